@@ -1,0 +1,102 @@
+// The part of a model that runs on tiles, in integers, before it is cut to fit any crossbar.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/graph.hpp"
+#include "ir/matrix.hpp"
+#include "ir/step.hpp"
+
+namespace tilecast {
+
+using StreamId = Id<struct StreamTag>;
+using LayerId = Id<struct LayerTag>;
+
+/// The number is the size in bytes. Unsigned 8-bit codes are held less 128, so tiles know only int8.
+enum class Element : uint8_t { kInt8 = 1, kInt32 = 4 };
+
+inline int64_t element_bytes(Element element) { return static_cast<int64_t>(element); }
+
+/// A tensor as the chip sees it: pixels x channels.
+struct Stream {
+  std::string name;
+  int64_t pixels = 0;
+  int64_t channels = 0;
+  Element element = Element::kInt8;
+};
+
+/// A run of a layer's input channels, and where they come from.
+struct Box {
+  StreamId stream;
+  Range channels;
+  /// Empty, or the 256 codes that take the stream's scale to the reader's.
+  std::vector<int8_t> table;
+};
+
+/// Boxes side by side. All have the same number of pixels and the same element.
+using Operand = std::vector<Box>;
+
+inline int64_t operand_channels(const Operand& operand) {
+  int64_t count = 0;
+  for (const Box& box : operand) count += box.channels.size();
+  return count;
+}
+
+/// One operator of a layer, with its operator quant config. An unquantized tensor has no entry.
+struct Oqc {
+  std::string name;
+  std::string type;
+  std::optional<Quantization> input;
+  std::optional<Quantization> weight;
+  std::optional<Quantization> output;
+};
+
+struct Layer {
+  /// In the model's order; the first names the layer.
+  std::vector<Oqc> operators;
+  /// Operators that only choose what this layer reads, such as a Flatten or a Concat.
+  std::vector<std::string> absorbed;
+  Operand input;
+  /// The identity in a layer without weights.
+  Window window;
+  std::optional<Matrix> matrix;
+  std::vector<Step> steps;
+  std::vector<Operand> sides;
+  StreamId output;
+  int64_t macs = 0;
+};
+
+/// A stream that crosses the host port, and the axis of the host's tensor that holds its channels.
+struct Transfer {
+  StreamId stream;
+  int64_t channel_axis = 0;
+};
+
+struct DeviceGraph {
+  IdVector<StreamId, Stream> streams;
+  /// Each layer comes after those that it reads.
+  std::vector<Layer> layers;
+  /// In the order of the call node's inputs and outputs.
+  std::vector<Transfer> inputs;
+  std::vector<Transfer> outputs;
+};
+
+/// A converted model. The host graph has one call node for each device graph.
+struct Model {
+  Graph host;
+  std::vector<DeviceGraph> devices;
+  int64_t host_macs = 0;
+  /// Why outputs cannot be computed, as when scales were assumed. Empty if they can.
+  std::string no_values_reason;
+};
+
+/// A host tensor's codes as pixels x channels, and back.
+Tensor to_stream(const Tensor& codes, int64_t channel_axis);
+Tensor from_stream(const Tensor& pixels, const TensorType& stored, int64_t channel_axis);
+
+/// The device graph that a call node runs.
+std::optional<size_t> called_graph(const Node& node);
+
+}  // namespace tilecast

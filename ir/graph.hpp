@@ -1,0 +1,97 @@
+// A model as plain data. What an operator means is in ops/.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ir/basics.hpp"
+#include "ir/quantization.hpp"
+#include "ir/tensor.hpp"
+
+namespace tilecast {
+
+using ValueId = Id<struct ValueTag>;
+
+struct Value {
+  std::string name;
+  TensorType type;
+  /// A quantized value has a float type but is held as codes, in `constant` too.
+  std::optional<Quantization> quantization;
+  std::optional<Tensor> constant;
+
+  bool is_plain_8_bit() const { return quantization && quantization->is_plain_8_bit(); }
+  TensorType stored_type() const { return {quantization ? quantization->storage : type.dtype, type.shape}; }
+  /// What `stored`, a tensor as this value holds it, stands for.
+  Tensor decode(const Tensor& stored) const { return quantization ? dequantize(stored, *quantization, type.dtype) : stored; }
+  Tensor encode(const Tensor& real) const { return quantization ? quantize(real, *quantization) : real; }
+};
+
+/// Numbers and lists of numbers are tensors.
+using Attribute = std::variant<Tensor, std::string, std::vector<std::string>>;
+using Attributes = std::map<std::string, Attribute, std::less<>>;
+
+/// A node of the model that was merged into another.
+struct FusedNode {
+  std::string name;
+  std::string type;
+};
+
+struct Node {
+  std::string name;
+  /// "Conv", or with a domain other than ONNX's own, "com.microsoft.QLinearAdd".
+  std::string type;
+  /// An omitted optional input or output is empty.
+  std::vector<std::optional<ValueId>> inputs;
+  std::vector<std::optional<ValueId>> outputs;
+  Attributes attributes;
+  std::vector<FusedNode> fused;
+  /// Set by partitioning. Empty on a node that only packs or unpacks a transfer.
+  std::string host_reason;
+};
+
+/// Node types of our own.
+namespace builtin {
+/// Rounds its input to its output's quantization.
+inline constexpr const char* kRound = "tilecast.Round";
+/// Passes stored codes on unchanged, to a value that gives them another meaning.
+inline constexpr const char* kReinterpret = "tilecast.Reinterpret";
+/// Maps each 8-bit code through attribute `table`: 256 reals, or 256 for each index of attribute `axis`.
+inline constexpr const char* kTable = "tilecast.Table";
+/// Runs the device graph numbered by attribute `graph`.
+inline constexpr const char* kDeviceCall = "tilecast.DeviceCall";
+}  // namespace builtin
+
+struct GraphOutput {
+  std::string name;
+  ValueId value;
+};
+
+struct Graph {
+  int64_t opset = 0;
+  IdVector<ValueId, Value> values;
+  /// Each node comes after those that make its inputs.
+  std::vector<Node> nodes;
+  std::vector<ValueId> inputs;
+  std::vector<GraphOutput> outputs;
+
+  /// How many node inputs and graph outputs name each value.
+  IdVector<ValueId, int> reader_counts() const;
+  /// The index of the node that makes each value.
+  IdVector<ValueId, std::optional<size_t>> producers() const;
+  /// The node's inputs that are present and not constant.
+  std::vector<ValueId> variable_inputs(const Node& node) const;
+};
+
+Attribute int_attribute(int64_t value);
+Attribute ints_attribute(const std::vector<int64_t>& values);
+
+/// "node 'conv1' (Conv)", for messages.
+std::string node_place(const Node& node);
+
+/// Drops the nodes that no output depends on, and the constants that no node reads. Ids stay valid.
+void remove_dead_nodes(Graph& graph);
+
+}  // namespace tilecast

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "ir/basics.hpp"
+#include "ir/tensor.hpp"
+
+namespace tilecast {
+
+/// Consecutive weight rows: one kernel position, and a range of the layer's input channels.
+struct RowRun {
+  int64_t tap = 0;
+  Range channels;
+};
+
+/// A layer's weights, or the rectangle of them that one crossbar holds. Channels count from the layer's first.
+/// Column j sums input * (weight - zero_points[j]) over the rows of its group.
+struct Matrix {
+  std::vector<RowRun> runs;
+  Range columns;
+  /// Channels in each group. An ungrouped layer is one group.
+  int64_t group_inputs = 1;
+  int64_t group_outputs = 1;
+  /// int8, rows x row_width(): each row holds only its own group's columns.
+  Tensor weights;
+  /// One for each column.
+  std::vector<int32_t> zero_points;
+  /// What the input holds where a tap falls on padding: its zero point.
+  int32_t padding = 0;
+
+  int64_t rows() const;
+  int64_t row_width() const { return std::min(group_outputs, columns.size()); }
+  /// The columns that the rows of an input channel reach.
+  Range columns_of(int64_t channel) const {
+    const int64_t first = channel / group_inputs * group_outputs;
+    return columns.overlap({first, first + group_outputs});
+  }
+  /// The smallest range of input channels that covers every run.
+  Range channels() const;
+  /// The kernel positions in use, rising.
+  std::vector<int64_t> taps() const;
+};
+
+/// Part of a whole layer's matrix, whose runs are each tap in turn with all its channels.
+/// `columns` is whole groups, or lies within one.
+Matrix cut_matrix(const Matrix& whole, std::vector<RowRun> runs, Range columns);
+
+}  // namespace tilecast

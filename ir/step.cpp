@@ -1,0 +1,51 @@
+#include "ir/step.hpp"
+
+#include <cmath>
+
+namespace tilecast {
+namespace {
+
+template <class T>
+std::vector<T> part(const std::vector<T>& values, Range lanes, int64_t each = 1) {
+  return {values.begin() + lanes.begin * each, values.begin() + lanes.end * each};
+}
+
+}  // namespace
+
+Step slice_step(const Step& step, Range lanes) {
+  if (const auto* rescale = std::get_if<Rescale>(&step)) {
+    return Rescale{part(rescale->bias, lanes), part(rescale->multipliers, lanes), part(rescale->offsets, lanes),
+                   rescale->zero, rescale->low, rescale->high};
+  }
+  if (const auto* leaky = std::get_if<Leaky>(&step)) return Leaky{part(leaky->slopes, lanes)};
+  const auto* lookup = std::get_if<Lookup>(&step);
+  if (lookup != nullptr && std::ssize(lookup->entries) > kTableSize) return Lookup{part(lookup->entries, lanes, kTableSize)};
+  return step;
+}
+
+const SideRead* side_read(const Step& step) {
+  if (const auto* add = std::get_if<AddSide>(&step)) return &add->read;
+  if (const auto* multiply = std::get_if<MultiplySide>(&step)) return &multiply->read;
+  return nullptr;
+}
+
+int64_t pixels_after(const std::vector<Step>& steps, int64_t pixels) {
+  for (const Step& step : steps) {
+    if (const auto* pool = std::get_if<Pool>(&step)) pixels = pool->window.output_pixels();
+  }
+  return pixels;
+}
+
+FixedPoint::FixedPoint(double multiplier, double offset) {
+  // The largest shift that leaves a 31-bit mantissa and an addend below 2^61, so that no sum overflows.
+  constexpr int kMostShift = 60;
+  constexpr double kMostMantissa = 0x1p31 - 1;
+  shift = kMostShift;
+  if (multiplier != 0) shift = std::min(shift, 30 - std::ilogb(multiplier));
+  if (offset != 0) shift = std::min(shift, kMostShift - std::ilogb(offset));
+  shift = std::max(shift, 0);
+  mantissa = static_cast<int32_t>(std::lrint(std::clamp(std::ldexp(multiplier, shift), -kMostMantissa, kMostMantissa)));
+  addend = std::llrint(std::clamp(std::ldexp(offset, shift), -0x1p61, 0x1p61));
+}
+
+}  // namespace tilecast

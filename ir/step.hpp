@@ -1,0 +1,93 @@
+// The vector unit's instructions. Each works on one int32 lane per channel; a vector has an entry per lane.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "ir/basics.hpp"
+#include "ir/window.hpp"
+
+namespace tilecast {
+
+/// How a lane is multiplied by a real number. Both ways round half to even.
+enum class Requant : uint8_t { kFloat, kFixed };
+
+/// lane = clamp(round((lane + bias) * multiplier + offset) + zero, low, high)
+struct Rescale {
+  std::vector<int32_t> bias;
+  std::vector<double> multipliers;
+  std::vector<double> offsets;
+  int32_t zero = 0;
+  int32_t low = -128;
+  int32_t high = 127;
+};
+
+/// lane = lane < 0 ? round(lane * slope) : lane
+struct Leaky {
+  std::vector<double> slopes;
+};
+
+/// A layer's other operand. Pixel p of the lanes meets pixel p / `repeat` of that operand.
+struct SideRead {
+  int64_t side = 0;
+  int64_t repeat = 1;
+  int32_t zero = 0;
+};
+
+/// lane += round((side - zero) * multiplier)
+struct AddSide {
+  SideRead read;
+  double multiplier = 1;
+};
+
+/// lane *= side - zero
+struct MultiplySide {
+  SideRead read;
+};
+
+/// lane = entries[lane + 128], from one table of 256 or from one for each lane.
+struct Lookup {
+  std::vector<int32_t> entries;
+};
+
+enum class PoolKind : uint8_t { kMax, kAverage, kAverageWithPadding, kPick };
+
+/// One pixel from each window of pixels. A window that lies wholly on padding gives `fill`.
+struct Pool {
+  PoolKind kind = PoolKind::kMax;
+  Window window;
+  int32_t fill = 0;
+};
+
+using Step = std::variant<Rescale, Leaky, AddSide, MultiplySide, Lookup, Pool>;
+
+inline constexpr int64_t kTableSize = 256;
+/// Lanes stay within this, so that the sum of two cannot overflow.
+inline constexpr int32_t kLaneLimit = 1 << 29;
+
+/// The step for a range of its lanes.
+Step slice_step(const Step& step, Range lanes);
+/// Null unless the step reads a side operand.
+const SideRead* side_read(const Step& step);
+/// How many pixels leave `steps` when `pixels` enter.
+int64_t pixels_after(const std::vector<Step>& steps, int64_t pixels);
+
+/// x * multiplier + offset as hardware has it: (x * mantissa + addend) / 2^shift.
+struct FixedPoint {
+  int32_t mantissa = 0;
+  int32_t shift = 0;
+  int64_t addend = 0;
+
+  explicit FixedPoint(double multiplier, double offset = 0);
+
+  int64_t apply(int32_t x) const {
+    const int64_t scaled = int64_t{x} * mantissa + addend;
+    if (shift == 0) return scaled;
+    const int64_t odd = (scaled >> shift) & 1;
+    return (scaled + (int64_t{1} << (shift - 1)) - 1 + odd) >> shift;
+  }
+};
+
+}  // namespace tilecast

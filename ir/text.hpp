@@ -1,0 +1,34 @@
+// Text for messages and tables.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tilecast {
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
+std::vector<std::string> split(std::string_view text, char separator);
+std::string lower_case(std::string_view text);
+std::string_view trimmed(std::string_view text);
+
+/// The whole text as a number, or nothing.
+std::optional<int64_t> parse_integer(std::string_view text);
+std::optional<double> parse_real(std::string_view text);
+
+/// 1234567 as "1,234,567".
+std::string with_commas(int64_t number);
+/// 1814073344 as "1.81 G".
+std::string with_si_prefix(double number);
+
+/// The candidate with the least edit distance from `word`.
+std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
+
+/// Writes each byte that is not part of valid UTF-8 as \xNN, so that the text can go into JSON.
+std::string valid_utf8(std::string_view text);
+/// Also escapes control characters other than the newline, so that names cannot drive a terminal.
+std::string printable(std::string_view text);
+
+}  // namespace tilecast

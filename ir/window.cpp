@@ -1,0 +1,81 @@
+#include "ir/window.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace tilecast {
+
+WindowAxis WindowAxis::identity(int64_t size) {
+  WindowAxis axis;
+  axis.input = axis.output = size;
+  return axis;
+}
+
+WindowAxis WindowAxis::whole(int64_t size) {
+  WindowAxis axis;
+  axis.input = axis.kernel = size;
+  return axis;
+}
+
+WindowAxis WindowAxis::picking(int64_t size, std::vector<int32_t> picks) {
+  WindowAxis axis;
+  axis.input = size;
+  axis.output = std::ssize(picks);
+  axis.picks = std::move(picks);
+  return axis;
+}
+
+int64_t WindowAxis::counted_taps(int64_t at, bool count_padding) const {
+  const int64_t first = count_padding ? -pad_before : 0;
+  const int64_t end = count_padding ? input + pad_after : input;
+  int64_t count = 0;
+  for (int64_t tap = 0; tap < kernel; ++tap) {
+    const int64_t place = at * stride + tap * dilation - pad_before;
+    count += place >= first && place < end ? 1 : 0;
+  }
+  return count;
+}
+
+void Window::sources(int64_t output_pixel, int64_t* pixels) const {
+  const int64_t line = output_pixel / x.output;
+  const int64_t column = output_pixel % x.output;
+  const int64_t item = batch == 1 ? 0 : line / y.output;
+  for (int64_t ky = 0; ky < y.kernel; ++ky) {
+    const int64_t row = y.source(line - item * y.output, ky);
+    for (int64_t kx = 0; kx < x.kernel; ++kx) {
+      const int64_t place = x.source(column, kx);
+      *pixels++ = row == kPadding || place == kPadding ? kPadding : (item * y.input + row) * x.input + place;
+    }
+  }
+}
+
+WindowReach reach_of(const Window& window, const std::vector<int64_t>& taps, const std::vector<int64_t>& outputs) {
+  const auto pixels = static_cast<int32_t>(window.input_pixels());
+  WindowReach reach{std::vector<int32_t>(outputs.size()), std::vector<int32_t>(outputs.size() + 1, pixels),
+                    std::vector<bool>(pixels)};
+  std::vector<int64_t> sources(window.taps());
+  int32_t needed = 1;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    window.sources(outputs[i], sources.data());
+    for (const int64_t tap : taps) {
+      if (sources[tap] == kPadding) continue;
+      const auto pixel = static_cast<int32_t>(sources[tap]);
+      needed = std::max(needed, pixel + 1);
+      reach.oldest[i] = std::min(reach.oldest[i], pixel);
+      reach.read[pixel] = true;
+    }
+    reach.needed[i] = needed;
+  }
+  for (size_t i = outputs.size(); i-- > 0;) reach.oldest[i] = std::min(reach.oldest[i], reach.oldest[i + 1]);
+  return reach;
+}
+
+WindowReach reach_of(const Window& window) {
+  std::vector<int64_t> taps(window.taps());
+  std::vector<int64_t> outputs(window.output_pixels());
+  std::iota(taps.begin(), taps.end(), 0);
+  std::iota(outputs.begin(), outputs.end(), 0);
+  return reach_of(window, taps, outputs);
+}
+
+}  // namespace tilecast

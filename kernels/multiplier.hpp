@@ -1,0 +1,59 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "ir/matrix.hpp"
+#include "ir/window.hpp"
+#include "kernels/pixels.hpp"
+#include "kernels/product.hpp"
+
+namespace tilecast {
+
+/// Multiplies windows of pixels by a Matrix, whose weights it packs once.
+class Multiplier {
+ public:
+  /// The pixels that it will be given start at the first of matrix.channels().
+  Multiplier(const Matrix& matrix, Window window, const ProductKernel& kernel = chosen_kernel());
+
+  /// Writes a sum per column for each of `windows`. Pixel 0 of the frame is pixel `frame_start` of `input`.
+  void multiply(const PixelRing& input, int64_t frame_start, std::span<const int64_t> windows, int32_t* sums);
+
+ private:
+  /// Consecutive rows that read consecutive channels of one tap.
+  struct Piece {
+    int64_t tap;
+    int64_t channel;
+    int64_t count;
+  };
+  struct Group {
+    std::vector<Piece> pieces;
+    Range columns;
+    PackedWeights weights;
+  };
+
+  void add_group(const Matrix& matrix, Range channels);
+  void multiply_group(const Group& group, int64_t count, int32_t* sums);
+  void multiply_depthwise(int64_t count, int32_t* sums) const;
+
+  Window window_;
+  const ProductKernel* kernel_;
+  int64_t columns_;
+  int64_t first_channel_;
+  /// Empty if all are zero.
+  std::vector<int32_t> zero_points_;
+  std::vector<int8_t> padding_;
+  std::vector<Group> groups_;
+  /// A depthwise matrix has these instead of groups.
+  std::vector<Piece> diagonal_;
+  std::vector<int16_t> diagonal_weights_;
+  int64_t diagonal_column_ = 0;
+
+  std::vector<int64_t> sources_;
+  std::vector<const int8_t*> taps_;
+  std::vector<int8_t> gathered_;
+  std::vector<int32_t> input_sums_;
+  std::vector<int32_t> padded_sums_;
+};
+
+}  // namespace tilecast
