@@ -23,3 +23,6 @@ endif()
 if(TILECAST_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
+
+# GCC 12 warns of overlap inside std::string's own operator+ (GCC bug 105329).
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)

@@ -25,6 +25,8 @@ struct Stream {
   int64_t pixels = 0;
   int64_t channels = 0;
   Element element = Element::kInt8;
+
+  Tensor make_tensor() const { return {element == Element::kInt8 ? DType::kInt8 : DType::kInt32, {pixels, channels}}; }
 };
 
 /// A run of a layer's input channels, and where they come from.
@@ -68,9 +70,10 @@ struct Layer {
   int64_t macs = 0;
 };
 
-/// A stream that crosses the host port, and the axis of the host's tensor that holds its channels.
+/// A stream that crosses the host port, the host's value for it, and the axis of that which holds its channels.
 struct Transfer {
   StreamId stream;
+  ValueId value;
   int64_t channel_axis = 0;
 };
 

@@ -41,7 +41,7 @@ Attribute ints_attribute(const std::vector<int64_t>& values) {
   return Tensor::from(DType::kInt64, {std::ssize(values)}, values);
 }
 
-std::string node_place(const Node& node) { return fmt::format("node '{}' ({})", node.name, node.type); }
+std::string node_place(const Node& node) { return fmt::format("node '{}' ({})", node.name, node.shown_type()); }
 
 void remove_dead_nodes(Graph& graph) {
   IdVector<ValueId, uint8_t> live(graph.values.size());

@@ -43,6 +43,8 @@ struct Node {
   std::string name;
   /// "Conv", or with a domain other than ONNX's own, "com.microsoft.QLinearAdd".
   std::string type;
+  /// The type in the model's file, if it was another: "QLinearConv" is read as a Conv between quantized values.
+  std::string written_type;
   /// An omitted optional input or output is empty.
   std::vector<std::optional<ValueId>> inputs;
   std::vector<std::optional<ValueId>> outputs;
@@ -50,6 +52,8 @@ struct Node {
   std::vector<FusedNode> fused;
   /// Set by partitioning. Empty on a node that only packs or unpacks a transfer.
   std::string host_reason;
+
+  const std::string& shown_type() const { return written_type.empty() ? type : written_type; }
 };
 
 /// Node types of our own.

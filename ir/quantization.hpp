@@ -16,7 +16,7 @@ struct Quantization {
   std::optional<int64_t> axis;
 
   /// One scale and 8 bits: what tiles take as activations.
-  bool is_plain_8_bit() const { return !axis && is_8_bit(storage); }
+  bool is_plain_8_bit() const { return !axis && is_8_bit(storage) && scales[0] > 0; }
   bool operator==(const Quantization&) const = default;
 };
 

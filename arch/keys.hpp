@@ -1,0 +1,46 @@
+// The one table of YAML keys. The loader, --set, the errors, result.json and the manual all come from it.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "arch/arch.hpp"
+
+namespace tilecast {
+
+using KeyValue = std::variant<bool, int64_t, double, std::string, std::vector<std::string>>;
+
+/// Whether a program that is already mapped can be simulated with another value of the key.
+enum class KeyUse : uint8_t { kMapping, kSimulation };
+
+struct KeyAccess {
+  /// What it takes, as in "a whole number from 1 to 32".
+  std::string takes;
+  /// Given one word, or any number if `is_list`. False if they are not what it takes.
+  std::function<bool(Arch&, const std::vector<std::string>&)> set;
+  std::function<KeyValue(const Arch&)> get;
+  bool is_list = false;
+};
+
+struct Key {
+  std::string name;
+  KeyUse use;
+  KeyAccess access;
+  std::string help;
+};
+
+const std::vector<Key>& arch_keys();
+/// Null if there is none.
+const Key* find_key(std::string_view name);
+/// Refuses a value that the key does not take.
+void set_key(Arch& arch, const Key& key, const std::vector<std::string>& words);
+/// The words that `set_key` turns back into this value.
+std::vector<std::string> key_words(const KeyValue& value);
+
+/// The manual's table of keys, in Markdown.
+std::string keys_table();
+
+}  // namespace tilecast

@@ -1,0 +1,82 @@
+// What an operator is to a tile. The graph shaper knows these forms, and no operator by name.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ir/step.hpp"
+#include "ir/tensor.hpp"
+
+namespace tilecast::form {
+
+struct HostOnly {
+  std::string reason = "tiles have no step for this operator";
+};
+
+/// Only moves the elements of its first `data_inputs` inputs, so it can be evaluated on elements of any type.
+struct Rearrange {
+  size_t data_inputs = 1;
+};
+
+/// Windows of input 0 times the constant input 1.
+struct Product {
+  Window window;
+  int64_t input_axis = 1;
+  int64_t output_axis = 1;
+  int64_t groups = 1;
+  /// Turns the weights into (tap, input channel) rows of one group's columns.
+  std::function<Tensor(const Tensor&)> arrange;
+  /// The axis of the weights along which their scale may change.
+  int64_t weight_axis = 0;
+  double factor = 1;
+  /// Empty, or one for each output channel.
+  std::vector<double> bias;
+};
+
+/// x * scale + offset, with constants that broadcast to x.
+struct Affine {
+  Tensor scale;
+  Tensor offset;
+};
+
+struct Clamp {
+  double low;
+  double high;
+};
+
+/// x < 0 ? x * slopes : x
+struct Slope {
+  Tensor slopes;
+};
+
+/// Of two variable inputs.
+enum class Combine : uint8_t { kAdd, kSubtract, kMultiply };
+
+struct Pooling {
+  PoolKind kind;
+  Window window;
+  int64_t input_axis = 1;
+  int64_t output_axis = 1;
+  /// What a picked pixel holds if it falls on padding. Absent if none does.
+  std::optional<double> fill;
+};
+
+/// 256 reals for the codes of an 8-bit input, from the lowest; or 256 for each index of `axis`.
+struct Table {
+  Tensor reals;
+  std::optional<int64_t> axis;
+};
+
+/// Only rounds to its output's quantization.
+struct Round {};
+
+}  // namespace tilecast::form
+
+namespace tilecast {
+
+using TileForm = std::variant<form::HostOnly, form::Rearrange, form::Product, form::Affine, form::Clamp, form::Slope,
+                              form::Combine, form::Pooling, form::Table, form::Round>;
+
+}  // namespace tilecast

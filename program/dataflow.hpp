@@ -1,0 +1,114 @@
+// The rule for when units fire, as tables. The simulator, the buffer sizer and the stall report all follow it.
+//
+// A unit has two engines, and each fires once for each of the unit's windows, in order:
+// - the crossbar, when the window's pixels have arrived and the sums queue has room;
+// - the vector unit, when it has the crossbar's sums and its own inlets' pixels, and every flow's queue has room.
+// A flow sends a pixel when each of its receivers has room. Counts run on from frame to frame.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "program/program.hpp"
+
+namespace tilecast {
+
+using ReceiverId = Id<struct ReceiverTag>;
+
+/// A count that grows with each step, the same way in every frame.
+class Staircase {
+ public:
+  Staircase() = default;
+  /// The count after each step of one frame, and what a whole frame adds.
+  Staircase(std::vector<int32_t> counts, int64_t per_frame)
+      : counts_(std::make_shared<const std::vector<int32_t>>(std::move(counts))), per_frame_(per_frame) {}
+
+  int64_t at(int64_t frame, int64_t step) const { return frame * per_frame_ + (*counts_)[step]; }
+  /// The count once `steps` steps are done, over any number of frames.
+  int64_t after(int64_t steps) const {
+    const int64_t length = std::ssize(*counts_);
+    return steps == 0 ? 0 : at((steps - 1) / length, (steps - 1) % length);
+  }
+  int64_t per_frame() const { return per_frame_; }
+  /// The most that one step adds.
+  int64_t tallest_step() const;
+
+ private:
+  std::shared_ptr<const std::vector<int32_t>> counts_;
+  int64_t per_frame_ = 0;
+};
+
+/// What an engine asks of one flow.
+struct Demand {
+  /// By firing: how many of the flow's pixels must have arrived before it.
+  Staircase needed;
+  /// By firing: how many pixels that were read are freed after it.
+  Staircase freed;
+  /// By pixel: how many are never read. These are freed as they arrive.
+  Staircase unread;
+  /// By firing: the first pixel of the whole tensor that a later firing reads.
+  Staircase oldest;
+};
+
+enum class Engine : uint8_t { kCrossbar, kVector };
+
+/// One inlet, and the engine that empties it.
+struct Receiver {
+  FlowId flow;
+  /// Absent for the host, which has room for everything; `port` then numbers the stage's outputs.
+  std::optional<UnitId> unit;
+  size_t port = 0;
+  size_t inlet = 0;
+  Engine engine = Engine::kVector;
+  Demand demand;
+};
+
+struct UnitPlan {
+  int64_t firings = 0;
+  std::vector<ReceiverId> crossbar_inlets;
+  std::vector<ReceiverId> vector_inlets;
+  std::vector<FlowId> outlets;
+  /// By firing: pixels that have passed through the vector unit, each result of a pool included.
+  Staircase passes;
+
+  const std::vector<ReceiverId>& inlets(Engine engine) const {
+    return engine == Engine::kCrossbar ? crossbar_inlets : vector_inlets;
+  }
+};
+
+struct FlowPlan {
+  /// By firing of the source's vector unit: how many pixels have entered the flow's queue.
+  Staircase emitted;
+  std::vector<ReceiverId> receivers;
+};
+
+struct Dataflow {
+  IdVector<UnitId, UnitPlan> units;
+  IdVector<FlowId, FlowPlan> flows;
+  IdVector<ReceiverId, Receiver> receivers;
+
+  explicit Dataflow(const Stage& stage);
+};
+
+Inlet& inlet_of(Stage& stage, const Receiver& receiver);
+const Inlet& inlet_of(const Stage& stage, const Receiver& receiver);
+/// Where the receiver's packets leave the mesh.
+Attachment attachment_of(const Receiver& receiver, const Stage& stage, Attachment host_port);
+/// The distinct places to which a flow goes.
+std::vector<Attachment> ends_of(FlowId flow, const Dataflow& dataflow, const Stage& stage, Attachment host_port);
+
+/// Cycles for the vector unit to pass over one pixel of a unit.
+inline int64_t pass_cycles(const Unit& unit, const TileConfig& tile) {
+  return ceil_div(unit.channels.size(), tile.vector_lanes);
+}
+
+/// The cycles for which one frame keeps each engine of a unit at work.
+struct UnitWork {
+  int64_t crossbar_cycles = 0;
+  int64_t vector_cycles = 0;
+
+  int64_t busy_cycles() const { return std::max(crossbar_cycles, vector_cycles); }
+};
+UnitWork work_per_frame(const Unit& unit, const UnitPlan& plan, const TileConfig& tile);
+
+}  // namespace tilecast

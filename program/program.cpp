@@ -1,0 +1,71 @@
+#include "program/program.hpp"
+
+#include <array>
+#include <set>
+
+#include "ir/error.hpp"
+
+namespace tilecast {
+namespace {
+
+/// What a pooling step stores: the rows that its open windows span, or one result for each open window if that
+/// is less, as when a running sum does for a global average.
+int64_t pooling_pixels(const Window& window) {
+  const WindowReach reach = reach_of(window);
+  int64_t rows = 1;
+  for (size_t i = 0; i < reach.needed.size(); ++i) rows = std::max<int64_t>(rows, reach.needed[i] - reach.oldest[i]);
+  if (!window.y.picks.empty() || !window.x.picks.empty()) return rows;
+  const int64_t open_lines = ceil_div((window.y.kernel - 1) * window.y.dilation + 1, window.y.stride);
+  return std::min(rows, std::min(open_lines, window.y.output) * window.x.output);
+}
+
+}  // namespace
+
+std::string TileKey::text() const {
+  const std::string key = fmt::format("{},{},{},{}", layer.value, cluster, block, index);
+  return replica == 0 ? key : fmt::format("{},{}", key, replica);
+}
+
+std::string_view flow_kind_name(FlowKind kind) {
+  constexpr std::array<std::string_view, 5> kNames = {"cast", "merge", "gather", "input", "output"};
+  return kNames.at(static_cast<size_t>(kind));
+}
+
+Attachment source_of(const Flow& flow, const Stage& stage, Attachment host_port) {
+  return flow.source ? Attachment{stage.units[*flow.source].position, kLocal} : host_port;
+}
+
+std::string unit_text(const Unit& unit) {
+  return fmt::format("tile {} at {}", unit.key.text(), position_text(unit.position));
+}
+
+IdVector<UnitId, int64_t> buffer_bytes(const Stage& stage) {
+  IdVector<UnitId, int64_t> bytes(stage.units.size());
+  for (const UnitId id : stage.units.ids()) {
+    const Unit& unit = stage.units[id];
+    const int64_t lane_bytes = unit.channels.size() * element_bytes(Element::kInt32);
+    if (unit.matrix) bytes[id] += kSumsQueue * lane_bytes;
+    for (const Port& port : unit.ports) {
+      for (const Inlet& inlet : port.inlets) {
+        for (const Copy& copy : inlet.copies) bytes[id] += inlet.capacity_pixels * copy.count * element_bytes(port.element);
+      }
+    }
+    for (const Step& step : unit.steps) {
+      if (const auto* pool = std::get_if<Pool>(&step)) bytes[id] += pooling_pixels(pool->window) * lane_bytes;
+    }
+  }
+  for (const Flow& flow : stage.flows) {
+    if (flow.source) bytes[*flow.source] += flow.queue_pixels * flow.pixel_bytes();
+  }
+  return bytes;
+}
+
+int64_t tiles_used(const Program& program) {
+  std::set<Position> places;
+  for (const Stage& stage : program.stages) {
+    for (const Unit& unit : stage.units) places.insert(unit.position);
+  }
+  return std::ssize(places);
+}
+
+}  // namespace tilecast

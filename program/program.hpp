@@ -1,0 +1,171 @@
+// A model mapped to a chip: all that the simulator is given.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "arch/arch.hpp"
+#include "arch/geometry.hpp"
+#include "ir/device_graph.hpp"
+
+namespace tilecast {
+
+using UnitId = Id<struct UnitTag>;
+using FlowId = Id<struct FlowTag>;
+
+/// The pixels of a frame whose number modulo `period` is in `phases`. By default, all.
+struct PixelSet {
+  int64_t period = 1;
+  Range phases = {0, 1};
+
+  bool has(int64_t pixel) const { return period == 1 || phases.contains({pixel % period, pixel % period + 1}); }
+  /// How many members are below `pixel`.
+  int64_t below(int64_t pixel) const {
+    return pixel / period * phases.size() + std::clamp<int64_t>(pixel % period - phases.begin, 0, phases.size());
+  }
+  int64_t member(int64_t index) const {
+    return period == 1 ? index : index / phases.size() * period + phases.begin + index % phases.size();
+  }
+  auto operator<=>(const PixelSet&) const = default;
+};
+
+/// Channels of a flow's pixel that go to channels of a port's pixel, through `table` unless it is empty.
+struct Copy {
+  int64_t from = 0;
+  int64_t to = 0;
+  int64_t count = 0;
+  std::vector<int8_t> table;
+};
+
+/// A receiver's queue for one flow.
+struct Inlet {
+  FlowId flow;
+  std::vector<Copy> copies;
+  int64_t capacity_pixels = 1;
+};
+
+enum class PortRole : uint8_t { kInput, kSums, kSide };
+
+/// Assembles pixels, by their number, from one or more flows.
+struct Port {
+  PortRole role = PortRole::kInput;
+  int64_t channels = 0;
+  Element element = Element::kInt8;
+  std::vector<Inlet> inlets;
+};
+
+/// A unit's name in `map_dict`.
+struct TileKey {
+  LayerId layer;
+  int64_t cluster = 0;
+  int64_t block = 0;
+  int64_t index = 0;
+  int64_t replica = 0;
+
+  bool is_root() const { return block == 0 && index == 0; }
+  bool same_cluster(const TileKey& other) const {
+    return layer == other.layer && cluster == other.cluster && replica == other.replica;
+  }
+  /// "2,0,1,0", with a fifth number for a replica.
+  std::string text() const;
+};
+
+/// For each window, multiplies it by `matrix` (or takes the pixel as it is), adds what the kSums ports bring,
+/// and runs `steps`.
+struct Unit {
+  TileKey key;
+  Position position;
+  Window window;
+  /// The windows that are this unit's; its replicas have the rest.
+  PixelSet windows;
+  std::optional<Matrix> matrix;
+  /// The layer's output channels that its lanes hold.
+  Range channels;
+  /// The input comes first. Steps number the kSide ports from 0.
+  std::vector<Port> ports;
+  std::vector<Step> steps;
+};
+
+/// How many windows' sums may wait between the crossbar and the vector unit.
+inline constexpr int64_t kSumsQueue = 4;
+
+enum class FlowKind : uint8_t { kCast, kMerge, kGather, kInput, kOutput };
+std::string_view flow_kind_name(FlowKind kind);
+
+/// A stream of pixels from one sender to every inlet that names it.
+struct Flow {
+  FlowKind kind = FlowKind::kCast;
+  std::string tensor;
+  /// Absent if the host sends it, from the stage's input `host_input`.
+  std::optional<UnitId> source;
+  int64_t host_input = 0;
+  Range channels;
+  Element element = Element::kInt8;
+  /// It carries `pixels` out of the tensor's `frame_pixels`.
+  int64_t frame_pixels = 0;
+  PixelSet pixels;
+  /// The sender's queue.
+  int64_t queue_pixels = 1;
+  Route route;
+
+  int64_t pixel_bytes() const { return channels.size() * element_bytes(element); }
+  int64_t pixels_per_frame() const { return pixels.below(frame_pixels); }
+  int64_t bytes_per_frame() const { return pixels_per_frame() * pixel_bytes(); }
+};
+
+/// A value of the host graph, as it crosses the host port.
+struct HostTensor {
+  ValueId value;
+  int64_t channel_axis = 0;
+  Stream stream;
+};
+
+struct HostInput {
+  HostTensor tensor;
+  /// The stage's outputs from which the host computes it.
+  std::vector<int64_t> after;
+};
+
+struct HostOutput {
+  HostTensor tensor;
+  Port port;
+};
+
+/// What is on the chip at one time. Units come in order of their layers, a cluster's side by side.
+struct Stage {
+  IdVector<UnitId, Unit> units;
+  IdVector<FlowId, Flow> flows;
+  std::vector<HostInput> inputs;
+  std::vector<HostOutput> outputs;
+};
+
+/// What reports say of a layer.
+struct LayerInfo {
+  std::vector<Oqc> operators;
+  std::vector<std::string> absorbed;
+  int64_t macs = 0;
+};
+
+struct Program {
+  std::string model_name;
+  Arch arch;
+  MeshSize mesh;
+  Attachment host_port;
+  IdVector<LayerId, LayerInfo> layers;
+  std::vector<Stage> stages;
+  Graph host;
+  int64_t host_macs = 0;
+  /// Why outputs cannot be computed. Empty if they can.
+  std::string no_values_reason;
+};
+
+/// Where a flow enters the mesh.
+Attachment source_of(const Flow& flow, const Stage& stage, Attachment host_port);
+/// "tile 2,0,1,0 at (3, 4)".
+std::string unit_text(const Unit& unit);
+/// Bytes of the unit's inlets, sums queue, pooling rows and the queues of the flows that it sends.
+IdVector<UnitId, int64_t> buffer_bytes(const Stage& stage);
+int64_t tiles_used(const Program& program);
+
+}  // namespace tilecast
