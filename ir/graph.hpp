@@ -64,6 +64,8 @@ inline constexpr const char* kRound = "tilecast.Round";
 inline constexpr const char* kReinterpret = "tilecast.Reinterpret";
 /// Maps each 8-bit code through attribute `table`: 256 reals, or 256 for each index of attribute `axis`.
 inline constexpr const char* kTable = "tilecast.Table";
+/// Stands in for an unknown operator, so that the rest of a model can be inspected. It cannot be evaluated.
+inline constexpr const char* kOpaque = "tilecast.Opaque";
 /// Runs the device graph numbered by attribute `graph`.
 inline constexpr const char* kDeviceCall = "tilecast.DeviceCall";
 }  // namespace builtin

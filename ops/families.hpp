@@ -11,6 +11,7 @@ void add_generator_rules(OperatorRules& rules);
 void add_lstm_rules(OperatorRules& rules);
 void add_matmul_rules(OperatorRules& rules);
 void add_normalization_rules(OperatorRules& rules);
+void add_opaque_rule(OperatorRules& rules);
 void add_pad_rules(OperatorRules& rules);
 void add_pool_rules(OperatorRules& rules);
 void add_quantize_rules(OperatorRules& rules);

@@ -119,6 +119,15 @@ std::vector<ReceiverId> UntimedRun::full_inlets() const {
   return full;
 }
 
+bool UntimedRun::is_join(ReceiverId full) const {
+  const Receiver& receiver = dataflow_.receivers[full];
+  if (!receiver.unit) return false;
+  const Actor* reader = &actors_[actor_of(*receiver.unit, receiver.engine)];
+  // An engine may wait for the unit's other engine.
+  if (!reader->inlet && reader->waits_for && reader->waits_for->value < 2 * std::ssize(stage_.units)) reader = &actors_[*reader->waits_for];
+  return reader->inlet.has_value();
+}
+
 std::string UntimedRun::name_of(ActorId actor) const {
   const int64_t units = std::ssize(stage_.units);
   if (actor.value < 2 * units) {

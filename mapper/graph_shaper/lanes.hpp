@@ -1,0 +1,79 @@
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/device_graph.hpp"
+#include "ops/tile_form.hpp"
+
+namespace tilecast {
+
+/// Thrown where tiles cannot run an operator; it then goes to the host, for this reason.
+struct Unfit {
+  std::string reason;
+};
+
+/// What a stream's elements stand for: real = scale * (element - zero).
+struct Grid {
+  double scale = 1;
+  int32_t zero = 0;
+  Element element = Element::kInt8;
+
+  /// Of an 8-bit value, or of one that Lanes::close has made wide.
+  static Grid of(const Quantization& quantization);
+  /// The largest element - zero.
+  double reach() const;
+};
+
+/// Turns operators on real numbers into vector steps on int32 lanes.
+///
+/// It tracks what the lanes stand for: real = clamp(scale * (lane + bias) + offset, low, high), by channel. Scaling
+/// and clamping only change these numbers, so a chain of them costs one step, and rounds once, where the model does.
+class Lanes {
+ public:
+  /// Lanes that hold a stream's elements.
+  Lanes(Grid grid, int64_t channels);
+  /// Lanes that hold the sums of `matrix`, over an input on `grid`. `scales` are those of its columns.
+  Lanes(Grid grid, const Matrix& matrix, const std::vector<double>& scales, const std::vector<double>& bias);
+
+  void affine(const std::vector<double>& scales, const std::vector<double>& offsets);
+  void clamp(form::Clamp limits);
+  void slope(const std::vector<double>& slopes);
+  void pool(const form::Pooling& pooling);
+  void add(SideRead read, Grid side, double factor);
+  void multiply(SideRead read, Grid side);
+  /// The lanes must hold the codes of the table's input. With `output`, it gives codes on that grid.
+  void look_up(const Tensor& reals, const std::optional<Quantization>& output);
+  void round(const Quantization& quantization);
+  /// Ends on an int32 grid, fine enough to lose nothing that matters, for a value that the model does not round.
+  Quantization close_wide();
+
+  const std::vector<Step>& steps() const { return steps_; }
+
+ private:
+  struct Channel {
+    double scale = 1;
+    int32_t bias = 0;
+    double offset = 0;
+    /// The largest lane + bias.
+    double reach = 0;
+  };
+  static constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+  void hold(double scale, int32_t zero, double reach);
+  double real_reach() const;
+  void rescale(double unit, int32_t zero, double low, double high);
+  /// Brings the lanes to real = unit * lane, with `room` as the largest real that must fit in `limit`. Gives the unit.
+  double settle(double room, double limit);
+  bool is_clamped() const { return limits_.low > -kInfinity || limits_.high < kInfinity; }
+
+  std::vector<Channel> channels_;
+  form::Clamp limits_{-kInfinity, kInfinity};
+  /// Set while the lanes are 8-bit codes, and nothing is pending.
+  std::optional<Grid> codes_;
+  std::vector<Step> steps_;
+};
+
+}  // namespace tilecast

@@ -1,0 +1,101 @@
+#include "mapper/graph_shaper/lowering.hpp"
+
+#include <algorithm>
+
+namespace tilecast {
+namespace {
+
+std::vector<double> per_channel(const Tensor& constant, const Shape& shape, int64_t axis) {
+  Shape along(shape.size(), 1);
+  along[axis] = shape[axis];
+  if (constant.rank() > std::ssize(shape) || broadcast(constant.shape(), along) != along) throw Unfit{"its constant changes from pixel to pixel"};
+  return constant.broadcast_to(along).to<double>();
+}
+
+Tensor permuted_rows(const Tensor& weights, const std::vector<int32_t>& rows) {
+  Tensor result(weights.dtype(), weights.shape());
+  const int64_t width = weights.shape()[1];
+  auto* to = result.writable<int8_t>();
+  for (const int32_t row : rows) to = std::copy_n(weights.data<int8_t>() + row * width, width, to);
+  return result;
+}
+
+}  // namespace
+
+std::pair<Matrix, Lanes> lower_product(const form::Product& product, const Value& input, const Value& weights,
+                                       const std::optional<Flattening>& flattening) {
+  if (!input.quantization || !input.is_plain_8_bit()) throw Unfit{"its input is not quantized to 8 bits with one scale"};
+  if (!weights.constant || !weights.quantization || !is_8_bit(weights.quantization->storage)) throw Unfit{"its weights are not quantized to 8 bits"};
+  const Quantization& quantization = *weights.quantization;
+  if (quantization.axis.value_or(product.weight_axis) != product.weight_axis) throw Unfit{"its weights' scale changes along an axis that is summed"};
+  const Grid grid = Grid::of(*input.quantization);
+  Matrix matrix;
+  matrix.weights = to_stream(product.arrange(*weights.constant), 1);
+  if (flattening) matrix.weights = permuted_rows(matrix.weights, flattening->columns);
+  const int64_t taps = (flattening ? flattening->window : product.window).taps();
+  const int64_t channels = matrix.weights.shape()[0] / taps;
+  for (int64_t tap = 0; tap < taps; ++tap) matrix.runs.push_back({tap, {0, channels}});
+  matrix.group_inputs = channels / product.groups;
+  matrix.group_outputs = matrix.weights.shape()[1];
+  matrix.columns = {0, product.groups * matrix.group_outputs};
+  matrix.padding = grid.zero;
+  std::vector<double> scales;
+  for (int64_t column = 0; column < matrix.columns.end; ++column) {
+    const size_t index = column % quantization.scales.size();
+    scales.push_back(product.factor * quantization.scales[index]);
+    matrix.zero_points.push_back(quantization.zero_points[index] - (quantization.storage == DType::kUint8 ? 128 : 0));
+  }
+  Lanes lanes(grid, matrix, scales, product.bias);
+  return {std::move(matrix), std::move(lanes)};
+}
+
+SidePlan plan_side(const Shape& side, const Shape& lanes, int64_t channel_axis) {
+  const int64_t missing = std::ssize(lanes) - std::ssize(side);
+  SidePlan plan{channel_axis - missing};
+  bool fits = plan.axis >= 0;
+  for (int64_t axis = 0; fits && axis < std::ssize(lanes); ++axis) {
+    const int64_t size = axis < missing ? 1 : side[axis - missing];
+    if (axis == channel_axis) {
+      plan.copies = lanes[axis] / size;
+    } else {
+      fits = size == 1 || plan.repeat == 1;
+      plan.repeat *= lanes[axis] / size;
+    }
+  }
+  if (!fits) throw Unfit{"its inputs broadcast in a way that streams of pixels cannot"};
+  return plan;
+}
+
+int64_t lower_step(Lanes& lanes, const TileForm& form, const Value& input, int64_t axis, const Value& output) {
+  const Shape& shape = input.type.shape;
+  if (const auto* pooling = std::get_if<form::Pooling>(&form)) {
+    if (pooling->input_axis != axis) throw Unfit{"it pools along the channels of its input"};
+    lanes.pool(*pooling);
+    return pooling->output_axis;
+  }
+  if (output.type.shape != shape) throw Unfit{"its constant is larger than its input"};
+  std::visit(Overloaded{
+                 [&](const form::Affine& affine) { lanes.affine(per_channel(affine.scale, shape, axis), per_channel(affine.offset, shape, axis)); },
+                 [&](const form::Clamp& limits) { lanes.clamp(limits); },
+                 [&](const form::Slope& slope) { lanes.slope(per_channel(slope.slopes, shape, axis)); },
+                 [&](const form::Table& table) {
+                   if (table.axis.value_or(axis) != axis) throw Unfit{"its constant changes from pixel to pixel"};
+                   lanes.look_up(table.reals, output.is_plain_8_bit() ? output.quantization : std::nullopt);
+                 },
+                 [](const auto& /*round*/) {},
+             },
+             form);
+  return axis;
+}
+
+void lower_output(Lanes& lanes, const Value& output) {
+  if (!output.quantization) {
+    // It may have to leave the layer as it is, and by then it is too late to turn back.
+    Lanes(lanes).close_wide();
+    return;
+  }
+  if (!output.is_plain_8_bit()) throw Unfit{"its output is not quantized to 8 bits with one scale"};
+  lanes.round(*output.quantization);
+}
+
+}  // namespace tilecast

@@ -1,0 +1,366 @@
+// Walks the graph once. A node joins the layer that makes its input if nothing else reads that, or else starts a
+// layer, or else stays on the host. A layer's level counts the trips through the host that come before it, and the
+// layers of one level are a device graph; so no path can leave a device graph and come back to it.
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "mapper/graph_shaper/host_graph.hpp"
+#include "mapper/graph_shaper/lowering.hpp"
+#include "mapper/graph_shaper/passes.hpp"
+
+namespace tilecast {
+namespace {
+
+/// A layer that later nodes may still join.
+struct Draft {
+  Lanes lanes;
+  size_t level = 0;
+  /// How many layers lie on the longest path to it.
+  int64_t depth = 0;
+  Layer layer;
+  /// Its result so far, that value's channel axis, and the node that made it.
+  ValueId value;
+  int64_t axis = 0;
+  size_t last_node = 0;
+};
+
+/// What is known of a value.
+struct Whereabouts {
+  /// The first level at which the host can have it.
+  size_t host_level = 0;
+  int64_t depth = 0;
+  /// A listed host operator comes before it, with no layer between.
+  bool after_host_operator = false;
+  std::optional<size_t> open_draft;
+  /// Where the device graph of level `host_level` - 1 has it.
+  std::optional<View> view;
+  bool is_wide = false;
+  int readers_left = 0;
+};
+
+/// How a layer could read a value.
+struct Read {
+  ValueId value;
+  int64_t axis = 0;
+  Grid grid;
+  /// Absent if it must come from the host.
+  std::optional<Operand> boxes;
+  size_t level = 0;
+};
+
+class Partitioner {
+ public:
+  explicit Partitioner(Graph graph)
+      : readers_(graph.reader_counts()), producers_(graph.producers()), places_(graph.values.size()), model_{std::move(graph)}, graph_(model_.host) {
+    nodes_ = std::exchange(graph_.nodes, {});
+    claimed_.resize(nodes_.size());
+    for (const ValueId id : graph_.values.ids()) places_[id].readers_left = readers_[id];
+  }
+
+  Model run() {
+    for (index_ = 0; index_ < nodes_.size(); ++index_) {
+      place(nodes_[index_]);
+      for (const ValueId input : graph_.variable_inputs(nodes_[index_])) {
+        if (--places_[input].readers_left == 0) places_[input].view.reset();
+      }
+    }
+    for (const Draft& draft : drafts_) close(draft.value);
+    std::ranges::sort(drafts_, {}, &Draft::last_node);
+    for (Draft& draft : drafts_) model_.devices[draft.level].layers.push_back(std::move(draft.layer));
+    build_host_graph(model_, std::move(host_nodes_));
+    return std::move(model_);
+  }
+
+ private:
+  const Node& node() const { return nodes_[index_]; }
+  ValueId output() const { return node().outputs[0].value_or(ValueId()); }
+
+  void place(Node& node) {
+    const Operator op = bind_operator(graph_, node);
+    bool moves_streams = false;
+    try {
+      if (const auto* host_only = std::get_if<form::HostOnly>(&op.form)) throw Unfit{host_only->reason};
+      if (node.host_reason.empty() && !std::holds_alternative<form::Rearrange>(op.form) && lower(op)) return;
+      moves_streams = node.host_reason.empty() && add_views(op);
+    } catch (const Unfit& unfit) {
+      if (node.host_reason.empty()) node.host_reason = unfit.reason;
+    }
+    HostNode& entry = host_nodes_.emplace_back(HostNode{node, 0, op.macs, moves_streams});
+    bool after_host_operator = !node.host_reason.empty();
+    int64_t depth = 0;
+    for (const ValueId input : graph_.variable_inputs(node)) {
+      entry.level = std::max(entry.level, places_[input].host_level);
+      depth = std::max(depth, places_[input].depth);
+      after_host_operator = after_host_operator || places_[input].after_host_operator;
+    }
+    for (const auto& made : node.outputs) {
+      if (!made) continue;
+      places_[*made].host_level = entry.level;
+      places_[*made].depth = depth;
+      places_[*made].after_host_operator = after_host_operator;
+    }
+  }
+
+  /// False for a Round that no layer need do: a table in a box, or the host, does it on the way.
+  bool lower(const Operator& op) {
+    std::vector<ValueId> inputs = graph_.variable_inputs(node());
+    const bool rounds = std::holds_alternative<form::Round>(op.form);
+    if (!is_float(op.outputs[0].dtype) || op.outputs[0].rank() == 0 || op.outputs[0].count() == 0) {
+      if (rounds) return false;
+      throw Unfit{"it works on plain integers, on a scalar or on an empty tensor"};
+    }
+    if (const auto* product = std::get_if<form::Product>(&op.form)) return start_product(*product, op.macs);
+    // Of two inputs, the lanes hold the one that is not rounded, or else the one that comes later.
+    std::ranges::stable_sort(inputs, std::greater<>(), [&](ValueId id) {
+      return std::tuple(graph_.values[id].type.shape == op.outputs[0].shape, !graph_.values[id].is_plain_8_bit(), places_[id].depth);
+    });
+    for (const ValueId main : inputs) {
+      if (try_to_join(op, main)) return true;
+    }
+    const Whereabouts& first = places_[inputs[0]];
+    if (rounds && (graph_.values[inputs[0]].is_plain_8_bit() || !(first.open_draft || first.is_wide))) return false;
+    return start_without_weights(op, inputs);
+  }
+
+  bool start_product(const form::Product& product, int64_t macs) {
+    const NodeView view(graph_, node());
+    if (view.type(1).count() == 0) throw Unfit{"its weights are empty"};
+    const ValueId input = graph_.variable_inputs(node())[0];
+    Read read = plan_read(input, product.input_axis);
+    std::optional<Flattening> flattening;
+    const std::optional<View>& source = places_[input].view;
+    if (!read.boxes && source && view.rank(1) == 2) flattening = source->flattening(product.input_axis);
+    if (flattening) {
+      read.boxes = flattening->operand;
+      read.level = places_[input].host_level - 1;
+    }
+    auto [matrix, lanes] = lower_product(product, view.value(0), view.value(1), flattening);
+    lower_output(lanes, graph_.values[output()]);
+    Draft draft{std::move(lanes), read.level, places_[input].depth + 1};
+    draft.layer.window = flattening ? flattening->window : product.window;
+    draft.layer.matrix = std::move(matrix);
+    draft.layer.macs = macs;
+    draft.layer.input = commit_read(read, draft);
+    drafts_.push_back(std::move(draft));
+    advance(drafts_.size() - 1, input, product.output_axis);
+    drafts_.back().layer.operators.back().weight = view.value(1).quantization;
+    return true;
+  }
+
+  /// The node's effect on lanes that hold `main`.
+  struct Applied {
+    Lanes lanes;
+    int64_t axis;
+    std::optional<Read> side;
+    int64_t side_copies = 1;
+  };
+
+  Applied apply(const Operator& op, Lanes lanes, ValueId main, int64_t axis, int64_t sides) {
+    Applied applied{std::move(lanes), axis};
+    const Value& result = graph_.values[output()];
+    if (const auto* combine = std::get_if<form::Combine>(&op.form)) {
+      if (graph_.values[main].type.shape != result.type.shape) throw Unfit{"neither input has the shape of its output"};
+      const std::vector<ValueId> inputs = graph_.variable_inputs(node());
+      const ValueId other = inputs[inputs[0] == main ? 1 : 0];
+      const SidePlan plan = plan_side(graph_.values[other].type.shape, result.type.shape, axis);
+      const Read side = plan_read(other, plan.axis);
+      const bool subtracts = *combine == form::Combine::kSubtract;
+      const size_t channels = result.type.shape[axis];
+      if (subtracts && inputs[0] != main) applied.lanes.affine(std::vector<double>(channels, -1), std::vector<double>(channels));
+      *combine == form::Combine::kMultiply ? applied.lanes.multiply({sides, plan.repeat}, side.grid)
+                                           : applied.lanes.add({sides, plan.repeat}, side.grid, subtracts && inputs[0] == main ? -1 : 1);
+      applied.side = side;
+      applied.side_copies = plan.copies;
+    } else {
+      applied.axis = lower_step(applied.lanes, op.form, graph_.values[main], axis, result);
+    }
+    lower_output(applied.lanes, result);
+    return applied;
+  }
+
+  void commit(Applied applied, size_t index, ValueId main) {
+    Draft& draft = drafts_[index];
+    draft.lanes = std::move(applied.lanes);
+    if (applied.side) {
+      const Operand boxes = commit_read(*applied.side, draft);
+      Operand& side = draft.layer.sides.emplace_back();
+      for (int64_t copy = 0; copy < applied.side_copies; ++copy) side.insert(side.end(), boxes.begin(), boxes.end());
+      draft.depth = std::max(draft.depth, places_[applied.side->value].depth + 1);
+    }
+    advance(index, main, applied.axis);
+  }
+
+  bool try_to_join(const Operator& op, ValueId main) {
+    const std::optional<size_t> index = places_[main].open_draft;
+    if (!index || readers_[main] != 1) return false;
+    try {
+      const Draft& draft = drafts_[*index];
+      Applied applied = apply(op, draft.lanes, main, draft.axis, std::ssize(draft.layer.sides));
+      if (applied.side && applied.side->level > draft.level) return false;
+      places_[main].open_draft.reset();
+      commit(std::move(applied), *index, main);
+      return true;
+    } catch (const Unfit&) {
+      return false;
+    }
+  }
+
+  std::vector<int64_t> axes_to_try(const Operator& op, ValueId main) {
+    if (const auto* pooling = std::get_if<form::Pooling>(&op.form)) return {pooling->input_axis};
+    const int64_t last = graph_.values[main].type.rank() - 1;
+    if (last < 0) throw Unfit{"its input is a scalar"};
+    close(main);
+    const std::optional<View>& view = places_[main].view;
+    return {(view ? view->channel_axis() : std::nullopt).value_or(std::min<int64_t>(1, last)), last};
+  }
+
+  bool start_without_weights(const Operator& op, const std::vector<ValueId>& inputs) {
+    const ValueId main = inputs[0];
+    std::optional<Unfit> first_failure;
+    for (const int64_t axis : axes_to_try(op, main)) {
+      try {
+        const Read read = plan_read(main, axis);
+        const Shape& shape = graph_.values[main].type.shape;
+        Applied applied = apply(op, Lanes(read.grid, shape[axis]), main, axis, 0);
+        const bool on_chip = read.boxes || (applied.side && applied.side->boxes);
+        const auto is_on_host = [&](ValueId id) { return places_[id].after_host_operator || places_[id].host_level > 0; };
+        if (!on_chip && !std::holds_alternative<form::Pooling>(op.form) && std::ranges::any_of(inputs, is_on_host)) {
+          throw Unfit{"its input is already on the host"};
+        }
+        Draft draft{applied.lanes, std::max(read.level, applied.side ? applied.side->level : 0), places_[main].depth + 1};
+        draft.layer.window = Window::identity(element_count(shape) / shape[axis]);
+        draft.layer.input = commit_read(read, draft);
+        drafts_.push_back(std::move(draft));
+        commit(std::move(applied), drafts_.size() - 1, main);
+        return true;
+      } catch (const Unfit& unfit) {
+        if (!first_failure) first_failure = unfit;
+      }
+    }
+    throw first_failure.value_or(Unfit());
+  }
+
+  /// Records that the node's output is now the draft's result.
+  void advance(size_t index, ValueId input, int64_t axis) {
+    Draft& draft = drafts_[index];
+    for (const FusedNode& fused : node().fused) {
+      node().type == builtin::kTable ? draft.layer.operators.push_back({fused.name, fused.type}) : draft.layer.absorbed.push_back(fused.name);
+    }
+    draft.layer.operators.push_back({node().name, node().shown_type(), graph_.values[input].quantization, {}, graph_.values[output()].quantization});
+    draft.value = output();
+    draft.axis = axis;
+    draft.last_node = index_;
+    Whereabouts& place = places_[output()];
+    place.open_draft = index;
+    place.host_level = draft.level + 1;
+    place.depth = draft.depth;
+  }
+
+  /// Ends the layer that makes the value, if it is still open, and gives it a stream.
+  void close(ValueId id) {
+    const std::optional<size_t> index = std::exchange(places_[id].open_draft, std::nullopt);
+    if (!index) return;
+    Draft& draft = drafts_[*index];
+    Value& value = graph_.values[id];
+    places_[id].is_wide = !value.quantization;
+    if (places_[id].is_wide) value.quantization = draft.lanes.close_wide();
+    DeviceGraph& device = model_.devices[draft.level];
+    draft.layer.steps = draft.lanes.steps();
+    draft.layer.output = device.streams.add(stream_of(value, draft.axis));
+    device.outputs.push_back({draft.layer.output, id, draft.axis});
+    places_[id].view.emplace(draft.layer.output, device.streams.back(), value.type.shape, draft.axis);
+  }
+
+  static Stream stream_of(const Value& value, int64_t axis) {
+    const int64_t channels = value.type.shape[axis];
+    return {value.name, value.type.count() / channels, channels, value.is_plain_8_bit() ? Element::kInt8 : Element::kInt32};
+  }
+
+  Read plan_read(ValueId id, int64_t axis) {
+    close(id);
+    const Value& value = graph_.values[id];
+    const Whereabouts& place = places_[id];
+    if (!value.quantization || !(value.is_plain_8_bit() || place.is_wide)) throw Unfit{"its input is not quantized to 8 bits with one scale"};
+    if (value.type.count() == 0) throw Unfit{"its input is empty"};
+    Read read{id, axis, Grid::of(*value.quantization), place.view ? place.view->boxes(axis) : std::nullopt, place.host_level};
+    if (read.boxes) --read.level;
+    return read;
+  }
+
+  Operand commit_read(const Read& read, Draft& draft) {
+    if (read.boxes && read.level == draft.level) {
+      claim_moves(read.value, draft.layer);
+      return *read.boxes;
+    }
+    if (model_.devices.size() <= draft.level) model_.devices.resize(draft.level + 1);
+    DeviceGraph& device = model_.devices[draft.level];
+    auto found = std::ranges::find_if(device.inputs, [&](const Transfer& input) { return input.value == read.value && input.channel_axis == read.axis; });
+    if (found == device.inputs.end()) {
+      found = device.inputs.insert(found, {device.streams.add(stream_of(graph_.values[read.value], read.axis)), read.value, read.axis});
+    }
+    return {{found->stream, {0, device.streams[found->stream].channels}, {}}};
+  }
+
+  /// Credits the layer with the moves that lead to a value which it reads, unless another layer has them.
+  void claim_moves(ValueId id, Layer& layer) {
+    for (std::vector<ValueId> open = {id}; !open.empty();) {
+      const std::optional<size_t> index = producers_[open.back()];
+      open.pop_back();
+      if (!index || !claimed_[*index] || *claimed_[*index]) continue;
+      claimed_[*index] = true;
+      layer.absorbed.push_back(nodes_[*index].name);
+      for (const ValueId input : graph_.variable_inputs(nodes_[*index])) open.push_back(input);
+    }
+  }
+
+  /// Gives views to the outputs of a node that only moves or rounds data. True if it moves any that layers made.
+  bool add_views(const Operator& op) {
+    const NodeView view(graph_, node());
+    const bool in_place = node().type == builtin::kRound || node().type == builtin::kReinterpret;
+    const size_t count = in_place ? 1 : std::get<form::Rearrange>(op.form).data_inputs;
+    const std::vector<ValueId> inputs = graph_.variable_inputs(node());
+    for (const ValueId input : inputs) close(input);
+    const bool any = std::ranges::any_of(inputs, [&](ValueId id) { return places_[id].view.has_value(); });
+    const auto made = std::ranges::find_if(node().outputs, [](const auto& id) { return id.has_value(); })->value_or(ValueId());
+    const Value& result = graph_.values[made];
+    const auto is_alike = [&](const auto& id) { return !id || graph_.values[*id].quantization == result.quantization; };
+    // Outputs on several grids are moved on the input's grid, and each is then taken to its own.
+    const Value& moved = std::ranges::all_of(node().outputs, is_alike) ? result : view.value(0);
+    std::vector<View> views;
+    for (const ValueId input : inputs) {
+      const Whereabouts& place = places_[input];
+      const Value& value = graph_.values[input];
+      if (!place.view || !value.is_plain_8_bit() || !moved.is_plain_8_bit() || place.host_level != places_[inputs[0]].host_level) break;
+      views.push_back(node().type == builtin::kReinterpret ? *place.view : place.view->requantized(value, moved));
+    }
+    if (views.size() != count || inputs.size() != count) return any && !in_place;
+    Tensors others(node().inputs.size());
+    for (size_t i = count; i < others.size(); ++i) others[i] = view.has_input(i) ? view.constant(i) : Tensor();
+    if (!in_place) views = at_place(node_place(node()), [&] { return View::rearranged(op, views, others); });
+    for (size_t i = 0; i < std::min(views.size(), node().outputs.size()); ++i) {
+      const std::optional<ValueId> id = node().outputs[i];
+      if (id && graph_.values[*id].is_plain_8_bit()) places_[*id].view = views[i].requantized(moved, graph_.values[*id]);
+    }
+    claimed_[index_] = false;
+    return !in_place;
+  }
+
+  IdVector<ValueId, int> readers_;
+  IdVector<ValueId, std::optional<size_t>> producers_;
+  IdVector<ValueId, Whereabouts> places_;
+  Model model_;
+  Graph& graph_;
+  std::vector<Node> nodes_;
+  size_t index_ = 0;
+  /// Set for nodes that made views: whether a layer has been credited with the node.
+  std::vector<std::optional<bool>> claimed_;
+  std::vector<Draft> drafts_;
+  std::vector<HostNode> host_nodes_;
+};
+
+}  // namespace
+
+Model partition(Graph graph) { return Partitioner(std::move(graph)).run(); }
+
+}  // namespace tilecast

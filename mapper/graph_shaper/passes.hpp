@@ -1,0 +1,18 @@
+// The shaper's passes, in the order in which they run. A node with a host_reason is left as it is.
+#pragma once
+
+#include "ir/device_graph.hpp"
+
+namespace tilecast {
+
+/// Refuses a name that is neither an operator type nor a node's.
+void force_host_operators(Graph& graph, const std::vector<std::string>& names);
+void assume_int8(Graph& graph);
+/// A Pad of zeros before a Conv becomes the Conv's own padding.
+void fold_padding(Graph& graph);
+/// An elementwise function of one 8-bit tensor that steps cannot compute becomes a table.
+void tabulate(Graph& graph);
+/// Fuses what tiles can run into layers, and groups those into device graphs.
+Model partition(Graph graph);
+
+}  // namespace tilecast

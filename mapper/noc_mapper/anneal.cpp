@@ -1,0 +1,156 @@
+// Simulated annealing, with the range limiter of VPR (Betz and Rose, 1997). It calls nothing from libm, so a seed
+// gives the same placement on every machine.
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "ir/random.hpp"
+#include "mapper/noc_mapper/placement.hpp"
+
+namespace tilecast {
+namespace {
+
+/// Effort: moves for each unit, but no more pins visited in all than this, which bounds the time on large models.
+constexpr int64_t kMovesPerUnit = 6000;
+constexpr int64_t kMostPinVisits = 60'000'000;
+constexpr double kCooling = 0.9;
+constexpr double kWantedAcceptance = 0.44;
+/// A larger merge is priced as a multicast from its root, which takes linear time.
+constexpr size_t kMostSpanningPins = 10;
+
+class Annealer {
+ public:
+  Annealer(std::vector<Position>& places, const std::vector<Net>& nets, MeshSize mesh, uint64_t seed)
+      : places_(places), nets_(nets), mesh_(mesh), random_(seed), units_(std::ssize(places) - 1), occupants_(mesh.routers()),
+        nets_of_(places.size()), columns_(mesh.width), net_marks_(nets.size()) {
+    for (int32_t unit = 0; unit < units_; ++unit) occupants_[mesh.index(places[unit])] = unit;
+    for (size_t net = 0; net < nets.size(); ++net) {
+      costs_.push_back(cost_of(nets[net]));
+      for (const int32_t pin : nets[net].pins) nets_of_[pin].push_back(net);
+    }
+  }
+
+  void run() {
+    const std::vector<Position> start = places_;
+    const int64_t start_cost = total_cost();
+    const auto [lightest, heaviest] = std::ranges::minmax(nets_, {}, &Net::bytes);
+    std::vector<double> temperatures = {2 * static_cast<double>(heaviest.bytes)};
+    while (temperatures.back() > static_cast<double>(lightest.bytes) / 8) temperatures.push_back(temperatures.back() * kCooling);
+    int64_t visits = 0;
+    for (const Net& net : nets_) visits += 2 * std::ssize(net.pins) * std::ssize(net.pins);
+    const int64_t moves = ceil_div(std::min(kMovesPerUnit * units_, kMostPinVisits * units_ / visits + 1), std::ssize(temperatures));
+    const double widest = std::max(mesh_.width, mesh_.height);
+    double range = widest;
+    for (const double temperature : temperatures) {
+      int64_t accepted = 0;
+      for (int64_t move = 0; move < moves; ++move) accepted += try_move(temperature, static_cast<int32_t>(range)) ? 1 : 0;
+      range = std::clamp(range * (1 - kWantedAcceptance + static_cast<double>(accepted) / static_cast<double>(moves)), std::min(2.0, widest), widest);
+    }
+    if (total_cost() > start_cost) places_ = start;
+  }
+
+ private:
+  int64_t total_cost() const { return std::accumulate(costs_.begin(), costs_.end(), int64_t{0}); }
+
+  /// Along the source's row to the outermost pins, and from there along each column that has one.
+  int32_t xy_tree_links(const Net& net) {
+    const Position source = places_[net.pins[0]];
+    int32_t left = source.x;
+    int32_t right = source.x;
+    int32_t links = 0;
+    ++mark_;
+    for (const int32_t pin : net.pins) {
+      const Position at = places_[pin];
+      Column& column = columns_[at.x];
+      if (column.mark != mark_) column = {mark_, source.y, source.y};
+      links += std::max(0, column.top - at.y) + std::max(0, at.y - column.bottom);
+      column = {mark_, std::min(column.top, at.y), std::max(column.bottom, at.y)};
+      left = std::min(left, at.x);
+      right = std::max(right, at.x);
+    }
+    return links + right - left;
+  }
+
+  /// Prim's algorithm.
+  int32_t spanning_tree_links(const Net& net) const {
+    std::array<std::pair<int32_t, Position>, kMostSpanningPins> open;
+    size_t count = net.pins.size() - 1;
+    for (size_t i = 0; i < count; ++i) open[i] = {INT32_MAX, places_[net.pins[i + 1]]};
+    int32_t links = 0;
+    for (Position joined = places_[net.pins[0]]; count > 0; --count) {
+      size_t nearest = 0;
+      for (size_t i = 0; i < count; ++i) {
+        open[i].first = std::min(open[i].first, distance(joined, open[i].second));
+        if (open[i].first < open[nearest].first) nearest = i;
+      }
+      links += open[nearest].first;
+      joined = std::exchange(open[nearest], open[count - 1]).second;
+    }
+    return links;
+  }
+
+  int64_t cost_of(const Net& net) {
+    if (net.pins.size() == 2) return net.bytes * distance(places_[net.pins[0]], places_[net.pins[1]]);
+    return net.bytes * (net.is_merge && net.pins.size() <= kMostSpanningPins ? spanning_tree_links(net) : xy_tree_links(net));
+  }
+
+  void exchange_tiles(Position a, Position b) {
+    std::swap(occupants_[mesh_.index(a)], occupants_[mesh_.index(b)]);
+    for (const Position at : {a, b}) {
+      if (const auto unit = occupants_[mesh_.index(at)]) places_[*unit] = at;
+    }
+  }
+
+  bool try_move(double temperature, int32_t range) {
+    const Position from = places_[random_.below(units_)];
+    const auto near = [&](int32_t at, int32_t size) { return static_cast<int32_t>(random_.between(std::max(0, at - range), std::min(size - 1, at + range))); };
+    const Position to = {near(from.x, mesh_.width), near(from.y, mesh_.height)};
+    exchange_tiles(from, to);
+    const int64_t move = ++mark_;
+    int64_t change = 0;
+    changed_.clear();
+    for (const Position at : {from, to}) {
+      const std::optional<int32_t> unit = occupants_[mesh_.index(at)];
+      if (!unit) continue;
+      for (const size_t net : nets_of_[*unit]) {
+        if (std::exchange(net_marks_[net], move) != move) change += changed_.emplace_back(net, cost_of(nets_[net])).second - costs_[net];
+      }
+    }
+    // The first terms of e^x.
+    const double x = static_cast<double>(change) / temperature;
+    if (change > 0 && random_.unit() * (1 + x * (1 + x / 2 * (1 + x / 3 * (1 + x / 4 * (1 + x / 5))))) >= 1) {
+      exchange_tiles(from, to);
+      return false;
+    }
+    for (const auto& [net, cost] : changed_) costs_[net] = cost;
+    return true;
+  }
+
+  struct Column {
+    int64_t mark = 0;
+    int32_t top = 0;
+    int32_t bottom = 0;
+  };
+
+  std::vector<Position>& places_;
+  const std::vector<Net>& nets_;
+  MeshSize mesh_;
+  Random random_;
+  int64_t units_;
+  std::vector<std::optional<int32_t>> occupants_;
+  std::vector<std::vector<size_t>> nets_of_;
+  std::vector<int64_t> costs_;
+  std::vector<std::pair<size_t, int64_t>> changed_;
+  /// An entry is current only if it carries the latest mark, so nothing need be cleared.
+  int64_t mark_ = 0;
+  std::vector<Column> columns_;
+  std::vector<int64_t> net_marks_;
+};
+
+}  // namespace
+
+void anneal(std::vector<Position>& places, const std::vector<Net>& nets, MeshSize mesh, uint64_t seed) {
+  if (!nets.empty()) Annealer(places, nets, mesh, seed).run();
+}
+
+}  // namespace tilecast

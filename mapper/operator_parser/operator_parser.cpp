@@ -1,0 +1,230 @@
+#include "mapper/operator_parser/operator_parser.hpp"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "ir/text.hpp"
+#include "mapper/operator_parser/qlinear.hpp"
+#include "mapper/operator_parser/rounding.hpp"
+#include "ops/executor.hpp"
+#include "ops/quantize.hpp"
+
+namespace tilecast {
+namespace {
+
+/// A small file must not be able to fill the memory with what it computes.
+constexpr int64_t kMaxFoldedBytes = int64_t{4} << 30;
+constexpr std::string_view kMicrosoft = "com.microsoft.";
+
+/// onnxruntime has copies of these two in its own domain.
+std::string standard_type(const std::string& type) {
+  return type == "com.microsoft.QuantizeLinear" || type == "com.microsoft.DequantizeLinear" ? type.substr(kMicrosoft.size()) : type;
+}
+
+/// The axis of `channels` along which it counts 0, 1, 2..., if it does not change along any other.
+std::optional<int64_t> counting_axis(const Tensor& channels, size_t count) {
+  const std::vector<int32_t> values = channels.to<int32_t>();
+  for (int64_t axis = 0; axis < channels.rank(); ++axis) {
+    const AroundAxis around(channels.shape(), axis);
+    bool counts = around.size == static_cast<int64_t>(count);
+    for (int64_t i = 0; counts && i < std::ssize(values); ++i) counts = values[i] == i / around.inner % around.size;
+    if (counts) return axis;
+  }
+  return std::nullopt;
+}
+
+class Parser {
+ public:
+  explicit Parser(Graph written) : graph_(std::move(written)) {}
+
+  Graph run() {
+    for (Node& node : std::exchange(graph_.nodes, {})) {
+      node.type = standard_type(node.type);
+      follow_aliases(node);
+      const QLinearRule* rule = find_qlinear_rule(node.type);
+      for (Node& part : rule != nullptr ? expand_qlinear(graph_, node, *rule) : std::vector{std::move(node)}) parse(std::move(part));
+    }
+    for (GraphOutput& output : graph_.outputs) output.value = resolved(output.value);
+    settle_rounding(graph_);
+    return std::move(graph_);
+  }
+
+ private:
+  ValueId resolved(ValueId id) const { return aliases_.contains(id) ? aliases_.at(id) : id; }
+
+  void follow_aliases(Node& node) const {
+    for (auto& input : node.inputs) {
+      if (input) input = resolved(*input);
+    }
+  }
+
+  Operator bind(const Node& node) const {
+    try {
+      return bind_operator(graph_, node);
+    } catch (const NeedsConstant& need) {
+      throw InputsDecideShape{inputs_behind(need.value), node_place(node)};
+    }
+  }
+
+  std::vector<ValueId> inputs_behind(ValueId value) const {
+    std::set<ValueId> behind = {value};
+    for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
+      if (std::ranges::none_of(node->outputs, [&](const auto& output) { return output && behind.contains(*output); })) continue;
+      for (const ValueId input : graph_.variable_inputs(*node)) behind.insert(input);
+    }
+    std::vector<ValueId> inputs;
+    std::ranges::copy_if(graph_.inputs, std::back_inserter(inputs), [&](ValueId input) { return behind.contains(input); });
+    return inputs;
+  }
+
+  void parse(Node node) {
+    follow_aliases(node);
+    const Operator op = bind(node);
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      if (const auto output = node.outputs[i]) graph_.values[*output].type = op.outputs[i];
+    }
+    const std::optional<ValueId> input = node.inputs.empty() ? std::nullopt : node.inputs[0];
+    const std::optional<ValueId> output = node.outputs.empty() ? std::nullopt : node.outputs[0];
+    if (input && output && at_place(node_place(node), [&] { return absorb(node, op, *input, *output); })) return;
+    if (!op.reads_values || (graph_.variable_inputs(node).empty() && node.type != builtin::kOpaque)) return fold(node, op);
+    if (!move_to_twins(node, op)) graph_.nodes.push_back(std::move(node));
+  }
+
+  /// True if the node needs nothing more.
+  bool absorb(const Node& node, const Operator& op, ValueId input, ValueId output) {
+    if ((node.type == "Identity" || node.type == "Dropout") && op.outputs.size() == 1) return aliases_.emplace(output, input).second;
+    const bool rounds = node.type == "QuantizeLinear" && !graph_.values[input].constant && is_float(graph_.values[input].type.dtype);
+    if (!rounds && node.type != "DequantizeLinear") return false;
+    const auto quantization = fixed_quantization(NodeView(graph_, node), graph_.values[rounds ? output : input].type.dtype);
+    if (!quantization) return false;
+    rounds ? add_rounding(node.name, input, output, *quantization) : add_meaning(node.name, input, output, *quantization);
+    return true;
+  }
+
+  void add_rounding(const std::string& name, ValueId real, ValueId codes, const Quantization& quantization) {
+    require(std::ranges::min(quantization.scales) > 0, "its scale must be above zero");
+    std::vector<ValueId>& earlier = roundings_[real];
+    if (earlier.empty()) earlier.push_back(real);
+    auto twin = std::ranges::find(earlier, std::optional(quantization), [&](ValueId id) { return graph_.values[id].quantization; });
+    if (twin == earlier.end()) {
+      twin = earlier.insert(twin, graph_.values.add({graph_.values[real].name, graph_.values[real].type, quantization}));
+      graph_.nodes.push_back({name, builtin::kRound, "QuantizeLinear", {real}, {*twin}});
+    }
+    add_codes(name, *twin, codes);
+  }
+
+  void add_codes(const std::string& name, ValueId twin, ValueId codes) {
+    twins_[codes] = twin;
+    graph_.nodes.push_back({name + "/codes", builtin::kReinterpret, "", {twin}, {codes}});
+  }
+
+  void add_meaning(const std::string& name, ValueId codes, ValueId real, const Quantization& quantization) {
+    Value& value = graph_.values[real];
+    value.quantization = quantization;
+    value.constant = graph_.values[codes].constant;
+    if (value.constant) return;
+    const ValueId source = twins_.contains(codes) ? twins_.at(codes) : codes;
+    if (graph_.values[source].quantization == quantization && graph_.values[source].type == value.type) {
+      aliases_[real] = source;
+    } else {
+      graph_.nodes.push_back({name, builtin::kReinterpret, "DequantizeLinear", {source}, {real}});
+    }
+  }
+
+  /// An operator that only chooses among integer codes is run on the quantized values that they stand for.
+  bool move_to_twins(Node node, const Operator& op) {
+    const auto* pool = std::get_if<form::Pooling>(&op.form);
+    const size_t count = pool != nullptr && pool->fill ? 0 : chosen_inputs(op);
+    std::optional<Value> first;
+    for (size_t i = 0; i < count; ++i) {
+      const auto twin = twins_.find(node.inputs[i].value_or(ValueId(-1)));
+      if (twin == twins_.end()) return false;
+      const Value& value = graph_.values[twin->second];
+      if (!first) first = value;
+      if (!value.is_plain_8_bit() || value.quantization != first->quantization || value.type.dtype != first->type.dtype) return false;
+      node.inputs[i] = twin->second;
+    }
+    if (!first) return false;
+    std::vector<std::pair<ValueId, ValueId>> made;
+    for (auto& output : node.outputs) {
+      if (!output) continue;
+      const Value& codes = graph_.values[*output];
+      made.emplace_back(graph_.values.add({codes.name, {first->type.dtype, codes.type.shape}, first->quantization}), *output);
+      output = made.back().first;
+    }
+    graph_.nodes.push_back(node);
+    for (const auto& [twin, codes] : made) add_codes(node.name, twin, codes);
+    return true;
+  }
+
+  void fold(const Node& node, const Operator& op) {
+    for (const TensorType& type : op.outputs) folded_bytes_ += type.count() * dtype_bytes(type.dtype);
+    require(folded_bytes_ <= kMaxFoldedBytes, "{}: the model computes more than {} GiB of constants", node_place(node), kMaxFoldedBytes >> 30);
+    Tensors inputs;
+    for (const auto& input : node.inputs) inputs.push_back(input ? graph_.values[*input].constant.value_or(Tensor()) : Tensor());
+    const auto* rearrange = std::get_if<form::Rearrange>(&op.form);
+    if (rearrange != nullptr && rearrange->data_inputs == 1 && fold_codes(node, op, inputs)) return;
+    const Tensors results = evaluate_node(graph_, node, op, inputs);
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      if (const auto output = node.outputs[i]) graph_.values[*output].constant = results[i];
+    }
+  }
+
+  /// Keeps weights quantized behind a Transpose or a Reshape, if their channels stay on one axis.
+  bool fold_codes(const Node& node, const Operator& op, Tensors inputs) {
+    std::optional<Quantization> quantization = NodeView(graph_, node).value(0).quantization;
+    const std::optional<ValueId> output = node.outputs.size() == 1 ? node.outputs[0] : std::nullopt;
+    if (!quantization || !output) return false;
+    const Tensor codes = at_place(node_place(node), [&] { return op.evaluate(inputs)[0]; });
+    if (const std::optional<int64_t> axis = quantization->axis) {
+      std::vector<int32_t> numbers(quantization->scales.size());
+      std::iota(numbers.begin(), numbers.end(), 0);
+      Shape along(inputs[0].rank(), 1);
+      along[*axis] = std::ssize(numbers);
+      inputs[0] = Tensor::from(DType::kInt32, along, numbers).broadcast_to(inputs[0].shape());
+      quantization->axis = counting_axis(op.evaluate(inputs)[0], numbers.size());
+      if (!quantization->axis) return false;
+    }
+    graph_.values[*output].quantization = quantization;
+    graph_.values[*output].constant = codes;
+    return true;
+  }
+
+  Graph graph_;
+  std::map<ValueId, ValueId> aliases_;
+  /// For integer values, the quantized value whose codes they are.
+  std::map<ValueId, ValueId> twins_;
+  /// For a real value: itself, and then each rounding of it.
+  std::map<ValueId, std::vector<ValueId>> roundings_;
+  int64_t folded_bytes_ = 0;
+};
+
+void refuse_unknown_operators(const Graph& graph) {
+  std::map<std::string, std::vector<std::string>> unknown;
+  for (const Node& node : graph.nodes) {
+    if (!is_known_operator(node.type)) unknown[node.type].push_back("'" + node.name + "'");
+  }
+  if (unknown.empty()) return;
+  std::string lines;
+  for (const auto& [type, names] : unknown) lines += fmt::format("\n  {}: {} {}", type, names.size() == 1 ? "node" : "nodes", join(names));
+  refuse("unsupported operators; replace them, or cut the model before them (docs/operators.md lists those that run):{}", lines);
+}
+
+}  // namespace
+
+bool is_known_operator(const std::string& type) { return find_rule(standard_type(type)) != nullptr || find_qlinear_rule(type) != nullptr; }
+
+std::vector<std::pair<std::string, std::string>> rewritten_operators() {
+  std::vector<std::pair<std::string, std::string>> all;
+  for (const QLinearRule& rule : qlinear_rules()) all.emplace_back(rule.type, rule.plain_type);
+  return all;
+}
+
+Graph parse_operators(Graph written) {
+  refuse_unknown_operators(written);
+  return Parser(std::move(written)).run();
+}
+
+}  // namespace tilecast
