@@ -21,7 +21,13 @@ Tensors evaluate_node(const Graph& graph, const Node& node, const Operator& op, 
 
 Executor::Executor(const Graph& graph, DeviceCall device_call)
     : graph_(graph), device_call_(std::move(device_call)), producers_(graph.producers()), readers_(graph.reader_counts()) {
-  for (const Node& node : graph.nodes) operators_.push_back(node.type == builtin::kDeviceCall ? Operator() : bind_operator(graph, node));
+  for (const Node& node : graph.nodes) {
+    try {
+      operators_.push_back(node.type == builtin::kDeviceCall ? Operator() : bind_operator(graph, node));
+    } catch (const NeedsConstant&) {
+      refuse("{}: its shape is not fixed", node_place(node));
+    }
+  }
 }
 
 Executor::Frame::Frame(const Executor& executor, const Tensors& inputs) : executor_(executor), readers_left_(executor.readers_) {

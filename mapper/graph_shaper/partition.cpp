@@ -110,6 +110,10 @@ class Partitioner {
       if (rounds) return false;
       throw Unfit{"it works on plain integers, on a scalar or on an empty tensor"};
     }
+    const bool either_input = std::holds_alternative<form::Affine>(op.form);
+    if (inputs.size() != (std::holds_alternative<form::Combine>(op.form) ? 2 : 1) || (!either_input && inputs[0] != node().inputs[0])) {
+      throw Unfit{"it reads a tensor where tiles take a constant"};
+    }
     if (const auto* product = std::get_if<form::Product>(&op.form)) return start_product(*product, op.macs);
     // Of two inputs, the lanes hold the one that is not rounded, or else the one that comes later.
     std::ranges::stable_sort(inputs, std::greater<>(), [&](ValueId id) {

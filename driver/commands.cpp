@@ -1,0 +1,203 @@
+// run, map, sim and infer.
+#include "driver/commands.hpp"
+
+#include <chrono>
+#include <cmath>
+
+#include "arch/keys.hpp"
+#include "arch/load.hpp"
+#include "driver/graph_dump.hpp"
+#include "driver/outputs.hpp"
+#include "driver/pipeline.hpp"
+#include "ir/files.hpp"
+#include "ops/untiled.hpp"
+#include "program/program_file.hpp"
+#include "report/mapping_json.hpp"
+#include "report/result_json.hpp"
+#include "report/summary.hpp"
+
+namespace tilecast {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int64_t kMaxProgramBytes = int64_t{8} << 30;
+
+template <class T>
+void extend(std::vector<T>& list, const std::vector<T>& more) { list.insert(list.end(), more.begin(), more.end()); }
+
+/// One command's work on a model's frames: its folder, its inputs and outputs, and what it will report.
+class Job {
+ public:
+  Job(const Request& request, const Feeds& feeds, std::vector<fs::path> paths, const fs::path& default_folder)
+      : request_(request), feeds_(feeds), path_(request.folder.value_or(default_folder)), folder_(path_, with_inputs(std::move(paths))) {
+    for (const char* name : {kResultFile, kMappingFile}) folder_.check(name);
+    facts_.timing_only = request.timing_only;
+    facts_.kernel = chosen_kernel().name;
+  }
+
+  ResultFolder& folder() { return folder_; }
+  RunFacts& facts() { return facts_; }
+
+  /// How frames reach `graph` and leave it. Absent in a run without values.
+  std::optional<FrameIo> open_frames(const Graph& graph, bool is_quantized) {
+    facts_.frames = feeds_.frames();
+    require(!request_.timing_only || !(request_.verify || request_.labels), "--verify and --labels need values, which --timing-only drops");
+    if (request_.timing_only) return std::nullopt;
+    feeds_.require_all_or_none();
+    extend(facts_.notes, feeds_.notes());
+    std::optional<ArrayFile> labels;
+    if (request_.labels) labels = ArrayFile::open(*request_.labels, {"labels"});
+    if (!labels && !request_.source && request_.feeds.inputs.empty()) labels = example_labels();
+    OutputWriter& writer = writer_.emplace(graph, facts_.frames, labels, feeds_.file_frames(), folder_);
+    return FrameIo{[this, is_quantized](int64_t frame) { return feeds_.frame(frame, is_quantized); },
+                   [&writer](int64_t frame, const Tensors& outputs) { writer.add(frame, outputs); }};
+  }
+
+  Printed simulate(const Program& program, const std::optional<FrameIo>& io) {
+    const Measurements measured = run_program(program, facts_.frames, io, request_.progress);
+    extend(facts_.notes, host_notes(program));
+    if (!measured.steady.settled) facts_.notes.emplace_back("the gaps between frames did not settle; the interval is their mean over the last half of a long run");
+    facts_.model_name = program.model_name;
+    close_facts();
+    folder_.append(kResultFile, result_json(program, measured, facts_));
+    return commit(run_summary(program, measured, facts_));
+  }
+
+  void close_facts() {
+    if (writer_) writer_->describe(facts_);
+    facts_.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - request_.started).count();
+  }
+
+  Printed commit(const std::string& summary) {
+    folder_.commit();
+    return {fmt::format("{}results are in {}\n", summary, path_.string())};
+  }
+
+  static std::vector<std::string> host_notes(const Program& program) {
+    if (program.stages.empty()) return {"no operator runs on tiles, so the chip is idle and takes no cycles"};
+    const size_t count = host_operators(program.host).size();
+    if (count == 0) return {};
+    return {fmt::format("host operators ({}) take no cycles here; only their transfers do", count)};
+  }
+
+ private:
+  std::vector<fs::path> with_inputs(std::vector<fs::path> paths) const {
+    extend(paths, request_paths(request_));
+    extend(paths, feeds_.paths());
+    return paths;
+  }
+
+  const Request& request_;
+  const Feeds& feeds_;
+  fs::path path_;
+  ResultFolder folder_;
+  RunFacts facts_;
+  std::optional<OutputWriter> writer_;
+};
+
+Workload load(const Request& request, const Arch& arch, Purpose purpose, GraphDump& dump) {
+  ConvertOptions options{purpose, {arch.mapping.host_operators}};
+  dump.watch(options);
+  Workload workload = load_workload(request.source, request.feeds, options);
+  workload.converted.origin = {};
+  return workload;
+}
+
+Program map_into(Job& job, const Workload& workload, const Arch& arch, const GraphDump& dump) {
+  job.facts().notes = workload.converted.notes;
+  Program program = at_place(workload.name, [&] { return map_model(workload.converted.model, arch, job.facts().notes); });
+  program.model_name = workload.name;
+  job.folder().append(kMappingFile, mapping_json(program));
+  job.folder().append(kProgramFile, encode_program(program));
+  dump.write(job.folder(), workload.converted.model, &program);
+  return program;
+}
+
+/// Takes the keys that a mapping does not depend on from --arch and --set.
+void retime(Program& program, const Request& request) {
+  Arch arch = request.arch ? load_arch(*request.arch) : program.arch;
+  for (const std::string& setting : request.settings) apply_setting(arch, setting);
+  if (arch.mesh.width == program.mesh.width && arch.mesh.height == program.mesh.height) arch.mesh = program.arch.mesh;
+  for (const Key& key : arch_keys()) {
+    require(key.use == KeyUse::kSimulation || key.access.get(arch) == key.access.get(program.arch),
+            "{} was '{}' when the program was mapped, and decides the mapping; run `map` again to change it", key.name, join(key_words(key.access.get(program.arch))));
+  }
+  require_room_for_payload(arch.noc);
+  program.arch = arch;
+}
+
+}  // namespace
+
+std::vector<fs::path> request_paths(const Request& request) {
+  return {request.arch.value_or(""), request.labels.value_or(""), request.rules.value_or("")};
+}
+
+Printed run_command(const Request& request) {
+  const Arch arch = load_chip(request.arch, request.settings);
+  GraphDump dump(request.dump_graphs);
+  Workload workload = load(request, arch, request.timing_only ? Purpose::kTimingOnly : Purpose::kValuesOnChip, dump);
+  Model& model = workload.converted.model;
+  Job job(request, workload.feeds, workload.paths, "out");
+  const Program program = map_into(job, workload, arch, dump);
+  std::optional<FrameIo> io = job.open_frames(program.host, !program.stages.empty());
+  std::optional<UntiledModel> reference;
+  if (io && request.verify) {
+    io->outputs = [&, untiled = &reference.emplace(model, arch.tile.requant), plain = *io](int64_t frame, const Tensors& outputs) {
+      verify_outputs(program.host, frame, outputs, untiled->run(plain.inputs(frame)));
+      plain.outputs(frame, outputs);
+    };
+    job.facts().verified = true;
+  } else {
+    model = {};
+  }
+  return job.simulate(program, io);
+}
+
+Printed map_command(const Request& request) {
+  const Arch arch = load_chip(request.arch, request.settings);
+  GraphDump dump(request.dump_graphs);
+  const Workload workload = load(request, arch, Purpose::kTimingOnly, dump);
+  Job job(request, workload.feeds, workload.paths, "out");
+  const Program program = map_into(job, workload, arch, dump);
+  extend(job.facts().notes, Job::host_notes(program));
+  return job.commit(mapping_summary(program, job.facts().notes));
+}
+
+Printed sim_command(const Request& request) {
+  const fs::path source = request.source.value_or("out");
+  const fs::path path = fs::is_regular_file(source) ? source : source / kProgramFile;
+  Program program = at_place(valid_utf8(path.string()), [&] {
+    require(fs::exists(path), "there is no such file; give the folder that `tilecast map MODEL -o DIR` wrote");
+    return decode_program(read_file(path, kMaxProgramBytes));
+  });
+  retime(program, request);
+  std::vector<DeclaredInput> inputs;
+  for (const ValueId id : program.host.inputs) inputs.push_back(DeclaredInput::fixed(program.host.values[id].name, program.host.values[id].type));
+  const Feeds feeds(inputs, request.feeds);
+  Job job(request, feeds, {path}, path.has_parent_path() ? path.parent_path() : ".");
+  return job.simulate(program, job.open_frames(program.host, !program.stages.empty()));
+}
+
+Printed infer_command(const Request& request) {
+  const Arch arch = load_chip(request.arch, request.settings);
+  GraphDump dump(request.dump_graphs);
+  const Workload workload = load(request, arch, Purpose::kValuesOnHost, dump);
+  const Model& model = workload.converted.model;
+  Job job(request, workload.feeds, workload.paths, "out");
+  RunFacts& facts = job.facts();
+  facts.model_name = workload.name;
+  facts.notes = workload.converted.notes;
+  const std::optional<FrameIo> io = job.open_frames(model.host, !model.devices.empty());
+  const UntiledModel untiled(model, arch.tile.requant);
+  for (int64_t frame = 0; io && frame < facts.frames; ++frame) {
+    io->outputs(frame, untiled.run(io->inputs(frame)));
+    if (request.progress) request.progress("frames", frame + 1, facts.frames);
+  }
+  dump.write(job.folder(), model, nullptr);
+  job.close_facts();
+  job.folder().append(kResultFile, result_json(facts));
+  return job.commit(inference_summary(facts));
+}
+
+}  // namespace tilecast

@@ -1,0 +1,67 @@
+// The commands, as functions. Each throws InputError for bad input, and CheckError for a stall or a failed check.
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "arch/keys.hpp"
+#include "frontend/feeds.hpp"
+#include "ir/error.hpp"
+#include "ir/text.hpp"
+#include "program/traffic.hpp"
+#include "sim/measure.hpp"
+
+namespace tilecast {
+
+/// Each command reads the fields that its options name.
+struct Request {
+  /// A model; for `sim`, the folder that `map` wrote. Absent for the built-in example.
+  std::optional<std::filesystem::path> source;
+  std::optional<std::string> arch;
+  std::vector<std::string> settings;
+  FeedOptions feeds;
+  std::optional<std::filesystem::path> labels;
+  /// "out" if absent; for `sim`, its source; for `noc` and `inspect`, no files are written.
+  std::optional<std::filesystem::path> folder;
+  bool timing_only = false;
+  bool verify = false;
+  bool dump_graphs = false;
+  bool json = false;
+  std::optional<std::filesystem::path> rules;
+  Progress progress;
+  std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
+};
+
+struct NocRequest {
+  std::string pattern = "uniform";
+  /// Its pattern and its rate are taken from the fields beside it.
+  SyntheticTraffic traffic;
+  std::vector<double> rates;
+  std::optional<std::filesystem::path> trace;
+  std::optional<std::filesystem::path> plot;
+};
+
+/// What a command prints.
+struct Printed {
+  std::string out;
+  /// For stderr, where `out` is for a program to read.
+  std::vector<std::string> warnings;
+};
+
+Printed run_command(const Request& request);
+Printed map_command(const Request& request);
+Printed sim_command(const Request& request);
+Printed infer_command(const Request& request);
+Printed inspect_command(const Request& request);
+Printed noc_command(const Request& request, const NocRequest& noc);
+
+/// The manual's table of operators, in Markdown.
+std::string operators_table();
+
+/// The files that a request reads, besides those of its model and its feeds.
+std::vector<std::filesystem::path> request_paths(const Request& request);
+
+}  // namespace tilecast

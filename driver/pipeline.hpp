@@ -1,0 +1,44 @@
+// The C++ API, a step at a time: convert, map, simulate. commands.hpp puts the steps together as the commands do.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "frontend/converter.hpp"
+#include "sim/measure.hpp"
+
+namespace tilecast {
+
+/// A model that has been converted, with what it is fed.
+struct Workload {
+  std::string name;
+  Converted converted;
+  Feeds feeds;
+  /// The model's files.
+  std::vector<std::filesystem::path> paths;
+};
+
+/// A file, a built-in name or else the defaults, with each "KEY=VALUE" of `settings` applied.
+Arch load_chip(const std::optional<std::string>& file_or_name, const std::vector<std::string>& settings = {});
+
+/// Without a path, the built-in example, fed its own images unless `feeding` names an input.
+Workload load_workload(const std::optional<std::filesystem::path>& path, FeedOptions feeding, const ConvertOptions& options);
+/// The classes of the built-in example's images.
+ArrayFile example_labels();
+
+/// Tiles, places and routes a model, and sizes its buffers. What the user should know is added to `notes`.
+Program map_model(const Model& model, const Arch& arch, std::vector<std::string>& notes);
+
+/// Gives the model's inputs for a frame, and takes its outputs. Both are in the model's order and own types.
+struct FrameIo {
+  std::function<Tensors(int64_t frame)> inputs;
+  std::function<void(int64_t frame, const Tensors& outputs)> outputs;
+};
+
+/// Without `io`, the packets carry no values.
+Measurements run_program(const Program& program, int64_t frames, const std::optional<FrameIo>& io, const Progress& progress = {});
+
+}  // namespace tilecast

@@ -1,0 +1,79 @@
+#include "driver/result_folder.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include "ir/error.hpp"
+
+namespace tilecast {
+
+namespace fs = std::filesystem;
+
+ResultFolder::ResultFolder(fs::path folder, std::vector<fs::path> inputs) : folder_(std::move(folder)), inputs_(std::move(inputs)) {
+  require(!folder_.empty(), "-o needs the name of a folder");
+  make_folders(folder_);
+  require(access(folder_.c_str(), W_OK) == 0, "{}: cannot write there: {}; choose another folder with -o", folder_.string(), std::strerror(errno));
+}
+
+ResultFolder::~ResultFolder() {
+  std::error_code ignored;
+  for (const std::string& name : names_) fs::remove(hidden(name), ignored);
+  // Only an empty folder can be removed.
+  std::for_each(made_folders_.rbegin(), made_folders_.rend(), [&](const fs::path& folder) { fs::remove(folder, ignored); });
+}
+
+void ResultFolder::make_folders(const fs::path& folder) {
+  fs::path path;
+  for (const fs::path& part : folder) {
+    std::error_code error;
+    if (fs::create_directory(path /= part, error)) made_folders_.push_back(path);
+    require(fs::is_directory(path), "{}: cannot be made a folder: {}; choose another with -o", path.string(), error.message());
+  }
+}
+
+fs::path ResultFolder::hidden(const std::string& name) const {
+  const fs::path path = folder_ / name;
+  return path.parent_path() / fmt::format(".{}.{}.part", path.filename().string(), getpid());
+}
+
+void ResultFolder::check(const std::string& name) const {
+  const fs::path path = folder_ / name;
+  std::error_code ignored;
+  require(!fs::is_directory(path, ignored), "{}: is a folder, but a result must go there; choose another folder with -o", path.string());
+  require(std::ranges::none_of(inputs_, [&](const fs::path& input) { return fs::equivalent(input, path, ignored); }),
+          "{}: is an input of this run, and a result would replace it; choose another folder with -o", path.string());
+}
+
+void ResultFolder::append(const std::string& name, std::string_view bytes) {
+  const bool is_new = std::ranges::count(names_, name) == 0;
+  if (is_new) {
+    check(name);
+    make_folders((folder_ / name).parent_path());
+    names_.push_back(name);
+  }
+  std::ofstream file(hidden(name), std::ios::binary | (is_new ? std::ios::trunc : std::ios::app));
+  file.write(bytes.data(), std::ssize(bytes));
+  file.close();
+  require(!file.fail(), "{}: cannot be written: {}", (folder_ / name).string(), std::strerror(errno));
+}
+
+void ResultFolder::commit() {
+  std::error_code error;
+  const auto result = std::ranges::find(names_, kResultFile);
+  if (result != names_.end()) {
+    std::rotate(result, result + 1, names_.end());
+    fs::remove(folder_ / kResultFile, error);
+  }
+  for (const std::string& name : names_) {
+    fs::rename(hidden(name), folder_ / name, error);
+    require(!error, "{}: cannot be written: {}", (folder_ / name).string(), error.message());
+  }
+  names_.clear();
+  made_folders_.clear();
+}
+
+}  // namespace tilecast

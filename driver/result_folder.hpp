@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tilecast {
+
+/// Files that appear whole or not at all. They are written under hidden names, and `commit` renames them.
+class ResultFolder {
+ public:
+  /// Makes the folder if it is missing. No file in `inputs` will ever be replaced.
+  ResultFolder(std::filesystem::path folder, std::vector<std::filesystem::path> inputs);
+  ResultFolder(const ResultFolder&) = delete;
+  /// Removes what was not committed, and the folders that were made for it.
+  ~ResultFolder();
+
+  /// Adds to the end of the file, which is begun by the first call. `name` may have a folder in it.
+  void append(const std::string& name, std::string_view bytes);
+  /// Refuses now, and not after the work is done, a file that could not be put in place.
+  void check(const std::string& name) const;
+  /// result.json vouches for the rest: an old one goes first, and the new one comes last.
+  void commit();
+
+ private:
+  std::filesystem::path hidden(const std::string& name) const;
+  void make_folders(const std::filesystem::path& folder);
+
+  std::filesystem::path folder_;
+  std::vector<std::filesystem::path> inputs_;
+  std::vector<std::string> names_;
+  std::vector<std::filesystem::path> made_folders_;
+};
+
+inline constexpr const char* kResultFile = "result.json";
+inline constexpr const char* kMappingFile = "mapping.json";
+inline constexpr const char* kProgramFile = "program.tcp";
+
+}  // namespace tilecast

@@ -1,0 +1,48 @@
+// The host's side of a simulation: it runs the host graph around the chip's transfers.
+#include <map>
+
+#include "driver/pipeline.hpp"
+#include "ops/executor.hpp"
+
+namespace tilecast {
+namespace {
+
+class HostGraphRunner final : public HostValues {
+ public:
+  HostGraphRunner(const Graph& graph, const FrameIo& io) : graph_(graph), executor_(graph), io_(io) {}
+
+  Tensor provide(int64_t frame, const HostTensor& tensor) override {
+    return to_stream(open(frame).get(tensor.value), tensor.channel_axis);
+  }
+  void accept(int64_t frame, const HostTensor& tensor, Tensor pixels) override {
+    open(frame).set(tensor.value, from_stream(pixels, graph_.values[tensor.value].stored_type(), tensor.channel_axis));
+  }
+  void finish(int64_t frame) override {
+    io_.outputs(frame, open(frame).outputs());
+    frames_.erase(frame);
+  }
+
+ private:
+  Executor::Frame& open(int64_t frame) {
+    const auto found = frames_.find(frame);
+    return found != frames_.end() ? found->second : frames_.try_emplace(frame, executor_, io_.inputs(frame)).first->second;
+  }
+
+  const Graph& graph_;
+  Executor executor_;
+  const FrameIo& io_;
+  std::map<int64_t, Executor::Frame> frames_;
+};
+
+}  // namespace
+
+Measurements run_program(const Program& program, int64_t frames, const std::optional<FrameIo>& io, const Progress& progress) {
+  require(!io || program.no_values_reason.empty(), "the program gives no values, because {}; use --timing-only", program.no_values_reason);
+  std::optional<HostGraphRunner> host;
+  if (io) host.emplace(program.host, *io);
+  if (!program.stages.empty()) return measure(program, frames, host ? &*host : nullptr, progress);
+  for (int64_t frame = 0; host && frame < frames; ++frame) host->finish(frame);
+  return {{frames}, 0, {0, true, {BottleneckKind::kHost, "the host, which runs the whole model"}}};
+}
+
+}  // namespace tilecast

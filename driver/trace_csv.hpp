@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "program/traffic.hpp"
+
+namespace tilecast {
+
+/// A CSV file whose header names the columns cycle, source, destination and perhaps flits, in any order.
+/// A destination is a node, or several with spaces between them.
+std::vector<TracedPacket> parse_trace(std::string_view csv, MeshSize mesh, const NocConfig& noc);
+
+}  // namespace tilecast

@@ -1,0 +1,72 @@
+// What a model is fed: which file goes to which input, the shapes that follow, and each frame's tensors.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "frontend/array_file.hpp"
+
+namespace tilecast {
+
+struct FeedOptions {
+  /// "[NAME=]FILE" and "[NAME=]1x3x224x224". Those without a name go to the inputs in order.
+  std::vector<std::string> inputs;
+  std::vector<std::string> shapes;
+  /// One number, or one for each channel.
+  std::vector<double> mean;
+  std::vector<double> std;
+  std::optional<int64_t> frames;
+  /// For the first input, if `inputs` is empty.
+  std::optional<ArrayFile> built_in;
+};
+
+class Feeds {
+ public:
+  /// Refuses a file that does not suit its input, and a dynamic dimension that nothing fixes.
+  Feeds(const std::vector<DeclaredInput>& declared, const FeedOptions& options);
+
+  size_t size() const { return feeds_.size(); }
+  /// Of one frame.
+  const TensorType& type(size_t input) const { return feeds_[input].type; }
+  bool is_given(size_t input) const { return feeds_[input].file.has_value(); }
+  /// The input's one frame. Refuses if it has none, or several.
+  Tensor constant(size_t input) const;
+  /// The later inputs move up.
+  void remove(size_t input);
+
+  int64_t frames() const;
+  /// Of the longest file.
+  int64_t file_frames() const;
+  /// Refuses files for only some of the inputs.
+  void require_all_or_none() const;
+  /// Files repeat as needed. An input with no file is seeded noise. Quantizing would hide a NaN, so it can be refused.
+  Tensors frame(int64_t index, bool refuse_nan = false) const;
+
+  std::vector<std::string> notes() const;
+  const std::vector<std::filesystem::path>& paths() const { return paths_; }
+
+ private:
+  struct Feed {
+    DeclaredInput declared;
+    std::optional<ArrayFile> file;
+    TensorType type;
+    int64_t frames = 1;
+    /// Set if --mean and --std apply.
+    std::optional<int64_t> channel_axis;
+  };
+
+  /// Splits each "[NAME=]TEXT" and gives the text for each input.
+  std::vector<std::optional<std::string>> assign(const std::vector<std::string>& given, std::string_view flag) const;
+  void resolve_shapes();
+  void choose_normalized();
+  Tensor read(const Feed& feed, const ArrayFile& file, int64_t index) const;
+
+  std::vector<Feed> feeds_;
+  std::vector<double> mean_;
+  std::vector<double> std_;
+  std::optional<int64_t> frames_;
+  std::vector<std::filesystem::path> paths_;
+};
+
+}  // namespace tilecast

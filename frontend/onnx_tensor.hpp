@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <set>
+#include <string>
+
+#include "ir/tensor.hpp"
+
+namespace onnx {
+class TensorProto;
+}
+
+namespace tilecast {
+
+/// Refuses an ONNX element type that we do not have.
+DType supported_dtype(int64_t code);
+
+/// Reads a model's tensors, wherever their data is.
+class TensorReader {
+ public:
+  explicit TensorReader(std::filesystem::path folder) : folder_(std::move(folder)) {}
+
+  /// A tensor whose data is missing is filled with ones, unless it could decide a shape.
+  Tensor read(const onnx::TensorProto& proto);
+  /// What was first found missing. Empty if nothing was.
+  const std::string& blank_reason() const { return blank_reason_; }
+  const std::set<std::filesystem::path>& files() const { return files_; }
+
+ private:
+  Tensor read_external(const onnx::TensorProto& proto, const TensorType& type);
+  Tensor blank(const TensorType& type, const std::string& reason);
+
+  std::filesystem::path folder_;
+  std::string blank_reason_;
+  std::set<std::filesystem::path> files_;
+  /// Of tensors that are not in the model's own file, whose size would otherwise bound them.
+  int64_t outside_bytes_ = 0;
+};
+
+}  // namespace tilecast

@@ -1,0 +1,22 @@
+// The program file. docs/files.md describes the format.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "program/program.hpp"
+
+namespace tilecast {
+
+inline constexpr int64_t kProgramFormat = 1;
+
+std::string encode_program(const Program& program);
+/// Refuses a file that is damaged, is of a later format, or does not hold together.
+Program decode_program(std::string_view file);
+/// The same for a file's two parts, with no checksum to pass.
+Program decode_program(std::string_view description, std::string_view arrays);
+
+/// Refuses a program that the simulator could not run safely.
+void validate(const Program& program);
+
+}  // namespace tilecast

@@ -1,0 +1,77 @@
+// The fields of a program, by the names that they have in its file. One list serves both writing and reading.
+// These names are a stored format: add to them, but change none.
+#pragma once
+
+#include "program/program.hpp"
+
+namespace tilecast::schema {
+
+/// An archive is called with each field's name and a reference to it.
+template <class Archive>
+struct Fields {
+  Archive& a;
+
+  void of(Range& x) { a("begin", x.begin)("end", x.end); }
+  void of(Position& x) { a("x", x.x)("y", x.y); }
+  void of(MeshSize& x) { a("width", x.width)("height", x.height); }
+  void of(Attachment& x) { a("router", x.router)("side", x.side); }
+  void of(Hop& x) { a("router", x.router)("sides", x.sides)("first_child", x.first_child); }
+
+  void of(TensorType& x) { a("dtype", x.dtype)("shape", x.shape); }
+  void of(Quantization& x) { a("storage", x.storage)("scales", x.scales)("zero_points", x.zero_points)("axis", x.axis); }
+  void of(Value& x) { a("name", x.name)("type", x.type)("quantization", x.quantization)("constant", x.constant); }
+  void of(FusedNode& x) { a("name", x.name)("type", x.type); }
+  void of(Node& x) {
+    a("name", x.name)("type", x.type)("written_type", x.written_type)("inputs", x.inputs)("outputs", x.outputs);
+    a("attributes", x.attributes)("fused", x.fused)("host_reason", x.host_reason);
+  }
+  void of(GraphOutput& x) { a("name", x.name)("value", x.value); }
+  void of(Graph& x) { a("opset", x.opset)("values", x.values)("nodes", x.nodes)("inputs", x.inputs)("outputs", x.outputs); }
+
+  void of(WindowAxis& x) {
+    a("input", x.input)("output", x.output)("kernel", x.kernel)("stride", x.stride)("dilation", x.dilation);
+    a("pad_before", x.pad_before)("pad_after", x.pad_after)("spread", x.spread)("picks", x.picks);
+  }
+  void of(Window& x) { a("batch", x.batch)("y", x.y)("x", x.x); }
+  void of(RowRun& x) { a("tap", x.tap)("channels", x.channels); }
+  void of(Matrix& x) {
+    a("runs", x.runs)("columns", x.columns)("group_inputs", x.group_inputs)("group_outputs", x.group_outputs);
+    a("weights", x.weights)("zero_points", x.zero_points)("padding", x.padding);
+  }
+  void of(Rescale& x) {
+    a("bias", x.bias)("multipliers", x.multipliers)("offsets", x.offsets)("zero", x.zero)("low", x.low)("high", x.high);
+  }
+  void of(Leaky& x) { a("slopes", x.slopes); }
+  void of(SideRead& x) { a("side", x.side)("repeat", x.repeat)("zero", x.zero); }
+  void of(AddSide& x) { a("read", x.read)("multiplier", x.multiplier); }
+  void of(MultiplySide& x) { a("read", x.read); }
+  void of(Lookup& x) { a("entries", x.entries); }
+  void of(Pool& x) { a("kind", x.kind)("window", x.window)("fill", x.fill); }
+
+  void of(PixelSet& x) { a("period", x.period)("phases", x.phases); }
+  void of(Copy& x) { a("from", x.from)("to", x.to)("count", x.count)("table", x.table); }
+  void of(Inlet& x) { a("flow", x.flow)("copies", x.copies)("capacity_pixels", x.capacity_pixels); }
+  void of(Port& x) { a("role", x.role)("channels", x.channels)("element", x.element)("inlets", x.inlets); }
+  void of(TileKey& x) { a("layer", x.layer)("cluster", x.cluster)("block", x.block)("index", x.index)("replica", x.replica); }
+  void of(Unit& x) {
+    a("key", x.key)("position", x.position)("window", x.window)("windows", x.windows)("matrix", x.matrix);
+    a("channels", x.channels)("ports", x.ports)("steps", x.steps);
+  }
+  void of(Flow& x) {
+    a("kind", x.kind)("tensor", x.tensor)("source", x.source)("host_input", x.host_input)("channels", x.channels);
+    a("element", x.element)("frame_pixels", x.frame_pixels)("pixels", x.pixels)("queue_pixels", x.queue_pixels)("route", x.route);
+  }
+  void of(Stream& x) { a("name", x.name)("pixels", x.pixels)("channels", x.channels)("element", x.element); }
+  void of(HostTensor& x) { a("value", x.value)("channel_axis", x.channel_axis)("stream", x.stream); }
+  void of(HostInput& x) { a("tensor", x.tensor)("after", x.after); }
+  void of(HostOutput& x) { a("tensor", x.tensor)("port", x.port); }
+  void of(Stage& x) { a("units", x.units)("flows", x.flows)("inputs", x.inputs)("outputs", x.outputs); }
+  void of(Oqc& x) { a("name", x.name)("type", x.type)("input", x.input)("weight", x.weight)("output", x.output); }
+  void of(LayerInfo& x) { a("operators", x.operators)("absorbed", x.absorbed)("macs", x.macs); }
+  void of(Program& x) {
+    a("model_name", x.model_name)("arch", x.arch)("mesh", x.mesh)("host_port", x.host_port)("layers", x.layers);
+    a("stages", x.stages)("host", x.host)("host_macs", x.host_macs)("no_values_reason", x.no_values_reason);
+  }
+};
+
+}  // namespace tilecast::schema

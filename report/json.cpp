@@ -1,0 +1,58 @@
+#include "report/json.hpp"
+
+#include "arch/keys.hpp"
+#include "ir/text.hpp"
+#include "report/figures.hpp"
+
+namespace tilecast {
+
+Json json_document() { return {{"format", kJsonFormat}}; }
+
+namespace {
+
+void append_json(std::string& text, const Json& json, int levels, const std::string& indent) {
+  if (levels == 0 || !json.is_structured() || json.empty() || (json.is_array() && json[0].is_number())) {
+    text += json.dump(-1, ' ', false, Json::error_handler_t::replace);
+    return;
+  }
+  text += json.is_object() ? '{' : '[';
+  for (auto member = json.begin(); member != json.end(); ++member) {
+    text += (member == json.begin() ? "\n  " : ",\n  ") + indent;
+    if (json.is_object()) text += Json(member.key()).dump(-1, ' ', false, Json::error_handler_t::replace) + ": ";
+    append_json(text, *member, levels - 1, indent + "  ");
+  }
+  text += "\n" + indent + (json.is_object() ? '}' : ']');
+}
+
+}  // namespace
+
+std::string json_text(const Json& json, int levels) {
+  std::string text;
+  append_json(text, json, levels, "");
+  return text + "\n";
+}
+
+Json arch_json(const Arch& arch) {
+  Json json;
+  for (const Key& key : arch_keys()) {
+    Json* place = &json;
+    for (const std::string& part : split(key.name, '.')) place = &(*place)[part];
+    std::visit([&](const auto& value) { *place = value; }, key.access.get(arch));
+  }
+  return json;
+}
+
+Json arch_json(const Program& program) {
+  Arch arch = program.arch;
+  arch.mesh = {program.mesh.width, program.mesh.height};
+  arch.tile.buffer_kib = arch.tile.buffer_kib.value_or(fullest_tile_kib(program));
+  return arch_json(arch);
+}
+
+Json host_operators_json(const Graph& host) {
+  Json list = Json::array();
+  for (const Node* node : host_operators(host)) list.push_back({{"name", node->name}, {"type", node->shown_type()}, {"reason", node->host_reason}});
+  return list;
+}
+
+}  // namespace tilecast

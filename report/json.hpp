@@ -1,0 +1,24 @@
+// What the JSON writers share. Only their .cpp files include this.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "program/program.hpp"
+
+namespace tilecast {
+
+using Json = nlohmann::ordered_json;
+
+inline constexpr int kJsonFormat = 1;
+
+/// An object that starts with "format".
+Json json_document();
+/// Objects and lists get a line for each member down to `levels` levels, and are compact below.
+std::string json_text(const Json& json, int levels);
+/// Nested as in the YAML.
+Json arch_json(const Arch& arch);
+/// With the sizes that the mapping chose in place of `auto`.
+Json arch_json(const Program& program);
+Json host_operators_json(const Graph& host);
+
+}  // namespace tilecast

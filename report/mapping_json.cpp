@@ -1,0 +1,153 @@
+#include "report/mapping_json.hpp"
+
+#include <array>
+#include <map>
+
+#include "program/dataflow.hpp"
+#include "report/figures.hpp"
+#include "report/json.hpp"
+
+namespace tilecast {
+namespace {
+
+/// Adds a member whose key is known to be new. ordered_json's own operator[] would search for it.
+void append(Json& object, const std::string& key, Json value) { object.get_ref<Json::object_t&>().emplace_back(key, std::move(value)); }
+
+Json pair_json(int64_t first, int64_t second) { return Json::array({first, second}); }
+
+Json quantization_json(const std::optional<Quantization>& quantization) {
+  if (!quantization) return {};
+  return {{"type", dtype_name(quantization->storage)}, {"bits", 8 * dtype_bytes(quantization->storage)},
+          {"scales", quantization->scales}, {"zero_points", quantization->zero_points}};
+}
+
+/// Multipliers as the chip holds them.
+void add_multipliers(Json& step, const std::vector<double>& multipliers, const std::vector<double>& offsets, Requant requant) {
+  const bool has_offsets = std::ranges::any_of(offsets, [](double offset) { return offset != 0; });
+  for (size_t lane = 0; lane < multipliers.size(); ++lane) {
+    step["multipliers"].push_back(static_cast<float>(multipliers[lane]));
+    if (has_offsets) step["offsets"].push_back(static_cast<float>(offsets[lane]));
+    if (requant != Requant::kFixed) continue;
+    const FixedPoint fixed(multipliers[lane], has_offsets ? offsets[lane] : 0);
+    step["mantissas"].push_back(fixed.mantissa);
+    step["shifts"].push_back(fixed.shift);
+    if (has_offsets) step["addends"].push_back(fixed.addend);
+  }
+}
+
+Json step_json(const Step& step, Requant requant) {
+  constexpr std::array kPools = {"max_pool", "average_pool", "average_pool_with_padding", "pick"};
+  Json json;
+  std::visit(Overloaded{
+                 [&](const Rescale& rescale) {
+                   json = {{"step", "rescale"}, {"zero_point", rescale.zero}, {"clamp", pair_json(rescale.low, rescale.high)}, {"bias", rescale.bias}};
+                   add_multipliers(json, rescale.multipliers, rescale.offsets, requant);
+                 },
+                 [&](const Leaky& leaky) { add_multipliers(json = {{"step", "leaky"}}, leaky.slopes, {}, requant); },
+                 [&](const AddSide& add) { add_multipliers(json = {{"step", "add"}, {"zero_point", add.read.zero}}, {add.multiplier}, {}, requant); },
+                 [&](const MultiplySide& multiply) { json = {{"step", "multiply"}, {"zero_point", multiply.read.zero}}; },
+                 [&](const Lookup& lookup) { json = {{"step", "table"}, {"entries", lookup.entries}}; },
+                 [&](const Pool& pool) {
+                   const Window& window = pool.window;
+                   json = {{"step", kPools.at(static_cast<size_t>(pool.kind))}, {"kernel", pair_json(window.y.kernel, window.x.kernel)},
+                           {"stride", pair_json(window.y.stride, window.x.stride)}, {"output", pair_json(window.y.output, window.x.output)}};
+                 },
+             },
+             step);
+  return json;
+}
+
+Json unit_json(const Program& program, const Stage& stage, const Unit& unit, int64_t buffer_bytes) {
+  const LayerInfo& layer = program.layers[unit.key.layer];
+  Json json = {{"op_type", unit.key.is_root() ? operator_types(layer) : layer.operators.front().type}, {"xbar_icfg", Json::array()},
+               {"xbar_ocfg", pair_json(unit.channels.begin, unit.channels.end)}, {"position", pair_json(unit.position.x, unit.position.y)},
+               {"buffer_bytes", buffer_bytes}};
+  for (const Port& port : unit.ports) {
+    for (const Inlet& inlet : port.inlets) {
+      const Flow& flow = stage.flows[inlet.flow];
+      json["inlets"].push_back({{"kind", flow_kind_name(flow.kind)}, {"from", flow.source ? stage.units[*flow.source].key.text() : "host"}, {"pixels", inlet.capacity_pixels}});
+    }
+  }
+  Json tqc = Json::object();
+  if (unit.matrix) {
+    for (const RowRun& run : unit.matrix->runs) json["xbar_icfg"].push_back({run.tap, run.channels.begin, run.channels.end});
+    tqc["padding"] = unit.matrix->padding;
+    if (std::ranges::any_of(unit.matrix->zero_points, [](int32_t zero) { return zero != 0; })) tqc["weight_zero_points"] = unit.matrix->zero_points;
+  }
+  for (const Step& step : unit.steps) tqc["steps"].push_back(step_json(step, program.arch.tile.requant));
+  json["tqc"] = std::move(tqc);
+  return json;
+}
+
+/// A cluster's merge flows are listed as one, from all its other tiles to its root.
+void add_flows(Json& flows, const Program& program, const Stage& stage) {
+  const Dataflow dataflow(stage);
+  std::map<std::string, size_t> merges;
+  for (const FlowId id : stage.flows.ids()) {
+    const Flow& flow = stage.flows[id];
+    const auto name_of = [&](std::optional<UnitId> unit) { return unit ? stage.units[*unit].key.text() : "host"; };
+    Json destinations = Json::array();
+    for (const ReceiverId to : dataflow.flows[id].receivers) destinations.push_back(name_of(dataflow.receivers[to].unit));
+    const Json parent = destinations.empty() ? Json() : destinations[0];
+    size_t index = flows.size();
+    if (flow.kind == FlowKind::kMerge && flow.source) {
+      TileKey root = stage.units[*flow.source].key;
+      root.block = root.index = 0;
+      destinations = Json::array({root.text()});
+      index = merges.emplace(root.text(), index).first->second;
+    }
+    if (index == flows.size()) {
+      flows.push_back({{"kind", flow_kind_name(flow.kind)}, {"tensor", flow.tensor}, {"channels", pair_json(flow.channels.begin, flow.channels.end)},
+                       {"sources", Json::array()}, {"destinations", destinations}, {"bytes_per_frame", flow.bytes_per_frame()}, {"links", Json::array()}});
+    }
+    Json& entry = flows[index];
+    entry["sources"].push_back(name_of(flow.source));
+    if (flow.kind == FlowKind::kMerge) entry["parents"].push_back(parent);
+    for_each_exit(flow.route, [&](Position from, Side side) {
+      if (program.mesh.has_link(from, side)) entry["links"].push_back({from.x, from.y, beside(from, side).x, beside(from, side).y});
+    });
+  }
+}
+
+void add_layers(Json& json, const Program& program) {
+  std::map<std::string, int32_t> matches;
+  const auto match = [&](const std::string& name, LayerId layer) {
+    if (matches.emplace(name, layer.value).second) append(json["match_dict"], name, layer.value);
+  };
+  for (const LayerId id : program.layers.ids()) {
+    const LayerInfo& layer = program.layers[id];
+    Json operators = Json::array();
+    for (const Oqc& oqc : layer.operators) {
+      match(oqc.name, id);
+      operators.push_back({{"name", oqc.name}, {"type", oqc.type}, {"input", quantization_json(oqc.input)},
+                           {"weight", quantization_json(oqc.weight)}, {"output", quantization_json(oqc.output)}});
+    }
+    for (const std::string& name : layer.absorbed) match(name, id);
+    json["oqc"].push_back(std::move(operators));
+  }
+}
+
+}  // namespace
+
+std::string mapping_json(const Program& program) {
+  Json json = json_document();
+  json["model"] = program.model_name;
+  json["mesh"] = {{"width", program.mesh.width}, {"height", program.mesh.height}};
+  json["host_port"] = pair_json(program.host_port.router.x, program.host_port.router.y);
+  for (const char* object : {"match_dict", "map_dict"}) json[object] = Json::object();
+  for (const char* list : {"map_list", "flows", "oqc"}) json[list] = Json::array();
+  add_layers(json, program);
+  for (const Stage& stage : program.stages) {
+    const auto bytes = buffer_bytes(stage);
+    for (const UnitId id : stage.units.ids()) {
+      const TileKey& key = stage.units[id].key;
+      append(json["map_dict"], key.text(), unit_json(program, stage, stage.units[id], bytes[id]));
+      if (key.replica == 0) json["map_list"][key.layer.value][key.cluster][key.block] = key.index + 1;
+    }
+    add_flows(json["flows"], program, stage);
+  }
+  json["host_operators"] = host_operators_json(program.host);
+  return json_text(json, 2);
+}
+
+}  // namespace tilecast
