@@ -34,7 +34,8 @@ Route xy_route(MeshSize mesh, Position from, const std::vector<Attachment>& ends
   std::vector<std::vector<Side>> paths;
   for (const Attachment& end : ends) {
     std::vector<Side>& path = paths.emplace_back();
-    for (Position at = from; at != end.router; at = beside(at, path.back())) path.push_back(xy_step(at, end.router));
+    for (Position at = from; at != end.router; at = beside(at, path.back()))
+      path.push_back(xy_step(at, end.router));
     path.push_back(end.side);
   }
   return route_of_paths(mesh, from, paths);

@@ -30,7 +30,8 @@ inline constexpr int kSides = 5;
 constexpr Side opposite(Side side) { return static_cast<Side>(side ^ 1U); }
 
 constexpr Position beside(Position at, Side side) {
-  return {at.x + (side == kEast ? 1 : 0) - (side == kWest ? 1 : 0), at.y + (side == kSouth ? 1 : 0) - (side == kNorth ? 1 : 0)};
+  return {at.x + (side == kEast ? 1 : 0) - (side == kWest ? 1 : 0),
+          at.y + (side == kSouth ? 1 : 0) - (side == kNorth ? 1 : 0)};
 }
 
 /// The next step along x, then y; kLocal on arrival.

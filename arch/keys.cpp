@@ -19,7 +19,8 @@ auto field(Section Arch::*section, T Section::*member) {
 /// Accepts 128, and also 128.0 and 1e3, as spreadsheets and JSON writers save them.
 std::optional<int64_t> whole_within(const std::string& word, int64_t low, int64_t high) {
   const auto number = parse_real(word);
-  if (!number || !(*number >= static_cast<double>(low) && *number <= static_cast<double>(high))) return std::nullopt;
+  if (!number || !(*number >= static_cast<double>(low) && *number <= static_cast<double>(high)))
+    return std::nullopt;
   const auto rounded = static_cast<int64_t>(*number);
   return static_cast<double>(rounded) == *number ? std::optional(rounded) : std::nullopt;
 }
@@ -110,11 +111,15 @@ std::vector<Key> make_keys() {
   const auto clock = [](auto& arch) -> auto& { return arch.clock_mhz; };
   return {
       {"name", kSimulation, chip_name(), "What reports call the chip."},
-      {"clock_mhz", kSimulation, real(clock, 1, 100000), "The one clock of tiles, mesh and host port, in MHz."},
+      {"clock_mhz", kSimulation, real(clock, 1, 100000),
+       "The one clock of tiles, mesh and host port, in MHz."},
       {"mesh.width", kMapping, whole_or_auto(mesh(&MeshConfig::width), 1, kMaxMeshSide), "Tiles in a row."},
-      {"mesh.height", kMapping, whole_or_auto(mesh(&MeshConfig::height), 1, kMaxMeshSide), "Tiles in a column."},
-      {"tile.crossbar.rows", kMapping, whole(tile(&TileConfig::rows), 1, 1 << 20), "Inputs of a crossbar, in weights."},
-      {"tile.crossbar.cols", kMapping, whole(tile(&TileConfig::cols), 1, 1 << 20), "Outputs of a crossbar, in weights."},
+      {"mesh.height", kMapping, whole_or_auto(mesh(&MeshConfig::height), 1, kMaxMeshSide),
+       "Tiles in a column."},
+      {"tile.crossbar.rows", kMapping, whole(tile(&TileConfig::rows), 1, 1 << 20),
+       "Inputs of a crossbar, in weights."},
+      {"tile.crossbar.cols", kMapping, whole(tile(&TileConfig::cols), 1, 1 << 20),
+       "Outputs of a crossbar, in weights."},
       {"tile.mvm_cycles", kSimulation, whole(tile(&TileConfig::mvm_cycles), 1, 1000000),
        "Cycles for a crossbar to multiply one window."},
       {"tile.vector_lanes", kSimulation, whole(tile(&TileConfig::vector_lanes), 1, 1 << 20),
@@ -131,19 +136,25 @@ std::vector<Key> make_keys() {
        "Flits in the longest packet, header included. A model needs 2 or more."},
       {"noc.router_cycles", kSimulation, whole(noc(&NocConfig::router_cycles), 1, 1000),
        "Cycles that a header spends in an idle router."},
-      {"noc.link_cycles", kSimulation, whole(noc(&NocConfig::link_cycles), 0, 1000), "Cycles to cross a link."},
-      {"host.bytes_per_cycle", kSimulation, real(field(&Arch::host, &HostConfig::bytes_per_cycle), 0.001, 1000000),
+      {"noc.link_cycles", kSimulation, whole(noc(&NocConfig::link_cycles), 0, 1000),
+       "Cycles to cross a link."},
+      {"host.bytes_per_cycle", kSimulation,
+       real(field(&Arch::host, &HostConfig::bytes_per_cycle), 0.001, 1000000),
        "Payload that the host port moves in a cycle, in each direction."},
-      {"mapping.tiling", kMapping, choice(mapping(&MappingConfig::tiling), {"blocks"}), "How layers are cut into tiles."},
+      {"mapping.tiling", kMapping, choice(mapping(&MappingConfig::tiling), {"blocks"}),
+       "How layers are cut into tiles."},
       {"mapping.slice_align", kMapping, flag(mapping(&MappingConfig::slice_align)),
        "Whether a tile takes only whole slices."},
       {"mapping.replicate", kMapping, flag(mapping(&MappingConfig::replicate), false),
        "Whether slow layers are copied to spare tiles."},
-      {"mapping.placement", kMapping, choice(mapping(&MappingConfig::placement), {"snake", "zigzag", "anneal"}),
+      {"mapping.placement", kMapping,
+       choice(mapping(&MappingConfig::placement), {"snake", "zigzag", "anneal"}),
        "How tiles are given their places."},
-      {"mapping.routing", kMapping, choice(mapping(&MappingConfig::routing), {"xy"}), "How flows are routed."},
+      {"mapping.routing", kMapping, choice(mapping(&MappingConfig::routing), {"xy"}),
+       "How flows are routed."},
       {"mapping.seed", kMapping, whole(mapping(&MappingConfig::seed), 0, 4294967295), "Seeds the annealer."},
-      {"mapping.host_operators", kMapping, host_operators(), "Nodes, by name or by type, that must run on the host."},
+      {"mapping.host_operators", kMapping, host_operators(),
+       "Nodes, by name or by type, that must run on the host."},
   };
 }
 
@@ -160,8 +171,8 @@ const Key* find_key(std::string_view name) {
 }
 
 void set_key(Arch& arch, const Key& key, const Words& words) {
-  require((key.access.is_list || words.size() == 1) && key.access.set(arch, words), "{} is '{}', but must be {}",
-          key.name, join(words), key.access.takes);
+  require((key.access.is_list || words.size() == 1) && key.access.set(arch, words),
+          "{} is '{}', but must be {}", key.name, join(words), key.access.takes);
 }
 
 Words key_words(const KeyValue& value) {

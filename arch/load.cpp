@@ -103,7 +103,8 @@ class Reader {
 
   void read_mesh(const std::string& text, int line) {
     const auto sides = text == "auto" ? std::vector{text, text} : split(text, 'x');
-    require(sides.size() == 2, "mesh is '{}', but must be auto, a size such as 8x8, or a width and a height", text);
+    require(sides.size() == 2, "mesh is '{}', but must be auto, a size such as 8x8, or a width and a height",
+            text);
     set(*find_key("mesh.width"), {sides[0]}, line);
     set(*find_key("mesh.height"), {sides[1]}, line);
   }
@@ -130,8 +131,9 @@ YAML::Node parse_yaml(const std::string& text) {
       const std::string_view content = trimmed(line);
       if (line.starts_with("---") || line.starts_with("...")) {
         inside = false;
-      } else if (!inside && !content.empty() && content[0] != '#' && content.find("%YAML") == std::string::npos &&
-                 !content.starts_with("\xEF\xBB\xBF#") && !content.starts_with("\xEF\xBB\xBF---")) {
+      } else if (!inside && !content.empty() && content[0] != '#' &&
+                 content.find("%YAML") == std::string::npos && !content.starts_with("\xEF\xBB\xBF#") &&
+                 !content.starts_with("\xEF\xBB\xBF---")) {
         inside = true;
         require(++documents == 1, "it holds more than one YAML document; keep one chip in a file");
       }
@@ -145,7 +147,8 @@ YAML::Node parse_yaml(const std::string& text) {
 }  // namespace
 
 Arch parse_arch(std::string_view yaml) {
-  require(yaml.find('\0') == std::string_view::npos, "it is not UTF-8 text (UTF-16, perhaps); save it as UTF-8");
+  require(yaml.find('\0') == std::string_view::npos,
+          "it is not UTF-8 text (UTF-16, perhaps); save it as UTF-8");
   std::string text(yaml);
   for (size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';
@@ -158,12 +161,14 @@ Arch parse_arch(std::string_view yaml) {
 }
 
 Arch load_arch(const std::string& file_or_name) {
-  const std::map<std::string, std::string_view> built_in = {
-      {"baseline", embedded::baseline_chip()}, {"small", embedded::small_chip()}, {"large", embedded::large_chip()}};
+  const std::map<std::string, std::string_view> built_in = {{"baseline", embedded::baseline_chip()},
+                                                            {"small", embedded::small_chip()},
+                                                            {"large", embedded::large_chip()}};
   return at_place(file_or_name, [&] {
     std::error_code ignored;
     const auto found = built_in.find(lower_case(file_or_name));
-    if (found != built_in.end() && !std::filesystem::is_regular_file(file_or_name, ignored)) return parse_arch(found->second);
+    if (found != built_in.end() && !std::filesystem::is_regular_file(file_or_name, ignored))
+      return parse_arch(found->second);
     require(std::filesystem::exists(file_or_name, ignored),
             "there is no such file, and the built-in chips are baseline, small and large");
     Arch arch = parse_arch(read_file(file_or_name, kMaxYamlBytes));
@@ -185,7 +190,8 @@ void apply_setting(Arch& arch, const std::string& setting) {
 
 void require_room_for_payload(const NocConfig& noc) {
   require(noc.packet_flits >= 2, "noc.packet_flits is 1, which is only a header; a model needs 2 or more");
-  require(noc.vc_depth >= 2, "noc.vc_depth is 1, but a multicast packet must fit in it; a model needs 2 or more");
+  require(noc.vc_depth >= 2,
+          "noc.vc_depth is 1, but a multicast packet must fit in it; a model needs 2 or more");
 }
 
 }  // namespace tilecast

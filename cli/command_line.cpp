@@ -15,12 +15,15 @@ constexpr int64_t kMaxCycles = 1'000'000'000;
 
 class CommandLine {
  public:
-  CommandLine() : app_("Maps an ONNX model to compute-in-memory tiles on a mesh, and simulates it.", "tilecast") {
+  CommandLine()
+      : app_("Maps an ONNX model to compute-in-memory tiles on a mesh, and simulates it.", "tilecast") {
     app_.set_version_flag("--version", "tilecast " TILECAST_VERSION);
     app_.require_subcommand(0, 1);
     add_model_commands();
     add_noc();
-    CLI::App* list = add_command("list", "Print the table of chip keys, or of operators", [this] { return Printed{listed_ == "keys" ? keys_table() : operators_table()}; });
+    CLI::App* list = add_command("list", "Print the table of chip keys, or of operators", [this] {
+      return Printed{listed_ == "keys" ? keys_table() : operators_table()};
+    });
     list->add_option("WHAT", listed_)->required()->check(CLI::IsMember({"keys", "operators"}));
   }
 
@@ -39,7 +42,9 @@ class CommandLine {
     }
     const Printed printed = [&] {
       ProgressBar bar;
-      request_.progress = [&bar](std::string_view task, int64_t done, int64_t total) { bar.show(task, done, total); };
+      request_.progress = [&bar](std::string_view task, int64_t done, int64_t total) {
+        bar.show(task, done, total);
+      };
       return command_();
     }();
     for (const std::string& warning : printed.warnings) err << "warning: " << printable(warning) << '\n';
@@ -50,30 +55,45 @@ class CommandLine {
 
  private:
   template <class T>
-  static CLI::Option* add_optional(CLI::App* command, const std::string& name, std::optional<T>& field, const std::string& kind, const std::string& help) {
-    return command->add_option_function<std::string>(name, [&field](const std::string& text) { field = text; }, help)->type_name(kind);
+  static CLI::Option* add_optional(CLI::App* command, const std::string& name, std::optional<T>& field,
+                                   const std::string& kind, const std::string& help) {
+    return command
+        ->add_option_function<std::string>(
+            name, [&field](const std::string& text) { field = text; }, help)
+        ->type_name(kind);
   }
 
-  static void add_repeated(CLI::App* command, const std::string& name, std::vector<std::string>& field, const std::string& kind, const std::string& help) {
+  static void add_repeated(CLI::App* command, const std::string& name, std::vector<std::string>& field,
+                           const std::string& kind, const std::string& help) {
     // One word each time, so that the model's name can follow.
-    command->add_option_function<std::string>(name, [&field](const std::string& text) { field.push_back(text); }, help)->type_name(kind)->trigger_on_parse();
+    command
+        ->add_option_function<std::string>(
+            name, [&field](const std::string& text) { field.push_back(text); }, help)
+        ->type_name(kind)
+        ->trigger_on_parse();
   }
 
-  static CLI::Option* add_numbers(CLI::App* command, const std::string& name, std::vector<double>& field, const std::string& help) {
+  static CLI::Option* add_numbers(CLI::App* command, const std::string& name, std::vector<double>& field,
+                                  const std::string& help) {
     const auto read = [&field, name](const std::string& text) {
       for (const std::string& word : split(text, ',')) {
-        require(parse_real(word).has_value(), "{} is '{}', but must be numbers with commas between them", name, text);
+        require(parse_real(word).has_value(), "{} is '{}', but must be numbers with commas between them",
+                name, text);
         field.push_back(parse_real(word).value_or(0));
       }
     };
-    return command->add_option_function<std::string>(name, read, help)->type_name("X[,X...]")->trigger_on_parse();
+    return command->add_option_function<std::string>(name, read, help)
+        ->type_name("X[,X...]")
+        ->trigger_on_parse();
   }
 
   template <class Field>
-  static CLI::Option* add_whole(CLI::App* command, const std::string& name, Field& field, int64_t low, int64_t high, const std::string& help) {
+  static CLI::Option* add_whole(CLI::App* command, const std::string& name, Field& field, int64_t low,
+                                int64_t high, const std::string& help) {
     const auto read = [=, &field](const std::string& text) {
       const int64_t number = parse_integer(text).value_or(low - 1);
-      require(number >= low && number <= high, "{} is '{}', but must be a whole number from {} to {}", name, text, low, high);
+      require(number >= low && number <= high, "{} is '{}', but must be a whole number from {} to {}", name,
+              text, low, high);
       field = number;
     };
     return command->add_option_function<std::string>(name, read, help)->type_name("N");
@@ -84,40 +104,55 @@ class CommandLine {
   }
 
   void add_chip_and_folder(CLI::App* command, const std::string& folder_help) {
-    add_optional(command, "--arch", request_.arch, "FILE|NAME", "The chip: a YAML file, or baseline, small or large");
-    add_repeated(command, "--set", request_.settings, "KEY=VALUE", "Overrides one key of the chip, as in noc.link_bits=64");
+    add_optional(command, "--arch", request_.arch, "FILE|NAME",
+                 "The chip: a YAML file, or baseline, small or large");
+    add_repeated(command, "--set", request_.settings, "KEY=VALUE",
+                 "Overrides one key of the chip, as in noc.link_bits=64");
     add_optional(command, "-o,--output", request_.folder, "DIR", folder_help);
   }
 
-  CLI::App* add_model_command(const std::string& name, const std::string& help, Printed (*work)(const Request&)) {
+  CLI::App* add_model_command(const std::string& name, const std::string& help,
+                              Printed (*work)(const Request&)) {
     CLI::App* command = add_command(name, help, [this, work] { return work(request_); });
     if (name == "sim") {
       add_optional(command, "DIR", request_.source, "", "The folder that `map` wrote")->required();
     } else {
       add_optional(command, "MODEL", request_.source, "", "An ONNX file; without one, the built-in example");
-      add_repeated(command, "--shape", request_.feeds.shapes, "[NAME=]1x3x224x224", "Fixes dynamic dimensions that no input fixes");
-      command->add_flag("--dump-graphs", request_.dump_graphs, "Writes each graph, after each pass, to graphs/ for Graphviz");
-      command->add_flag("--no-cache")->description("Neither reads nor writes a mapping cache; this version keeps none");
+      add_repeated(command, "--shape", request_.feeds.shapes, "[NAME=]1x3x224x224",
+                   "Fixes dynamic dimensions that no input fixes");
+      command->add_flag("--dump-graphs", request_.dump_graphs,
+                        "Writes each graph, after each pass, to graphs/ for Graphviz");
+      command->add_flag("--no-cache")
+          ->description("Neither reads nor writes a mapping cache; this version keeps none");
     }
-    add_repeated(command, "--input", request_.feeds.inputs, "[NAME=]FILE", "A .npy, .pb, PNG or JPEG; a longer first axis is a run of frames");
-    add_chip_and_folder(command, name == "sim" ? "Where results go (default: DIR)" : "Where results go (default: out)");
+    add_repeated(command, "--input", request_.feeds.inputs, "[NAME=]FILE",
+                 "A .npy, .pb, PNG or JPEG; a longer first axis is a run of frames");
+    add_chip_and_folder(
+        command, name == "sim" ? "Where results go (default: DIR)" : "Where results go (default: out)");
     return command;
   }
 
   void add_model_commands() {
     CLI::App* run = add_model_command("run", "Convert, map, simulate and report", run_command);
-    CLI::App* map = add_model_command("map", "Convert and map: write mapping.json and the program", map_command);
+    CLI::App* map =
+        add_model_command("map", "Convert and map: write mapping.json and the program", map_command);
     CLI::App* sim = add_model_command("sim", "Simulate the program that `map` wrote", sim_command);
-    CLI::App* infer = add_model_command("infer", "Run the model untiled on the host: the reference answer", infer_command);
-    CLI::App* inspect = add_model_command("inspect", "List each operator's shapes, MACs and parameters, and where it runs", inspect_command);
+    CLI::App* infer =
+        add_model_command("infer", "Run the model untiled on the host: the reference answer", infer_command);
+    CLI::App* inspect = add_model_command(
+        "inspect", "List each operator's shapes, MACs and parameters, and where it runs", inspect_command);
     for (CLI::App* command : {run, sim, infer}) {
-      add_whole(command, "--frames", request_.feeds.frames, 1, kMaxFrames, "How many frames; inputs repeat, and are seeded noise if none is given");
-      add_numbers(command, "--mean", request_.feeds.mean, "Taken from the input, for all channels or for each");
+      add_whole(command, "--frames", request_.feeds.frames, 1, kMaxFrames,
+                "How many frames; inputs repeat, and are seeded noise if none is given");
+      add_numbers(command, "--mean", request_.feeds.mean,
+                  "Taken from the input, for all channels or for each");
       add_numbers(command, "--std", request_.feeds.std, "Divides the input, after --mean");
-      add_optional(command, "--labels", request_.labels, "FILE", "A class for each item of the input; prints top-1 accuracy");
+      add_optional(command, "--labels", request_.labels, "FILE",
+                   "A class for each item of the input; prints top-1 accuracy");
     }
     for (CLI::App* command : {run, map, sim}) {
-      command->add_flag("--timing-only", request_.timing_only, "The same cycles without values; takes a float model, or one without weights");
+      command->add_flag("--timing-only", request_.timing_only,
+                        "The same cycles without values; takes a float model, or one without weights");
     }
     run->add_flag("--verify", request_.verify, "Compares every output with that of `infer`");
     inspect->add_flag("--json", request_.json, "Prints JSON");
@@ -125,20 +160,30 @@ class CommandLine {
   }
 
   void add_noc() {
-    CLI::App* command = add_command("noc", "Drive the mesh alone with synthetic traffic or a trace", [this] { return noc_command(request_, noc_); });
+    CLI::App* command = add_command("noc", "Drive the mesh alone with synthetic traffic or a trace",
+                                    [this] { return noc_command(request_, noc_); });
     add_chip_and_folder(command, "Writes noc.json there, and for several rates noc.svg");
     const auto read_share = [this](const std::string& text) {
       double& share = noc_.traffic.hotspot_share = parse_real(text).value_or(-1);
       require(share >= 0 && share <= 1, "--hotspot-share is '{}', but must be from 0 to 1", text);
     };
     const std::vector<CLI::Option*> synthetic = {
-        command->add_option("--pattern", noc_.pattern, "uniform (default), transpose, bitcomp, neighbour, hotspot or multicast"),
-        add_numbers(command, "--rate,--rates", noc_.rates, "Flits per node per cycle (default: 0.1); several give a curve"),
-        add_whole(command, "--cycles", noc_.traffic.cycles, 1, kMaxCycles, "Cycles to measure, after a warm-up (default: 10000)"),
+        command->add_option("--pattern", noc_.pattern,
+                            "uniform (default), transpose, bitcomp, neighbour, hotspot or multicast"),
+        add_numbers(command, "--rate,--rates", noc_.rates,
+                    "Flits per node per cycle (default: 0.1); several give a curve"),
+        add_whole(command, "--cycles", noc_.traffic.cycles, 1, kMaxCycles,
+                  "Cycles to measure, after a warm-up (default: 10000)"),
         add_whole(command, "--seed", noc_.traffic.seed, 0, INT64_MAX, "Seeds the traffic (default: 0)"),
-        add_whole(command, "--fanout", noc_.traffic.fanout, 1, kMaxMeshSide * kMaxMeshSide, "Receivers of each multicast packet (default: 4)"),
-        command->add_option_function<std::string>("--hotspot-share", read_share, "The share of hotspot packets that go to the middle node (default: 0.1)")->type_name("X")};
-    CLI::Option* trace = add_optional(command, "--trace", noc_.trace, "FILE", "Replays a CSV of cycle, source, destination and perhaps flits");
+        add_whole(command, "--fanout", noc_.traffic.fanout, 1, kMaxMeshSide * kMaxMeshSide,
+                  "Receivers of each multicast packet (default: 4)"),
+        command
+            ->add_option_function<std::string>(
+                "--hotspot-share", read_share,
+                "The share of hotspot packets that go to the middle node (default: 0.1)")
+            ->type_name("X")};
+    CLI::Option* trace = add_optional(command, "--trace", noc_.trace, "FILE",
+                                      "Replays a CSV of cycle, source, destination and perhaps flits");
     for (CLI::Option* option : synthetic) trace->excludes(option);
     add_optional(command, "--plot", noc_.plot, "FILE", "Writes latency against rate as SVG");
     command->add_flag("--json", request_.json, "Prints JSON");
@@ -169,7 +214,9 @@ int run_command_line(const std::vector<std::string>& words, std::ostream& out, s
   } catch (const std::bad_alloc&) {
     return fail(kBadInput, "out of memory; use a smaller model, input or mesh");
   } catch (const std::exception& error) {
-    return fail(kCheckFailed, fmt::format("internal error: {}; please report it, with the command and its files", error.what()));
+    return fail(
+        kCheckFailed,
+        fmt::format("internal error: {}; please report it, with the command and its files", error.what()));
   }
 }
 

@@ -16,7 +16,8 @@ constexpr const char* kWipeLine = "\r\033[K";
 
 }  // namespace
 
-ProgressBar::ProgressBar() : on_terminal_(isatty(STDERR_FILENO) != 0), next_draw_(std::chrono::steady_clock::now() + 1s) {}
+ProgressBar::ProgressBar()
+    : on_terminal_(isatty(STDERR_FILENO) != 0), next_draw_(std::chrono::steady_clock::now() + 1s) {}
 
 ProgressBar::~ProgressBar() {
   if (shown_) std::fputs(kWipeLine, stderr);
@@ -27,7 +28,10 @@ void ProgressBar::show(std::string_view task, int64_t done, int64_t total) {
   if (!on_terminal_ || now < next_draw_) return;
   next_draw_ = now + 100ms;
   shown_ = true;
-  std::fputs(fmt::format("{}{} [{:<{}}] {}/{}", kWipeLine, task, std::string(kWidth * done / total, '#'), kWidth, done, total).c_str(), stderr);
+  std::fputs(fmt::format("{}{} [{:<{}}] {}/{}", kWipeLine, task, std::string(kWidth * done / total, '#'),
+                         kWidth, done, total)
+                 .c_str(),
+             stderr);
 }
 
 }  // namespace tilecast

@@ -24,13 +24,18 @@ namespace fs = std::filesystem;
 constexpr int64_t kMaxProgramBytes = int64_t{8} << 30;
 
 template <class T>
-void extend(std::vector<T>& list, const std::vector<T>& more) { list.insert(list.end(), more.begin(), more.end()); }
+void extend(std::vector<T>& list, const std::vector<T>& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
 
 /// One command's work on a model's frames: its folder, its inputs and outputs, and what it will report.
 class Job {
  public:
   Job(const Request& request, const Feeds& feeds, std::vector<fs::path> paths, const fs::path& default_folder)
-      : request_(request), feeds_(feeds), path_(request.folder.value_or(default_folder)), folder_(path_, with_inputs(std::move(paths))) {
+      : request_(request),
+        feeds_(feeds),
+        path_(request.folder.value_or(default_folder)),
+        folder_(path_, with_inputs(std::move(paths))) {
     for (const char* name : {kResultFile, kMappingFile}) folder_.check(name);
     facts_.timing_only = request.timing_only;
     facts_.kernel = chosen_kernel().name;
@@ -42,7 +47,8 @@ class Job {
   /// How frames reach `graph` and leave it. Absent in a run without values.
   std::optional<FrameIo> open_frames(const Graph& graph, bool is_quantized) {
     facts_.frames = feeds_.frames();
-    require(!request_.timing_only || !(request_.verify || request_.labels), "--verify and --labels need values, which --timing-only drops");
+    require(!request_.timing_only || !(request_.verify || request_.labels),
+            "--verify and --labels need values, which --timing-only drops");
     if (request_.timing_only) return std::nullopt;
     feeds_.require_all_or_none();
     extend(facts_.notes, feeds_.notes());
@@ -57,7 +63,10 @@ class Job {
   Printed simulate(const Program& program, const std::optional<FrameIo>& io) {
     const Measurements measured = run_program(program, facts_.frames, io, request_.progress);
     extend(facts_.notes, host_notes(program));
-    if (!measured.steady.settled) facts_.notes.emplace_back("the gaps between frames did not settle; the interval is their mean over the last half of a long run");
+    if (!measured.steady.settled)
+      facts_.notes.emplace_back(
+          "the gaps between frames did not settle; the interval is their mean over the last half of a long "
+          "run");
     facts_.model_name = program.model_name;
     close_facts();
     folder_.append(kResultFile, result_json(program, measured, facts_));
@@ -66,7 +75,8 @@ class Job {
 
   void close_facts() {
     if (writer_) writer_->describe(facts_);
-    facts_.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - request_.started).count();
+    facts_.seconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - request_.started).count();
   }
 
   Printed commit(const std::string& summary) {
@@ -106,7 +116,8 @@ Workload load(const Request& request, const Arch& arch, Purpose purpose, GraphDu
 
 Program map_into(Job& job, const Workload& workload, const Arch& arch, const GraphDump& dump) {
   job.facts().notes = workload.converted.notes;
-  Program program = at_place(workload.name, [&] { return map_model(workload.converted.model, arch, job.facts().notes); });
+  Program program =
+      at_place(workload.name, [&] { return map_model(workload.converted.model, arch, job.facts().notes); });
   program.model_name = workload.name;
   job.folder().append(kMappingFile, mapping_json(program));
   job.folder().append(kProgramFile, encode_program(program));
@@ -118,10 +129,12 @@ Program map_into(Job& job, const Workload& workload, const Arch& arch, const Gra
 void retime(Program& program, const Request& request) {
   Arch arch = request.arch ? load_arch(*request.arch) : program.arch;
   for (const std::string& setting : request.settings) apply_setting(arch, setting);
-  if (arch.mesh.width == program.mesh.width && arch.mesh.height == program.mesh.height) arch.mesh = program.arch.mesh;
+  if (arch.mesh.width == program.mesh.width && arch.mesh.height == program.mesh.height)
+    arch.mesh = program.arch.mesh;
   for (const Key& key : arch_keys()) {
     require(key.use == KeyUse::kSimulation || key.access.get(arch) == key.access.get(program.arch),
-            "{} was '{}' when the program was mapped, and decides the mapping; run `map` again to change it", key.name, join(key_words(key.access.get(program.arch))));
+            "{} was '{}' when the program was mapped, and decides the mapping; run `map` again to change it",
+            key.name, join(key_words(key.access.get(program.arch))));
   }
   require_room_for_payload(arch.noc);
   program.arch = arch;
@@ -136,14 +149,16 @@ std::vector<fs::path> request_paths(const Request& request) {
 Printed run_command(const Request& request) {
   const Arch arch = load_chip(request.arch, request.settings);
   GraphDump dump(request.dump_graphs);
-  Workload workload = load(request, arch, request.timing_only ? Purpose::kTimingOnly : Purpose::kValuesOnChip, dump);
+  Workload workload =
+      load(request, arch, request.timing_only ? Purpose::kTimingOnly : Purpose::kValuesOnChip, dump);
   Model& model = workload.converted.model;
   Job job(request, workload.feeds, workload.paths, "out");
   const Program program = map_into(job, workload, arch, dump);
   std::optional<FrameIo> io = job.open_frames(program.host, !program.stages.empty());
   std::optional<UntiledModel> reference;
   if (io && request.verify) {
-    io->outputs = [&, untiled = &reference.emplace(model, arch.tile.requant), plain = *io](int64_t frame, const Tensors& outputs) {
+    io->outputs = [&, untiled = &reference.emplace(model, arch.tile.requant), plain = *io](
+                      int64_t frame, const Tensors& outputs) {
       verify_outputs(program.host, frame, outputs, untiled->run(plain.inputs(frame)));
       plain.outputs(frame, outputs);
     };
@@ -168,12 +183,14 @@ Printed sim_command(const Request& request) {
   const fs::path source = request.source.value_or("out");
   const fs::path path = fs::is_regular_file(source) ? source : source / kProgramFile;
   Program program = at_place(valid_utf8(path.string()), [&] {
-    require(fs::exists(path), "there is no such file; give the folder that `tilecast map MODEL -o DIR` wrote");
+    require(fs::exists(path),
+            "there is no such file; give the folder that `tilecast map MODEL -o DIR` wrote");
     return decode_program(read_file(path, kMaxProgramBytes));
   });
   retime(program, request);
   std::vector<DeclaredInput> inputs;
-  for (const ValueId id : program.host.inputs) inputs.push_back(DeclaredInput::fixed(program.host.values[id].name, program.host.values[id].type));
+  for (const ValueId id : program.host.inputs)
+    inputs.push_back(DeclaredInput::fixed(program.host.values[id].name, program.host.values[id].type));
   const Feeds feeds(inputs, request.feeds);
   Job job(request, feeds, {path}, path.has_parent_path() ? path.parent_path() : ".");
   return job.simulate(program, job.open_frames(program.host, !program.stages.empty()));

@@ -1,4 +1,5 @@
-// The commands, as functions. Each throws InputError for bad input, and CheckError for a stall or a failed check.
+// The commands, as functions. Each throws InputError for bad input, and CheckError for a stall or a failed
+// check.
 #pragma once
 
 #include <chrono>

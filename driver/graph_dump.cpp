@@ -9,7 +9,8 @@ namespace tilecast {
 void GraphDump::watch(ConvertOptions& options) {
   if (!wanted_) return;
   options.shaping.after_pass = [this](const std::string& pass, const Graph& graph) {
-    passes_.emplace_back(passes_.empty() ? pass : fmt::format("pass_{}_{}", passes_.size(), pass), graph_dot(graph));
+    passes_.emplace_back(passes_.empty() ? pass : fmt::format("pass_{}_{}", passes_.size(), pass),
+                         graph_dot(graph));
   };
 }
 
@@ -17,7 +18,8 @@ void GraphDump::write(ResultFolder& folder, const Model& model, const Program* p
   if (!wanted_) return;
   for (const auto& [name, dot] : passes_) folder.append("graphs/" + name + ".dot", dot);
   folder.append("graphs/host.dot", graph_dot(model.host));
-  for (size_t i = 0; i < model.devices.size(); ++i) folder.append(fmt::format("graphs/device_{}.dot", i), device_dot(model.devices[i]));
+  for (size_t i = 0; i < model.devices.size(); ++i)
+    folder.append(fmt::format("graphs/device_{}.dot", i), device_dot(model.devices[i]));
   if (program != nullptr) folder.append("graphs/tiles.dot", tiles_dot(*program));
 }
 

@@ -15,7 +15,8 @@ namespace {
 
 /// Weights, biases and statistics; not shapes, limits, scales or zero points.
 std::vector<ValueId> parameters_of(const Graph& graph, const Node& node, const Operator& op) {
-  const std::set<std::string> only_settings = {"Clip", "DequantizeLinear", "Dropout", "Pad", "Pow", "QuantizeLinear", "Resize", "Upsample"};
+  const std::set<std::string> only_settings = {"Clip", "DequantizeLinear", "Dropout", "Pad",
+                                               "Pow",  "QuantizeLinear",   "Resize",  "Upsample"};
   std::vector<ValueId> parameters;
   for (size_t i = 0; i < node.inputs.size() && !only_settings.contains(node.type); ++i) {
     const std::optional<ValueId> input = node.inputs[i];
@@ -39,7 +40,8 @@ Inspection inspect(const Workload& workload) {
     if (node.type == builtin::kReinterpret) continue;
     const Operator op = bind_operator(graph, node);
     InspectedOperator row{node.name, node.shown_type(), {}, {}, op.macs};
-    for (const ValueId input : graph.variable_inputs(node)) row.inputs.push_back(graph.values[input].type.shape);
+    for (const ValueId input : graph.variable_inputs(node))
+      row.inputs.push_back(graph.values[input].type.shape);
     for (const auto& output : node.outputs) {
       if (!output) continue;
       const TensorType type = graph.values[*output].stored_type();
@@ -61,9 +63,12 @@ Inspection inspect(const Workload& workload) {
 
 Printed inspect_command(const Request& request) {
   constexpr int64_t kMaxRulesBytes = 1 << 20;
-  ConvertOptions options{Purpose::kTimingOnly, {load_chip(request.arch, request.settings).mapping.host_operators}, CustomCounts()};
+  ConvertOptions options{Purpose::kTimingOnly,
+                         {load_chip(request.arch, request.settings).mapping.host_operators},
+                         CustomCounts()};
   if (const auto& rules = request.rules) {
-    options.custom_counts = at_place(rules->string(), [&] { return parse_count_rules(read_file(*rules, kMaxRulesBytes)); });
+    options.custom_counts =
+        at_place(rules->string(), [&] { return parse_count_rules(read_file(*rules, kMaxRulesBytes)); });
   }
   GraphDump dump(request.dump_graphs);
   dump.watch(options);
@@ -80,7 +85,8 @@ Printed inspect_command(const Request& request) {
 std::string operators_table() {
   std::map<std::string, std::string> rows;
   for (const OperatorRule& rule : operator_rules()) {
-    if (!rule.type.starts_with("tilecast.")) rows[rule.type] = rule.on_tiles.empty() ? "never: it runs on the host" : rule.on_tiles;
+    if (!rule.type.starts_with("tilecast."))
+      rows[rule.type] = rule.on_tiles.empty() ? "never: it runs on the host" : rule.on_tiles;
   }
   for (const auto& [type, plain] : rewritten_operators()) rows[type] = "as " + plain;
   std::string table = "| operator | on tiles |\n|---|---|\n";

@@ -20,17 +20,23 @@ Arch load_chip(const std::optional<std::string>& file_or_name, const std::vector
   return arch;
 }
 
-Workload load_workload(const std::optional<std::filesystem::path>& path, FeedOptions feeding, const ConvertOptions& options) {
+Workload load_workload(const std::optional<std::filesystem::path>& path, FeedOptions feeding,
+                       const ConvertOptions& options) {
   const std::string place = path ? valid_utf8(path->string()) : "the Fashion-MNIST example";
-  OnnxModel file = at_place(place, [&] { return path ? read_onnx(*path) : parse_onnx(embedded::example_model(), {}); });
-  if (!path) feeding.built_in = ArrayFile::holding("the example's images", parse_npy(embedded::example_images()));
+  OnnxModel file =
+      at_place(place, [&] { return path ? read_onnx(*path) : parse_onnx(embedded::example_model(), {}); });
+  if (!path)
+    feeding.built_in = ArrayFile::holding("the example's images", parse_npy(embedded::example_images()));
   std::vector<std::filesystem::path> paths = file.data_files;
   if (path) paths.push_back(*path);
   Feeds feeds(file.inputs, feeding);
   Converted converted = at_place(place, [&] { return convert(std::move(file), feeds, options); });
-  return {path ? valid_utf8(path->filename().string()) : place, std::move(converted), std::move(feeds), std::move(paths)};
+  return {path ? valid_utf8(path->filename().string()) : place, std::move(converted), std::move(feeds),
+          std::move(paths)};
 }
 
-ArrayFile example_labels() { return ArrayFile::holding("the example's labels", parse_npy(embedded::example_labels())); }
+ArrayFile example_labels() {
+  return ArrayFile::holding("the example's labels", parse_npy(embedded::example_labels()));
+}
 
 }  // namespace tilecast

@@ -11,7 +11,8 @@ namespace tilecast {
 namespace {
 
 /// Narrows the clusters of each layer that has an oversize unit. False if that cannot help one of them.
-bool narrow(ClusterLimits& limits, const Stage& stage, const std::vector<Oversize>& oversize, int64_t limit_bytes) {
+bool narrow(ClusterLimits& limits, const Stage& stage, const std::vector<Oversize>& oversize,
+            int64_t limit_bytes) {
   for (const auto& [id, bytes] : oversize) {
     const Unit& unit = stage.units[id];
     // Every column of a group reads all of the group's input, so that part of the buffers does not shrink.
@@ -21,7 +22,8 @@ bool narrow(ClusterLimits& limits, const Stage& stage, const std::vector<Oversiz
         for (const Copy& copy : inlet.copies) fixed += inlet.capacity_pixels * copy.count;
       }
     }
-    const int64_t columns = fixed >= limit_bytes ? 0 : unit.channels.size() * (limit_bytes - fixed) / (bytes - fixed);
+    const int64_t columns =
+        fixed >= limit_bytes ? 0 : unit.channels.size() * (limit_bytes - fixed) / (bytes - fixed);
     if (columns == 0) return false;
     int64_t& limit = limits.try_emplace(unit.key.layer, columns).first->second;
     limit = std::min(limit, columns);
@@ -32,8 +34,11 @@ bool narrow(ClusterLimits& limits, const Stage& stage, const std::vector<Oversiz
 std::string shortage(const TiledModel& tiled, const std::vector<Oversize>& oversize, int64_t limit_kib) {
   const Oversize worst = std::ranges::max(oversize, {}, &Oversize::needed_bytes);
   const TileKey& key = tiled.stage.units[worst.unit].key;
-  return fmt::format("tile.buffer_kib is {}, but tile {} of '{}' needs {} KiB to finish a frame; raise it to that, or set it to auto", limit_kib, key.text(),
-                     tiled.layers[key.layer].operators.front().name, ceil_div(worst.needed_bytes, 1024));
+  return fmt::format(
+      "tile.buffer_kib is {}, but tile {} of '{}' needs {} KiB to finish a frame; raise it to that, or set "
+      "it to auto",
+      limit_kib, key.text(), tiled.layers[key.layer].operators.front().name,
+      ceil_div(worst.needed_bytes, 1024));
 }
 
 }  // namespace
@@ -54,10 +59,11 @@ Program map_model(const Model& model, const Arch& arch, std::vector<std::string>
     });
   }
   if (!limits.empty()) {
-    notes.push_back(fmt::format("layers split over more tiles to fit tile.buffer_kib: {} (the first is '{}')", limits.size(),
-                                tiled.layers[limits.begin()->first].operators.front().name));
+    notes.push_back(fmt::format("layers split over more tiles to fit tile.buffer_kib: {} (the first is '{}')",
+                                limits.size(), tiled.layers[limits.begin()->first].operators.front().name));
   }
-  Program program{"", arch, noc.mesh, noc.host_port, std::move(tiled.layers), {}, model.host, model.host_macs, model.no_values_reason};
+  Program program{"", arch,       noc.mesh,        noc.host_port,         std::move(tiled.layers),
+                  {}, model.host, model.host_macs, model.no_values_reason};
   if (!tiled.stage.outputs.empty()) program.stages.push_back(std::move(tiled.stage));
   return program;
 }

@@ -16,10 +16,14 @@ constexpr int64_t kDefaultSide = 8;
 constexpr int64_t kMaxTraceBytes = int64_t{1} << 30;
 
 Pattern pattern_named(const std::string& name) {
-  const std::map<std::string, Pattern> patterns = {{"uniform", Pattern::kUniform},     {"transpose", Pattern::kTranspose}, {"bitcomp", Pattern::kBitcomp},
-                                                   {"neighbour", Pattern::kNeighbour}, {"neighbor", Pattern::kNeighbour},  {"hotspot", Pattern::kHotspot},
-                                                   {"multicast", Pattern::kMulticast}};
-  require(patterns.contains(name), "--pattern is '{}', but must be uniform, transpose, bitcomp, neighbour, hotspot or multicast; --trace FILE replays a CSV", name);
+  const std::map<std::string, Pattern> patterns = {
+      {"uniform", Pattern::kUniform},     {"transpose", Pattern::kTranspose}, {"bitcomp", Pattern::kBitcomp},
+      {"neighbour", Pattern::kNeighbour}, {"neighbor", Pattern::kNeighbour},  {"hotspot", Pattern::kHotspot},
+      {"multicast", Pattern::kMulticast}};
+  require(patterns.contains(name),
+          "--pattern is '{}', but must be uniform, transpose, bitcomp, neighbour, hotspot or multicast; "
+          "--trace FILE replays a CSV",
+          name);
   return patterns.at(name);
 }
 
@@ -27,22 +31,30 @@ Pattern pattern_named(const std::string& name) {
 
 Printed noc_command(const Request& request, const NocRequest& noc) {
   const Arch arch = load_chip(request.arch, request.settings);
-  const MeshSize mesh{static_cast<int32_t>(arch.mesh.width.value_or(kDefaultSide)), static_cast<int32_t>(arch.mesh.height.value_or(kDefaultSide))};
+  const MeshSize mesh{static_cast<int32_t>(arch.mesh.width.value_or(kDefaultSide)),
+                      static_cast<int32_t>(arch.mesh.height.value_or(kDefaultSide))};
   std::vector<std::filesystem::path> inputs = request_paths(request);
   inputs.push_back(noc.trace.value_or(""));
   std::optional<ResultFolder> folder;
   std::optional<ResultFolder> plot_folder;
   if (request.folder) folder.emplace(*request.folder, inputs);
-  if (noc.plot) plot_folder.emplace(noc.plot->has_parent_path() ? noc.plot->parent_path() : ".", inputs).check(noc.plot->filename());
+  if (noc.plot)
+    plot_folder.emplace(noc.plot->has_parent_path() ? noc.plot->parent_path() : ".", inputs)
+        .check(noc.plot->filename());
 
-  TrafficReport report{arch, mesh, noc.trace ? valid_utf8(noc.trace->filename().string()) : lower_case(noc.pattern)};
+  TrafficReport report{arch, mesh,
+                       noc.trace ? valid_utf8(noc.trace->filename().string()) : lower_case(noc.pattern)};
   if (const auto& path = noc.trace) {
-    report.points = {run_trace(mesh, arch.noc, at_place(path->string(), [&] { return parse_trace(read_file(*path, kMaxTraceBytes), mesh, arch.noc); }))};
+    report.points = {run_trace(mesh, arch.noc, at_place(path->string(), [&] {
+                                 return parse_trace(read_file(*path, kMaxTraceBytes), mesh, arch.noc);
+                               }))};
   } else {
     SyntheticTraffic traffic = noc.traffic;
     traffic.pattern = pattern_named(report.traffic);
     const std::vector<double> rates = noc.rates.empty() ? std::vector{traffic.rate} : noc.rates;
-    for (const double rate : rates) require(rate > 0 && rate <= 1, "--rate is {}, but must be above 0 and at most 1 flit per node per cycle", rate);
+    for (const double rate : rates)
+      require(rate > 0 && rate <= 1,
+              "--rate is {}, but must be above 0 and at most 1 flit per node per cycle", rate);
     for (const double rate : rates) {
       traffic.rate = rate;
       report.points.push_back(run_traffic(mesh, arch.noc, traffic));

@@ -12,8 +12,10 @@ namespace tilecast {
 /// Streams each output to a .npy with frames along its first axis, and counts the right answers.
 class OutputWriter {
  public:
-  /// `labels` has a class for each row of the first output, and repeats with the input's `input_frames` frames.
-  OutputWriter(const Graph& graph, int64_t frames, std::optional<ArrayFile> labels, int64_t input_frames, ResultFolder& folder);
+  /// `labels` has a class for each row of the first output, and repeats with the input's `input_frames`
+  /// frames.
+  OutputWriter(const Graph& graph, int64_t frames, std::optional<ArrayFile> labels, int64_t input_frames,
+               ResultFolder& folder);
 
   void add(int64_t frame, const Tensors& outputs);
   void describe(RunFacts& facts) const;

@@ -1,4 +1,5 @@
-// The C++ API, a step at a time: convert, map, simulate. commands.hpp puts the steps together as the commands do.
+// The C++ API, a step at a time: convert, map, simulate. commands.hpp puts the steps together as the commands
+// do.
 #pragma once
 
 #include <filesystem>
@@ -25,7 +26,8 @@ struct Workload {
 Arch load_chip(const std::optional<std::string>& file_or_name, const std::vector<std::string>& settings = {});
 
 /// Without a path, the built-in example, fed its own images unless `feeding` names an input.
-Workload load_workload(const std::optional<std::filesystem::path>& path, FeedOptions feeding, const ConvertOptions& options);
+Workload load_workload(const std::optional<std::filesystem::path>& path, FeedOptions feeding,
+                       const ConvertOptions& options);
 /// The classes of the built-in example's images.
 ArrayFile example_labels();
 
@@ -39,6 +41,7 @@ struct FrameIo {
 };
 
 /// Without `io`, the packets carry no values.
-Measurements run_program(const Program& program, int64_t frames, const std::optional<FrameIo>& io, const Progress& progress = {});
+Measurements run_program(const Program& program, int64_t frames, const std::optional<FrameIo>& io,
+                         const Progress& progress = {});
 
 }  // namespace tilecast

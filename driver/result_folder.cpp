@@ -13,17 +13,20 @@ namespace tilecast {
 
 namespace fs = std::filesystem;
 
-ResultFolder::ResultFolder(fs::path folder, std::vector<fs::path> inputs) : folder_(std::move(folder)), inputs_(std::move(inputs)) {
+ResultFolder::ResultFolder(fs::path folder, std::vector<fs::path> inputs)
+    : folder_(std::move(folder)), inputs_(std::move(inputs)) {
   require(!folder_.empty(), "-o needs the name of a folder");
   make_folders(folder_);
-  require(access(folder_.c_str(), W_OK) == 0, "{}: cannot write there: {}; choose another folder with -o", folder_.string(), std::strerror(errno));
+  require(access(folder_.c_str(), W_OK) == 0, "{}: cannot write there: {}; choose another folder with -o",
+          folder_.string(), std::strerror(errno));
 }
 
 ResultFolder::~ResultFolder() {
   std::error_code ignored;
   for (const std::string& name : names_) fs::remove(hidden(name), ignored);
   // Only an empty folder can be removed.
-  std::for_each(made_folders_.rbegin(), made_folders_.rend(), [&](const fs::path& folder) { fs::remove(folder, ignored); });
+  std::for_each(made_folders_.rbegin(), made_folders_.rend(),
+                [&](const fs::path& folder) { fs::remove(folder, ignored); });
 }
 
 void ResultFolder::make_folders(const fs::path& folder) {
@@ -31,7 +34,8 @@ void ResultFolder::make_folders(const fs::path& folder) {
   for (const fs::path& part : folder) {
     std::error_code error;
     if (fs::create_directory(path /= part, error)) made_folders_.push_back(path);
-    require(fs::is_directory(path), "{}: cannot be made a folder: {}; choose another with -o", path.string(), error.message());
+    require(fs::is_directory(path), "{}: cannot be made a folder: {}; choose another with -o", path.string(),
+            error.message());
   }
 }
 
@@ -43,9 +47,12 @@ fs::path ResultFolder::hidden(const std::string& name) const {
 void ResultFolder::check(const std::string& name) const {
   const fs::path path = folder_ / name;
   std::error_code ignored;
-  require(!fs::is_directory(path, ignored), "{}: is a folder, but a result must go there; choose another folder with -o", path.string());
-  require(std::ranges::none_of(inputs_, [&](const fs::path& input) { return fs::equivalent(input, path, ignored); }),
-          "{}: is an input of this run, and a result would replace it; choose another folder with -o", path.string());
+  require(!fs::is_directory(path, ignored),
+          "{}: is a folder, but a result must go there; choose another folder with -o", path.string());
+  require(std::ranges::none_of(inputs_,
+                               [&](const fs::path& input) { return fs::equivalent(input, path, ignored); }),
+          "{}: is an input of this run, and a result would replace it; choose another folder with -o",
+          path.string());
 }
 
 void ResultFolder::append(const std::string& name, std::string_view bytes) {

@@ -15,7 +15,8 @@ class HostGraphRunner final : public HostValues {
     return to_stream(open(frame).get(tensor.value), tensor.channel_axis);
   }
   void accept(int64_t frame, const HostTensor& tensor, Tensor pixels) override {
-    open(frame).set(tensor.value, from_stream(pixels, graph_.values[tensor.value].stored_type(), tensor.channel_axis));
+    open(frame).set(tensor.value,
+                    from_stream(pixels, graph_.values[tensor.value].stored_type(), tensor.channel_axis));
   }
   void finish(int64_t frame) override {
     io_.outputs(frame, open(frame).outputs());
@@ -25,7 +26,8 @@ class HostGraphRunner final : public HostValues {
  private:
   Executor::Frame& open(int64_t frame) {
     const auto found = frames_.find(frame);
-    return found != frames_.end() ? found->second : frames_.try_emplace(frame, executor_, io_.inputs(frame)).first->second;
+    return found != frames_.end() ? found->second
+                                  : frames_.try_emplace(frame, executor_, io_.inputs(frame)).first->second;
   }
 
   const Graph& graph_;
@@ -36,8 +38,10 @@ class HostGraphRunner final : public HostValues {
 
 }  // namespace
 
-Measurements run_program(const Program& program, int64_t frames, const std::optional<FrameIo>& io, const Progress& progress) {
-  require(!io || program.no_values_reason.empty(), "the program gives no values, because {}; use --timing-only", program.no_values_reason);
+Measurements run_program(const Program& program, int64_t frames, const std::optional<FrameIo>& io,
+                         const Progress& progress) {
+  require(!io || program.no_values_reason.empty(),
+          "the program gives no values, because {}; use --timing-only", program.no_values_reason);
   std::optional<HostGraphRunner> host;
   if (io) host.emplace(program.host, *io);
   if (!program.stages.empty()) return measure(program, frames, host ? &*host : nullptr, progress);

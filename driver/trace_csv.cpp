@@ -22,32 +22,44 @@ std::vector<std::string> cells_of(std::string_view line, char separator) {
 
 int64_t whole(const std::string& text, std::string_view column, int64_t low, int64_t high) {
   const double number = parse_real(text).value_or(-1);
-  require(number >= static_cast<double>(low) && number <= static_cast<double>(high) && number == static_cast<double>(static_cast<int64_t>(number)),
+  require(number >= static_cast<double>(low) && number <= static_cast<double>(high) &&
+              number == static_cast<double>(static_cast<int64_t>(number)),
           "{} is '{}', but must be a whole number from {} to {}", column, text, low, high);
   return static_cast<int64_t>(number);
 }
 
-TracedPacket read_packet(const std::vector<std::string>& columns, const std::vector<std::string>& cells, MeshSize mesh, const NocConfig& noc) {
-  require(cells.size() == columns.size(), "it has {} cells, but the header has {}", cells.size(), columns.size());
-  const auto cell = [&](std::string_view column) { return cells[std::ranges::find(columns, column) - columns.begin()]; };
-  const auto node = [&](const std::string& text, std::string_view column) { return static_cast<int32_t>(whole(text, column, 0, mesh.routers() - 1)); };
+TracedPacket read_packet(const std::vector<std::string>& columns, const std::vector<std::string>& cells,
+                         MeshSize mesh, const NocConfig& noc) {
+  require(cells.size() == columns.size(), "it has {} cells, but the header has {}", cells.size(),
+          columns.size());
+  const auto cell = [&](std::string_view column) {
+    return cells[std::ranges::find(columns, column) - columns.begin()];
+  };
+  const auto node = [&](const std::string& text, std::string_view column) {
+    return static_cast<int32_t>(whole(text, column, 0, mesh.routers() - 1));
+  };
   TracedPacket packet{whole(cell("cycle"), "cycle", 0, kLatestCycle), node(cell("source"), "source")};
   for (const std::string& word : split(cell("destination"), ' ')) {
     if (word.empty() && !packet.destinations.empty()) continue;
-    require(std::ranges::count(packet.destinations, node(word, "destination")) == 0, "destination {} is named twice", word);
+    require(std::ranges::count(packet.destinations, node(word, "destination")) == 0,
+            "destination {} is named twice", word);
     packet.destinations.push_back(node(word, "destination"));
   }
   const bool multicast = packet.destinations.size() > 1;
   const int64_t longest = multicast ? noc.vc_depth : kLongestPacket;
-  packet.flits = static_cast<int32_t>(columns.size() == 3 ? std::min(noc.packet_flits, longest)
-                                                          : whole(cell("flits"), multicast ? "flits, which noc.vc_depth limits in a multicast," : "flits", 1, longest));
+  packet.flits = static_cast<int32_t>(
+      columns.size() == 3
+          ? std::min(noc.packet_flits, longest)
+          : whole(cell("flits"), multicast ? "flits, which noc.vc_depth limits in a multicast," : "flits", 1,
+                  longest));
   return packet;
 }
 
 }  // namespace
 
 std::vector<TracedPacket> parse_trace(std::string_view csv, MeshSize mesh, const NocConfig& noc) {
-  require(csv.find('\0') == std::string_view::npos, "it is not UTF-8 text (UTF-16, perhaps); save it as UTF-8");
+  require(csv.find('\0') == std::string_view::npos,
+          "it is not UTF-8 text (UTF-16, perhaps); save it as UTF-8");
   if (csv.starts_with("\xEF\xBB\xBF")) csv.remove_prefix(3);
   const char newline = csv.find('\n') == std::string_view::npos ? '\r' : '\n';
   std::vector<std::string> columns;
@@ -58,12 +70,15 @@ std::vector<TracedPacket> parse_trace(std::string_view csv, MeshSize mesh, const
     csv.remove_prefix(std::min(csv.size(), line.size() + 1));
     if (line.find_first_not_of(" \t\r,;") == std::string_view::npos || line.starts_with('#')) continue;
     at_place(fmt::format("line {}", number), [&] {
-      if (!columns.empty()) return trace.push_back(read_packet(columns, cells_of(line, separator), mesh, noc));
-      if (const size_t first = line.find_first_of(",;\t"); first != std::string_view::npos) separator = line[first];
+      if (!columns.empty())
+        return trace.push_back(read_packet(columns, cells_of(line, separator), mesh, noc));
+      if (const size_t first = line.find_first_of(",;\t"); first != std::string_view::npos)
+        separator = line[first];
       columns = cells_of(line, separator);
       std::vector<std::string> wanted = {"cycle", "source", "destination", "flits"};
       wanted.resize(columns.size() == 3 ? 3 : 4);
-      require(std::ranges::is_permutation(columns, wanted), "the header must name the columns cycle, source, destination and perhaps flits");
+      require(std::ranges::is_permutation(columns, wanted),
+              "the header must name the columns cycle, source, destination and perhaps flits");
     });
   }
   require(!trace.empty(), "it has no packets");

@@ -12,22 +12,33 @@ namespace {
 constexpr int64_t kMaxWholeFile = (int64_t{1} << 31) - 1;
 
 ArrayFile open_image(const std::string& name, std::string_view bytes, const DeclaredInput& input) {
-  const std::vector<DeclaredInput::Dimension> all = input.dimensions.value_or(std::vector<DeclaredInput::Dimension>());
+  const std::vector<DeclaredInput::Dimension> all =
+      input.dimensions.value_or(std::vector<DeclaredInput::Dimension>());
   const auto holds_colours = [&](size_t from_back) {
-    const int64_t size = (all.size() == 3 || all.size() == 4 ? all[all.size() - from_back].size : std::nullopt).value_or(0);
+    const int64_t size =
+        (all.size() == 3 || all.size() == 4 ? all[all.size() - from_back].size : std::nullopt).value_or(0);
     return size == 1 || size == 3 || size == 4;
   };
   const bool first = holds_colours(3);
-  require(first || holds_colours(1), "is an image, but input '{}' has shape {}, with no axis of 1, 3 or 4 colours; give a .npy", input.name, input.shape_text());
+  require(first || holds_colours(1),
+          "is an image, but input '{}' has shape {}, with no axis of 1, 3 or 4 colours; give a .npy",
+          input.name, input.shape_text());
   const auto last = all.end();
   const ImageSize stored = image_size(bytes);
-  const ImageSize size{last[first ? -2 : -3].size.value_or(stored.height), last[first ? -1 : -2].size.value_or(stored.width), last[first ? -3 : -1].size.value_or(0)};
+  const ImageSize size{last[first ? -2 : -3].size.value_or(stored.height),
+                       last[first ? -1 : -2].size.value_or(stored.width),
+                       last[first ? -3 : -1].size.value_or(0)};
   Tensor image = decode_image(bytes, size);
   if (first) image = image.transposed({2, 0, 1});
   Shape shape = image.shape();
   if (all.size() == 4) shape.insert(shape.begin(), 1);
-  std::string note = fmt::format("{} was read as {}", name, size.channels == 1 ? "grey" : size.channels == 3 ? "RGB" : "RGBA");
-  if (size.height != stored.height || size.width != stored.width) note += fmt::format(", stretched from {}x{} to {}x{}", stored.width, stored.height, size.width, size.height);
+  std::string note = fmt::format("{} was read as {}", name,
+                                 size.channels == 1   ? "grey"
+                                 : size.channels == 3 ? "RGB"
+                                                      : "RGBA");
+  if (size.height != stored.height || size.width != stored.width)
+    note +=
+        fmt::format(", stretched from {}x{} to {}x{}", stored.width, stored.height, size.width, size.height);
   if (is_float(input.dtype)) {
     std::vector<float> values = image.to<float>();
     for (float& value : values) value /= 255;
@@ -47,7 +58,8 @@ ArrayFile ArrayFile::holding(std::string name, const Tensor& tensor) {
   ArrayFile file{std::move(name), tensor.type()};
   file.read = [tensor](int64_t first, const Shape& shape) {
     const int64_t size = dtype_bytes(tensor.dtype());
-    return Tensor::from_bytes(tensor.dtype(), shape, tensor.bytes().subspan(first * size, element_count(shape) * size));
+    return Tensor::from_bytes(tensor.dtype(), shape,
+                              tensor.bytes().subspan(first * size, element_count(shape) * size));
   };
   return file;
 }
@@ -60,7 +72,8 @@ ArrayFile ArrayFile::open(const std::filesystem::path& path, const DeclaredInput
     const std::string start = read_part(path, 0, std::min(bytes, kMaxNpyHeader));
     if (tilecast::is_image(start)) return open_image(name, read_file(path, kMaxWholeFile), input);
     if (!is_npy(start)) {
-      require(lower_case(path.extension().string()) == ".pb", "is not a .npy, an ONNX .pb, a PNG or a JPEG{}", start.starts_with("PK") ? "; save one array with numpy.save, not savez" : "");
+      require(lower_case(path.extension().string()) == ".pb", "is not a .npy, an ONNX .pb, a PNG or a JPEG{}",
+              start.starts_with("PK") ? "; save one array with numpy.save, not savez" : "");
       return holding(name, parse_onnx_tensor(read_file(path, kMaxWholeFile)));
     }
     const NpyHeader header = parse_npy_header(start, bytes);
@@ -68,7 +81,8 @@ ArrayFile ArrayFile::open(const std::filesystem::path& path, const DeclaredInput
     ArrayFile file{name, header.type};
     file.read = [path, header](int64_t first, const Shape& shape) {
       const int64_t size = dtype_bytes(header.type.dtype);
-      return decode_npy_data(header, shape, read_part(path, header.data_offset + first * size, element_count(shape) * size));
+      return decode_npy_data(header, shape,
+                             read_part(path, header.data_offset + first * size, element_count(shape) * size));
     };
     return file;
   });

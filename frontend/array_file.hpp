@@ -22,7 +22,8 @@ struct ArrayFile {
   std::function<Tensor(int64_t first, const Shape& shape)> read;
 
   static ArrayFile holding(std::string name, const Tensor& tensor);
-  /// A .npy, an ONNX tensor, a PNG or a JPEG, told apart by content. An image is laid out as `input` wants it.
+  /// A .npy, an ONNX tensor, a PNG or a JPEG, told apart by content. An image is laid out as `input` wants
+  /// it.
   static ArrayFile open(const std::filesystem::path& path, const DeclaredInput& input);
 };
 

@@ -12,11 +12,15 @@ namespace {
 
 /// The values that nodes read as weights or statistics, at once or through nodes that only prepare them.
 std::set<ValueId> weight_values(const Graph& graph) {
-  const std::set<std::string> weighted = {"BatchNormalization", "Conv", "ConvTranspose", "Gemm", "InstanceNormalization", "LayerNormalization", "MatMul", "PRelu", "QLinearConv"};
-  const std::set<std::string> preparing = {"Cast", "DequantizeLinear", "Identity", "QuantizeLinear", "Reshape", "Transpose", "Unsqueeze"};
+  const std::set<std::string> weighted = {
+      "BatchNormalization", "Conv",   "ConvTranspose", "Gemm",       "InstanceNormalization",
+      "LayerNormalization", "MatMul", "PRelu",         "QLinearConv"};
+  const std::set<std::string> preparing = {"Cast",    "DequantizeLinear", "Identity", "QuantizeLinear",
+                                           "Reshape", "Transpose",        "Unsqueeze"};
   std::set<ValueId> weights;
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    const bool prepares = preparing.contains(node->type) && weights.contains(node->outputs[0].value_or(ValueId(-1)));
+    const bool prepares =
+        preparing.contains(node->type) && weights.contains(node->outputs[0].value_or(ValueId(-1)));
     if (!prepares && !weighted.contains(node->type)) continue;
     for (size_t input = prepares ? 0 : 1; input < node->inputs.size(); ++input) {
       if (const auto id = node->inputs[input]) weights.insert(*id);
@@ -27,14 +31,18 @@ std::set<ValueId> weight_values(const Graph& graph) {
 
 class Converter {
  public:
-  Converter(OnnxModel file, Feeds& feeds, const ConvertOptions& options) : file_(std::move(file)), graph_(file_.graph), feeds_(feeds), options_(options) {}
+  Converter(OnnxModel file, Feeds& feeds, const ConvertOptions& options)
+      : file_(std::move(file)), graph_(file_.graph), feeds_(feeds), options_(options) {}
 
   Converted run() {
     for (size_t i = 0; i < feeds_.size(); ++i) graph_.values[graph_.inputs[i]].type = feeds_.type(i);
-    if (graph_.opset > kNewestOpset) notes_.push_back(fmt::format("opset {} is newer than this version knows; it is read as {}", graph_.opset, kNewestOpset));
+    if (graph_.opset > kNewestOpset)
+      notes_.push_back(fmt::format("opset {} is newer than this version knows; it is read as {}",
+                                   graph_.opset, kNewestOpset));
     blank_weight_inputs();
     const bool timing_only = options_.purpose == Purpose::kTimingOnly;
-    require(timing_only || file_.blank_reason.empty(), "{}; supply the weights, or use --timing-only", file_.blank_reason);
+    require(timing_only || file_.blank_reason.empty(), "{}; supply the weights, or use --timing-only",
+            file_.blank_reason);
     if (options_.custom_counts) hide_unknown_operators(*options_.custom_counts);
     Graph origin = parse();
     graph_ = {};
@@ -42,12 +50,16 @@ class Converter {
     if (shaping.after_pass) shaping.after_pass("origin", origin);
     const bool is_float = needs_scales(origin);
     require(!is_float || options_.purpose != Purpose::kValuesOnChip,
-            "it is a float model, and tiles compute in int8; quantize it (onnxruntime's quantize_static does), or use --timing-only");
+            "it is a float model, and tiles compute in int8; quantize it (onnxruntime's quantize_static "
+            "does), or use --timing-only");
     shaping.assume_int8 = is_float && timing_only;
     Model model = shape_graph(origin, shaping);
-    model.no_values_reason = shaping.assume_int8 && file_.blank_reason.empty() ? "it is a float model" : file_.blank_reason;
-    if (shaping.assume_int8) notes_.emplace_back("the model is float; it is mapped as if all its tensors were int8");
-    if (!file_.blank_reason.empty()) notes_.push_back(file_.blank_reason + "; only the shapes of weights are used");
+    model.no_values_reason =
+        shaping.assume_int8 && file_.blank_reason.empty() ? "it is a float model" : file_.blank_reason;
+    if (shaping.assume_int8)
+      notes_.emplace_back("the model is float; it is mapped as if all its tensors were int8");
+    if (!file_.blank_reason.empty())
+      notes_.push_back(file_.blank_reason + "; only the shapes of weights are used");
     return {std::move(origin), std::move(model), std::move(notes_)};
   }
 
@@ -63,15 +75,21 @@ class Converter {
   /// A model that was exported without its parameters lists them as inputs, after the real ones.
   void blank_weight_inputs() {
     const std::set<ValueId> weights = weight_values(graph_);
-    const auto is_open = [&](size_t input) { return !feeds_.is_given(input) && feeds_.type(input).dtype != DType::kInt64; };
+    const auto is_open = [&](size_t input) {
+      return !feeds_.is_given(input) && feeds_.type(input).dtype != DType::kInt64;
+    };
     size_t first = 1;
-    while (first < feeds_.size() && !(is_open(first) && weights.contains(graph_.inputs[first]) && is_parameter_shaped(first))) ++first;
+    while (first < feeds_.size() &&
+           !(is_open(first) && weights.contains(graph_.inputs[first]) && is_parameter_shaped(first)))
+      ++first;
     if (first >= feeds_.size()) return;
-    file_.blank_reason = fmt::format("the weights are inputs with no data, such as '{}'", graph_.values[graph_.inputs[first]].name);
+    file_.blank_reason = fmt::format("the weights are inputs with no data, such as '{}'",
+                                     graph_.values[graph_.inputs[first]].name);
     for (size_t input = feeds_.size(); input-- > 1;) {
       const TensorType type = feeds_.type(input);
       // After the first weight, an input that has no batch axis is a bias or a scale.
-      const bool is_weight = weights.contains(graph_.inputs[input]) || type.rank() <= 1 || (input > first && type.shape[0] != 1);
+      const bool is_weight =
+          weights.contains(graph_.inputs[input]) || type.rank() <= 1 || (input > first && type.shape[0] != 1);
       if (is_open(input) && is_weight) make_constant(input, Tensor::filled(type.dtype, type.shape, 1));
     }
   }
@@ -79,8 +97,9 @@ class Converter {
   /// Not a stack of matrices, as the keys that an attention layer is given are.
   bool is_parameter_shaped(size_t input) const {
     return feeds_.type(input).rank() <= 2 || std::ranges::none_of(graph_.nodes, [&](const Node& node) {
-      return node.type == "MatMul" && std::ranges::count(node.inputs, std::optional(graph_.inputs[input])) > 0;
-    });
+             return node.type == "MatMul" &&
+                    std::ranges::count(node.inputs, std::optional(graph_.inputs[input])) > 0;
+           });
   }
 
   void hide_unknown_operators(const CustomCounts& counts) {
@@ -100,9 +119,14 @@ class Converter {
       make_opaque(node, types, count == counts.end() ? CustomCount() : count->second);
     }
     for (const auto& [type, names] : uncounted) {
-      notes_.push_back(fmt::format("cannot count {} ({}): it is left out of the MACs; --rules FILE can give a count", type, join(names)));
+      notes_.push_back(
+          fmt::format("cannot count {} ({}): it is left out of the MACs; --rules FILE can give a count", type,
+                      join(names)));
     }
-    if (!unshaped.empty()) notes_.push_back(fmt::format("no shape is recorded for {}; each is taken to have that of its node's first input", join(unshaped)));
+    if (!unshaped.empty())
+      notes_.push_back(
+          fmt::format("no shape is recorded for {}; each is taken to have that of its node's first input",
+                      join(unshaped)));
   }
 
   Graph parse() {
@@ -110,8 +134,10 @@ class Converter {
       try {
         return parse_operators(graph_);
       } catch (const InputsDecideShape& need) {
-        require(!need.inputs.empty(), "{}: its shape depends on values that cannot be computed in advance", need.place);
-        for (const ValueId id : need.inputs) fix_input(std::ranges::find(graph_.inputs, id) - graph_.inputs.begin(), need.place);
+        require(!need.inputs.empty(), "{}: its shape depends on values that cannot be computed in advance",
+                need.place);
+        for (const ValueId id : need.inputs)
+          fix_input(std::ranges::find(graph_.inputs, id) - graph_.inputs.begin(), need.place);
       }
     }
   }
@@ -120,8 +146,11 @@ class Converter {
     // Were a whole image taken as a constant, the model would fold away and seem to cost nothing.
     constexpr int64_t kLongestList = 4 * kMaxRank;
     const std::string name = graph_.values[graph_.inputs[input]].name;
-    require(feeds_.type(input).count() <= kLongestList, "{}: its shape depends on the data in input '{}', but shapes must be the same in every frame", place, name);
-    make_constant(input, at_place(fmt::format("{}: input '{}' decides its shape", place, name), [&] { return feeds_.constant(input); }));
+    require(feeds_.type(input).count() <= kLongestList,
+            "{}: its shape depends on the data in input '{}', but shapes must be the same in every frame",
+            place, name);
+    make_constant(input, at_place(fmt::format("{}: input '{}' decides its shape", place, name),
+                                  [&] { return feeds_.constant(input); }));
     notes_.push_back(fmt::format("input '{}' decides a shape, so it is taken as a constant", name));
   }
 
@@ -134,6 +163,8 @@ class Converter {
 
 }  // namespace
 
-Converted convert(OnnxModel file, Feeds& feeds, const ConvertOptions& options) { return Converter(std::move(file), feeds, options).run(); }
+Converted convert(OnnxModel file, Feeds& feeds, const ConvertOptions& options) {
+  return Converter(std::move(file), feeds, options).run();
+}
 
 }  // namespace tilecast

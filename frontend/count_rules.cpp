@@ -24,14 +24,18 @@ double read_number(const YAML::Node& node) {
 CustomCount read_count(const YAML::Node& node) {
   if (!node.IsMap()) return {read_number(node)};
   CustomCount count;
-  const std::map<std::string, double*> fields = {{"macs", &count.macs}, {"macs_per_input", &count.macs_per_input}, {"macs_per_output", &count.macs_per_output}};
+  const std::map<std::string, double*> fields = {{"macs", &count.macs},
+                                                 {"macs_per_input", &count.macs_per_input},
+                                                 {"macs_per_output", &count.macs_per_output}};
   std::set<std::string> seen;
   for (const auto& entry : node) {
     const std::string& key = entry.first.Scalar();
-    require(fields.contains(key) && seen.insert(key).second, "key '{}' is unknown or repeated; the keys are macs, macs_per_input and macs_per_output", key);
+    require(fields.contains(key) && seen.insert(key).second,
+            "key '{}' is unknown or repeated; the keys are macs, macs_per_input and macs_per_output", key);
     *fields.at(key) = read_number(entry.second);
   }
-  require(std::max(count.macs_per_input, count.macs_per_output) <= kMostPerElement, "a count for each element may be at most {}", kMostPerElement);
+  require(std::max(count.macs_per_input, count.macs_per_output) <= kMostPerElement,
+          "a count for each element may be at most {}", kMostPerElement);
   return count;
 }
 

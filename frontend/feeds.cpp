@@ -25,9 +25,11 @@ bool suits(const Dimensions& declared, const Shape& shape, size_t first = 0) {
 void fix_shape(DeclaredInput& input, const std::string& text) {
   Shape shape;
   for (const std::string& part : split(lower_case(text), text.find(',') == std::string::npos ? 'x' : ',')) {
-    require(shape.emplace_back(parse_integer(part).value_or(0)) > 0, "write sizes above zero, as in 1x3x224x224");
+    require(shape.emplace_back(parse_integer(part).value_or(0)) > 0,
+            "write sizes above zero, as in 1x3x224x224");
   }
-  require(!input.dimensions || suits(*input.dimensions, shape), "input '{}' has shape {}; only its dynamic dimensions can be set", input.name, input.shape_text());
+  require(!input.dimensions || suits(*input.dimensions, shape),
+          "input '{}' has shape {}; only its dynamic dimensions can be set", input.name, input.shape_text());
   Dimensions dimensions = input.dimensions.value_or(Dimensions(shape.size()));
   for (size_t axis = 0; axis < shape.size(); ++axis) dimensions[axis].size = shape[axis];
   input.dimensions = dimensions;
@@ -43,52 +45,65 @@ std::pair<Shape, int64_t> frames_of(const DeclaredInput& input, const Shape& fil
     frame[0] = declared[0].size.value_or(1);
     if (file[0] > 0 && frame[0] > 0 && file[0] % frame[0] == 0) return {frame, file[0] / frame[0]};
   }
-  if (!file.empty() && file[0] > 0 && suits(declared, frame = {file.begin() + 1, file.end()})) return {frame, file[0]};
+  if (!file.empty() && file[0] > 0 && suits(declared, frame = {file.begin() + 1, file.end()}))
+    return {frame, file[0]};
   frame = file;
   frame.insert(frame.begin(), 1);
-  require(suits(declared, frame), "has shape {}, but input '{}' takes {}, or more such frames along the first axis", shape_text(file), input.name, input.shape_text());
+  require(suits(declared, frame),
+          "has shape {}, but input '{}' takes {}, or more such frames along the first axis", shape_text(file),
+          input.name, input.shape_text());
   return {frame, 1};
 }
 
 bool has_nan(const Tensor& tensor) {
   if (!is_float(tensor.dtype())) return false;
   const Tensor floats = tensor.cast(DType::kFloat32);
-  return std::count_if(floats.data<float>(), floats.data<float>() + floats.count(), [](float x) { return std::isnan(x); }) > 0;
+  return std::count_if(floats.data<float>(), floats.data<float>() + floats.count(),
+                       [](float x) { return std::isnan(x); }) > 0;
 }
 
 Tensor noise(const TensorType& type, uint64_t seed) {
   Random random(Random(seed).next());
   std::vector<float> values(type.count());
-  for (float& value : values) value = static_cast<float>(is_float(type.dtype) ? random.unit() : static_cast<double>(random.below(is_8_bit(type.dtype) ? 128 : 2)));
+  for (float& value : values)
+    value = static_cast<float>(is_float(type.dtype)
+                                   ? random.unit()
+                                   : static_cast<double>(random.below(is_8_bit(type.dtype) ? 128 : 2)));
   return Tensor::from(type.dtype, type.shape, values);
 }
 
 }  // namespace
 
-Feeds::Feeds(const std::vector<DeclaredInput>& declared, const FeedOptions& options) : mean_(options.mean), std_(options.std), frames_(options.frames) {
+Feeds::Feeds(const std::vector<DeclaredInput>& declared, const FeedOptions& options)
+    : mean_(options.mean), std_(options.std), frames_(options.frames) {
   for (const DeclaredInput& input : declared) feeds_.push_back({input});
   const auto shapes = assign(options.shapes, "--shape");
   const auto files = assign(options.inputs, "--input");
   for (size_t i = 0; i < feeds_.size(); ++i) {
-    if (const auto& text = shapes[i]) at_place("--shape " + *text, [&] { fix_shape(feeds_[i].declared, *text); });
-    if (const auto& path = files[i]) feeds_[i].file = ArrayFile::open(paths_.emplace_back(*path), feeds_[i].declared);
+    if (const auto& text = shapes[i])
+      at_place("--shape " + *text, [&] { fix_shape(feeds_[i].declared, *text); });
+    if (const auto& path = files[i])
+      feeds_[i].file = ArrayFile::open(paths_.emplace_back(*path), feeds_[i].declared);
   }
   if (options.built_in && options.inputs.empty() && !feeds_.empty()) feeds_[0].file = options.built_in;
   resolve_shapes();
   if (!mean_.empty() || !std_.empty()) choose_normalized();
 }
 
-std::vector<std::optional<std::string>> Feeds::assign(const std::vector<std::string>& given, std::string_view flag) const {
+std::vector<std::optional<std::string>> Feeds::assign(const std::vector<std::string>& given,
+                                                      std::string_view flag) const {
   std::vector<std::optional<std::string>> texts(feeds_.size());
   std::vector<std::string> names;
   for (const Feed& feed : feeds_) names.push_back(feed.declared.name);
   std::vector<std::string> unnamed;
   for (const std::string& text : given) {
-    const auto named = std::ranges::find_if(names, [&](const std::string& name) { return text.starts_with(name + "="); });
+    const auto named =
+        std::ranges::find_if(names, [&](const std::string& name) { return text.starts_with(name + "="); });
     if (named == names.end()) {
       std::error_code ignored;
-      require(text.find('=') == std::string::npos || std::filesystem::exists(text, ignored), "{} {}: the model has no input '{}'; its inputs are: {}",
-              flag, text, text.substr(0, text.find('=')), join(names));
+      require(text.find('=') == std::string::npos || std::filesystem::exists(text, ignored),
+              "{} {}: the model has no input '{}'; its inputs are: {}", flag, text,
+              text.substr(0, text.find('=')), join(names));
       unnamed.push_back(text);
       continue;
     }
@@ -97,7 +112,9 @@ std::vector<std::optional<std::string>> Feeds::assign(const std::vector<std::str
   }
   for (const std::string& text : unnamed) {
     const auto open = std::ranges::find(texts, std::optional<std::string>());
-    require(open != texts.end(), "{} {}: the model has no more inputs than these: {}. Put frames along the first axis of one file", flag, text, join(names));
+    require(open != texts.end(),
+            "{} {}: the model has no more inputs than these: {}. Put frames along the first axis of one file",
+            flag, text, join(names));
     *open = text;
   }
   return texts;
@@ -107,7 +124,9 @@ void Feeds::resolve_shapes() {
   std::map<std::string, int64_t> symbols;
   for (Feed& feed : feeds_) {
     feed.type.dtype = feed.declared.dtype;
-    if (feed.file) std::tie(feed.type.shape, feed.frames) = at_place(feed.file->name, [&] { return frames_of(feed.declared, feed.file->type.shape); });
+    if (feed.file)
+      std::tie(feed.type.shape, feed.frames) =
+          at_place(feed.file->name, [&] { return frames_of(feed.declared, feed.file->type.shape); });
     const Dimensions dimensions = feed.declared.dimensions.value_or(Dimensions());
     for (size_t axis = 0; axis < dimensions.size(); ++axis) {
       const std::optional<int64_t> size = feed.file ? feed.type.shape[axis] : dimensions[axis].size;
@@ -118,7 +137,8 @@ void Feeds::resolve_shapes() {
     const DeclaredInput& input = feed.declared;
     for (const auto& dimension : feed.file ? Dimensions() : input.dimensions.value_or(Dimensions(2))) {
       const bool known = dimension.size || symbols.contains(dimension.symbol);
-      require(known || feed.type.shape.empty(), "input '{0}' has {1}, which is not fixed; give --input, or --shape {0}=SIZES as in 1x3x224x224",
+      require(known || feed.type.shape.empty(),
+              "input '{0}' has {1}, which is not fixed; give --input, or --shape {0}=SIZES as in 1x3x224x224",
               input.name, input.dimensions ? "shape " + input.shape_text() : "no recorded shape");
       feed.type.shape.push_back(dimension.size ? *dimension.size : known ? symbols[dimension.symbol] : 1);
     }
@@ -127,18 +147,24 @@ void Feeds::resolve_shapes() {
 }
 
 void Feeds::choose_normalized() {
-  require(std::ranges::all_of(mean_, [](double mean) { return std::isfinite(mean); }) && std::ranges::all_of(std_, [](double std) { return std::isnormal(std); }),
+  require(std::ranges::all_of(mean_, [](double mean) { return std::isfinite(mean); }) &&
+              std::ranges::all_of(std_, [](double std) { return std::isnormal(std); }),
           "--mean and --std must be finite, and --std must not be 0");
   const auto count = static_cast<int64_t>(std::max(mean_.size(), std_.size()));
-  require(std::min(mean_.size(), std_.size()) <= 1 || mean_.size() == std_.size(), "--mean has {} numbers, but --std has {}", mean_.size(), std_.size());
-  const bool any_image = std::ranges::any_of(feeds_, [](const Feed& feed) { return feed.file && feed.file->is_image; });
+  require(std::min(mean_.size(), std_.size()) <= 1 || mean_.size() == std_.size(),
+          "--mean has {} numbers, but --std has {}", mean_.size(), std_.size());
+  const bool any_image =
+      std::ranges::any_of(feeds_, [](const Feed& feed) { return feed.file && feed.file->is_image; });
   require(any_image || (!feeds_.empty() && feeds_[0].file), "--mean and --std need an --input to work on");
   for (Feed& feed : feeds_) {
     if (!feed.file || (any_image ? !feed.file->is_image : &feed != feeds_.data())) continue;
     const Shape& shape = feed.type.shape;
-    const int64_t axis = any_image ? feed.file->channel_axis : shape.size() > 1 && shape[1] == count ? 1 : feed.type.rank() - 1;
-    require(is_float(feed.type.dtype) && axis >= 0 && (count == 1 || shape[axis] == count), "--mean and --std have {} numbers, which do not suit input '{}' ({})",
-            count, feed.declared.name, feed.type.text());
+    const int64_t axis = any_image                               ? feed.file->channel_axis
+                         : shape.size() > 1 && shape[1] == count ? 1
+                                                                 : feed.type.rank() - 1;
+    require(is_float(feed.type.dtype) && axis >= 0 && (count == 1 || shape[axis] == count),
+            "--mean and --std have {} numbers, which do not suit input '{}' ({})", count, feed.declared.name,
+            feed.type.text());
     feed.channel_axis = axis;
   }
 }
@@ -150,13 +176,16 @@ Tensor Feeds::read(const Feed& feed, const ArrayFile& file, int64_t index) const
     const AroundAxis around(feed.type.shape, *feed.channel_axis);
     for (size_t i = 0; i < values.size(); ++i) {
       const size_t channel = i / around.inner % around.size;
-      values[i] = (values[i] - (mean_.empty() ? 0 : mean_[channel % mean_.size()])) / (std_.empty() ? 1 : std_[channel % std_.size()]);
+      values[i] = (values[i] - (mean_.empty() ? 0 : mean_[channel % mean_.size()])) /
+                  (std_.empty() ? 1 : std_[channel % std_.size()]);
     }
     return Tensor::from(feed.type.dtype, feed.type.shape, values);
   }
   Tensor tensor = stored.cast(feed.type.dtype);
-  require(is_float(feed.type.dtype) || stored.dtype() == feed.type.dtype || tensor.to<double>() == stored.to<double>(),
-          "holds numbers that input '{}', which is {}, cannot; convert them first", feed.declared.name, dtype_name(feed.type.dtype));
+  require(is_float(feed.type.dtype) || stored.dtype() == feed.type.dtype ||
+              tensor.to<double>() == stored.to<double>(),
+          "holds numbers that input '{}', which is {}, cannot; convert them first", feed.declared.name,
+          dtype_name(feed.type.dtype));
   return tensor;
 }
 
@@ -164,9 +193,12 @@ Tensor Feeds::constant(size_t input) const {
   const Feed& feed = feeds_[input];
   if (!feed.file) refuse("give it with --input {}=FILE", feed.declared.name);
   // With a dynamic length, the whole file is the one list that it was meant as.
-  const bool whole = feed.declared.dimensions && suits(*feed.declared.dimensions, feed.file->type.shape) && feed.type.rank() == 1;
-  require(feed.frames == 1 || whole, "it must be the same in every frame, but {} has {}", feed.file->name, feed.frames);
-  return read({feed.declared, {}, {feed.type.dtype, whole ? feed.file->type.shape : feed.type.shape}}, *feed.file, 0);
+  const bool whole = feed.declared.dimensions && suits(*feed.declared.dimensions, feed.file->type.shape) &&
+                     feed.type.rank() == 1;
+  require(feed.frames == 1 || whole, "it must be the same in every frame, but {} has {}", feed.file->name,
+          feed.frames);
+  return read({feed.declared, {}, {feed.type.dtype, whole ? feed.file->type.shape : feed.type.shape}},
+              *feed.file, 0);
 }
 
 void Feeds::remove(size_t input) { feeds_.erase(feeds_.begin() + static_cast<ptrdiff_t>(input)); }
@@ -175,7 +207,8 @@ int64_t Feeds::frames() const {
   if (frames_) return *frames_;
   const int64_t frames = file_frames();
   for (const Feed& feed : feeds_) {
-    require(feed.frames == 1 || feed.frames == frames, "input '{}' has {} frames, but another has {}; give --frames to have them repeat",
+    require(feed.frames == 1 || feed.frames == frames,
+            "input '{}' has {} frames, but another has {}; give --frames to have them repeat",
             feed.declared.name, feed.frames, frames);
   }
   return frames;
@@ -192,7 +225,8 @@ void Feeds::require_all_or_none() const {
   for (const Feed& feed : feeds_) {
     if (!feed.file) missing.push_back(feed.declared.name);
   }
-  if (!missing.empty() && missing.size() < feeds_.size()) refuse("there is no file for input '{}'; give --input {}=FILE", join(missing, "', '"), missing[0]);
+  if (!missing.empty() && missing.size() < feeds_.size())
+    refuse("there is no file for input '{}'; give --input {}=FILE", join(missing, "', '"), missing[0]);
 }
 
 Tensors Feeds::frame(int64_t index, bool refuse_nan) const {
@@ -202,7 +236,8 @@ Tensors Feeds::frame(int64_t index, bool refuse_nan) const {
     if (!feed.file) continue;
     const ArrayFile& file = *feed.file;
     tensors.push_back(at_place(file.name, [&] { return read(feed, file, index); }));
-    require(!refuse_nan || !has_nan(tensors.back()), "{}: frame {} holds a NaN, which has no 8-bit code", file.name, index % feed.frames);
+    require(!refuse_nan || !has_nan(tensors.back()), "{}: frame {} holds a NaN, which has no 8-bit code",
+            file.name, index % feed.frames);
   }
   return tensors;
 }
@@ -210,7 +245,9 @@ Tensors Feeds::frame(int64_t index, bool refuse_nan) const {
 std::vector<std::string> Feeds::notes() const {
   std::vector<std::string> notes;
   for (const Feed& feed : feeds_) {
-    if (!feed.file) notes.push_back(fmt::format("input '{}' is seeded noise; give --input for real outputs", feed.declared.name));
+    if (!feed.file)
+      notes.push_back(
+          fmt::format("input '{}' is seeded noise; give --input for real outputs", feed.declared.name));
     if (feed.file && !feed.file->note.empty()) notes.push_back(feed.file->note);
   }
   return notes;

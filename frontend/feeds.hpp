@@ -40,7 +40,8 @@ class Feeds {
   int64_t file_frames() const;
   /// Refuses files for only some of the inputs.
   void require_all_or_none() const;
-  /// Files repeat as needed. An input with no file is seeded noise. Quantizing would hide a NaN, so it can be refused.
+  /// Files repeat as needed. An input with no file is seeded noise. Quantizing would hide a NaN, so it can be
+  /// refused.
   Tensors frame(int64_t index, bool refuse_nan = false) const;
 
   std::vector<std::string> notes() const;
@@ -57,7 +58,8 @@ class Feeds {
   };
 
   /// Splits each "[NAME=]TEXT" and gives the text for each input.
-  std::vector<std::optional<std::string>> assign(const std::vector<std::string>& given, std::string_view flag) const;
+  std::vector<std::optional<std::string>> assign(const std::vector<std::string>& given,
+                                                 std::string_view flag) const;
   void resolve_shapes();
   void choose_normalized();
   Tensor read(const Feed& feed, const ArrayFile& file, int64_t index) const;

@@ -13,9 +13,18 @@ namespace {
 constexpr std::string_view kMagic = "\x93NUMPY";
 
 constexpr std::array<std::pair<std::string_view, DType>, 12> kCodes = {{
-    {"f2", DType::kFloat16}, {"f4", DType::kFloat32}, {"f8", DType::kFloat64}, {"i1", DType::kInt8},
-    {"i2", DType::kInt16}, {"i4", DType::kInt32}, {"i8", DType::kInt64}, {"u1", DType::kUint8},
-    {"u2", DType::kUint16}, {"u4", DType::kUint32}, {"u8", DType::kUint64}, {"b1", DType::kBool},
+    {"f2", DType::kFloat16},
+    {"f4", DType::kFloat32},
+    {"f8", DType::kFloat64},
+    {"i1", DType::kInt8},
+    {"i2", DType::kInt16},
+    {"i4", DType::kInt32},
+    {"i8", DType::kInt64},
+    {"u1", DType::kUint8},
+    {"u2", DType::kUint16},
+    {"u4", DType::kUint32},
+    {"u8", DType::kUint64},
+    {"b1", DType::kBool},
 }};
 
 /// What follows a key of the header's dictionary.
@@ -27,8 +36,11 @@ std::string_view after_key(std::string_view dictionary, std::string_view key) {
 
 void read_descr(std::string_view rest, NpyHeader& header) {
   const std::string_view descr = rest.empty() ? rest : rest.substr(1, rest.find(rest[0], 1) - 1);
-  const auto* code = std::ranges::find_if(kCodes, [&](const auto& entry) { return descr.size() == 3 && descr.ends_with(entry.first); });
-  require(code != kCodes.end(), "its elements are '{}', but must be real numbers or integers of up to 64 bits", descr.substr(0, 20));
+  const auto* code = std::ranges::find_if(
+      kCodes, [&](const auto& entry) { return descr.size() == 3 && descr.ends_with(entry.first); });
+  require(code != kCodes.end(),
+          "its elements are '{}', but must be real numbers or integers of up to 64 bits",
+          descr.substr(0, 20));
   header.type.dtype = code->second;
   header.big_endian = descr[0] == '>';
 }
@@ -52,7 +64,8 @@ bool is_npy(std::string_view start) { return start.starts_with(kMagic); }
 
 NpyHeader parse_npy_header(std::string_view start, int64_t file_bytes) {
   require(is_npy(start) && start.size() >= 12, "is not a .npy file, or is cut off");
-  require(start[6] >= 1 && start[6] <= 3, "is of .npy version {}, which is not supported", static_cast<int>(start[6]));
+  require(start[6] >= 1 && start[6] <= 3, "is of .npy version {}, which is not supported",
+          static_cast<int>(start[6]));
   const size_t prefix = start[6] == 1 ? 10 : 12;
   size_t length = 0;
   for (size_t byte = prefix; byte-- > 8;) length = length << 8 | static_cast<uint8_t>(start[byte]);
@@ -74,10 +87,13 @@ NpyHeader parse_npy_header(std::string_view start, int64_t file_bytes) {
 
 Tensor decode_npy_data(const NpyHeader& header, const Shape& shape, std::string_view data) {
   const DType dtype = header.type.dtype;
-  Tensor tensor = Tensor::from_bytes(dtype, header.fortran_order ? Shape(shape.rbegin(), shape.rend()) : shape, std::as_bytes(std::span(data)));
+  Tensor tensor =
+      Tensor::from_bytes(dtype, header.fortran_order ? Shape(shape.rbegin(), shape.rend()) : shape,
+                         std::as_bytes(std::span(data)));
   if (header.big_endian) {
     const std::span<std::byte> bytes = tensor.writable_bytes();
-    for (auto element = bytes.begin(); element != bytes.end(); element += dtype_bytes(dtype)) std::reverse(element, element + dtype_bytes(dtype));
+    for (auto element = bytes.begin(); element != bytes.end(); element += dtype_bytes(dtype))
+      std::reverse(element, element + dtype_bytes(dtype));
   }
   if (!header.fortran_order) return tensor;
   Shape reversed(shape.size());
@@ -94,10 +110,13 @@ std::string npy_header(const TensorType& type) {
   constexpr size_t kAlignment = 64;
   std::string dimensions;
   for (const int64_t size : type.shape) dimensions += fmt::format("{},", size);
-  const std::string_view code = std::ranges::find(kCodes, type.dtype, &std::pair<std::string_view, DType>::second)->first;
-  std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({})}}", dtype_bytes(type.dtype) == 1 ? '|' : '<', code, dimensions);
+  const std::string_view code =
+      std::ranges::find(kCodes, type.dtype, &std::pair<std::string_view, DType>::second)->first;
+  std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({})}}",
+                                 dtype_bytes(type.dtype) == 1 ? '|' : '<', code, dimensions);
   text.append(kAlignment - 1 - (10 + text.size()) % kAlignment, ' ').push_back('\n');
-  return std::string(kMagic) + '\1' + '\0' + static_cast<char>(text.size() % 256) + static_cast<char>(text.size() / 256) + text;
+  return std::string(kMagic) + '\1' + '\0' + static_cast<char>(text.size() % 256) +
+         static_cast<char>(text.size() / 256) + text;
 }
 
 }  // namespace tilecast

@@ -16,13 +16,15 @@ namespace {
 bool is_default_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
 DeclaredInput declared(const onnx::ValueInfoProto& info) {
-  require(info.type().has_tensor_type(), "it is not a tensor; sequences, maps and optionals are not supported");
+  require(info.type().has_tensor_type(),
+          "it is not a tensor; sequences, maps and optionals are not supported");
   const auto& type = info.type().tensor_type();
   DeclaredInput input{valid_utf8(info.name()), supported_dtype(type.elem_type())};
   if (!type.has_shape()) return input;
   std::vector<DeclaredInput::Dimension> dimensions;
   for (const auto& dim : type.shape().dim()) {
-    dimensions.push_back({dim.dim_value() > 0 ? std::optional(dim.dim_value()) : std::nullopt, valid_utf8(dim.dim_param())});
+    dimensions.push_back(
+        {dim.dim_value() > 0 ? std::optional(dim.dim_value()) : std::nullopt, valid_utf8(dim.dim_param())});
   }
   input.dimensions = std::move(dimensions);
   return input;
@@ -34,8 +36,10 @@ class GraphReader {
 
   OnnxModel read(onnx::GraphProto& proto, int64_t opset) {
     graph_.opset = opset;
-    require(proto.node_size() <= kMaxNodes, "it has {} nodes; the limit is {}", proto.node_size(), with_commas(kMaxNodes));
-    require(proto.sparse_initializer_size() == 0, "sparse initializers are not supported; save the weights dense");
+    require(proto.node_size() <= kMaxNodes, "it has {} nodes; the limit is {}", proto.node_size(),
+            with_commas(kMaxNodes));
+    require(proto.sparse_initializer_size() == 0,
+            "sparse initializers are not supported; save the weights dense");
     for (onnx::TensorProto& initializer : *proto.mutable_initializer()) read_initializer(initializer);
     for (const onnx::ValueInfoProto& input : proto.input()) read_input(input);
     for (const onnx::NodeProto& node : proto.node()) graph_.nodes.push_back(read_node(node));
@@ -69,12 +73,14 @@ class GraphReader {
     const ValueId id = id_of(info.name());
     if (graph_.values[id].constant) return;
     graph_.inputs.push_back(id);
-    model_.inputs.push_back(at_place("input '" + graph_.values[id].name + "'", [&] { return declared(info); }));
+    model_.inputs.push_back(
+        at_place("input '" + graph_.values[id].name + "'", [&] { return declared(info); }));
   }
 
   void read_output(const onnx::ValueInfoProto& info) {
     const ValueId id = id_of(info.name());
-    if (std::ranges::count(graph_.outputs, id, &GraphOutput::value) == 0) graph_.outputs.push_back({graph_.values[id].name, id});
+    if (std::ranges::count(graph_.outputs, id, &GraphOutput::value) == 0)
+      graph_.outputs.push_back({graph_.values[id].name, id});
     record_type(info);
   }
 
@@ -97,13 +103,16 @@ class GraphReader {
     if (!is_default_domain(proto.domain())) node.type = valid_utf8(proto.domain()) + "." + node.type;
     // A file must not name a node type of our own.
     if (node.type.starts_with("tilecast.")) node.type = "custom." + node.type;
-    const auto optional_id = [&](const std::string& name) { return name.empty() ? std::nullopt : std::optional(id_of(name)); };
+    const auto optional_id = [&](const std::string& name) {
+      return name.empty() ? std::nullopt : std::optional(id_of(name));
+    };
     std::ranges::transform(proto.input(), std::back_inserter(node.inputs), optional_id);
     std::ranges::transform(proto.output(), std::back_inserter(node.outputs), optional_id);
     while (!node.inputs.empty() && !node.inputs.back()) node.inputs.pop_back();
     while (!node.outputs.empty() && !node.outputs.back()) node.outputs.pop_back();
     for (const onnx::AttributeProto& attribute : proto.attribute()) {
-      node.attributes[valid_utf8(attribute.name())] = at_place(node_place(node), [&] { return read_attribute(attribute); });
+      node.attributes[valid_utf8(attribute.name())] =
+          at_place(node_place(node), [&] { return read_attribute(attribute); });
     }
     return node;
   }
@@ -115,10 +124,14 @@ class GraphReader {
       case Kind::INT: return int_attribute(proto.i());
       case Kind::INTS: return ints_attribute({proto.ints().begin(), proto.ints().end()});
       case Kind::FLOAT: return Tensor::from<float>(DType::kFloat32, {}, {proto.f()});
-      case Kind::FLOATS: return Tensor::from<float>(DType::kFloat32, {proto.floats_size()}, {proto.floats().begin(), proto.floats().end()});
+      case Kind::FLOATS:
+        return Tensor::from<float>(DType::kFloat32, {proto.floats_size()},
+                                   {proto.floats().begin(), proto.floats().end()});
       case Kind::TENSOR: return tensors_.read(proto.t());
       case Kind::STRING: return valid_utf8(proto.s());
-      case Kind::STRINGS: std::ranges::transform(proto.strings(), std::back_inserter(texts), valid_utf8); return texts;
+      case Kind::STRINGS:
+        std::ranges::transform(proto.strings(), std::back_inserter(texts), valid_utf8);
+        return texts;
       // No operator that we know has another kind, and an unknown one is refused by its type.
       default: return std::string("a graph or a sparse tensor");
     }
@@ -132,7 +145,8 @@ class GraphReader {
 };
 
 int64_t opset_of(const onnx::ModelProto& proto) {
-  require(proto.opset_import_size() > 0, "names no opset, so it is cut off or is not an ONNX model; export it again");
+  require(proto.opset_import_size() > 0,
+          "names no opset, so it is cut off or is not an ONNX model; export it again");
   for (const auto& opset : proto.opset_import()) {
     if (is_default_domain(opset.domain())) return opset.version();
   }
@@ -142,9 +156,12 @@ int64_t opset_of(const onnx::ModelProto& proto) {
 OnnxModel read_model(onnx::ModelProto& proto, const std::filesystem::path& folder) {
   const int64_t opset = opset_of(proto);
   // Before opset 7 these meant something else.
-  const std::set<std::string> changed = {"Add", "BatchNormalization", "Div", "Dropout", "Gemm", "LSTM", "Mul", "Pow", "PRelu", "Sub", "Upsample"};
+  const std::set<std::string> changed = {
+      "Add",     "BatchNormalization", "Div", "Dropout", "Gemm", "LSTM", "Mul", "Pow", "PRelu", "Sub",
+      "Upsample"};
   for (const onnx::NodeProto& node : proto.graph().node()) {
-    require(opset >= kOldestOpset || !changed.contains(node.op_type()), "has opset {}, but {} is supported from opset {} on; upgrade it with onnx.version_converter",
+    require(opset >= kOldestOpset || !changed.contains(node.op_type()),
+            "has opset {}, but {} is supported from opset {} on; upgrade it with onnx.version_converter",
             opset, node.op_type(), kOldestOpset);
   }
   return GraphReader(folder).read(*proto.mutable_graph(), opset);
@@ -152,7 +169,8 @@ OnnxModel read_model(onnx::ModelProto& proto, const std::filesystem::path& folde
 
 onnx::ModelProto parse_proto(std::string_view bytes) {
   require(!bytes.empty(), "is empty; export or download the model again");
-  require(!bytes.starts_with("version https://git-lfs"), "is a Git LFS pointer, not the model; run `git lfs pull`");
+  require(!bytes.starts_with("version https://git-lfs"),
+          "is a Git LFS pointer, not the model; run `git lfs pull`");
   require(!bytes.starts_with("PK\3\4"), "is a zip archive, such as a PyTorch checkpoint; export it to ONNX");
   onnx::ModelProto proto;
   require(proto.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) && proto.has_graph(),
@@ -171,7 +189,8 @@ DeclaredInput DeclaredInput::fixed(const std::string& name, const TensorType& ty
 std::string DeclaredInput::shape_text() const {
   if (!dimensions) return "any shape";
   std::vector<std::string> parts;
-  for (const Dimension& one : *dimensions) parts.push_back(one.size ? std::to_string(*one.size) : one.symbol.empty() ? "?" : "[" + one.symbol + "]");
+  for (const Dimension& one : *dimensions)
+    parts.push_back(one.size ? std::to_string(*one.size) : one.symbol.empty() ? "?" : "[" + one.symbol + "]");
   return parts.empty() ? "scalar" : join(parts, "x");
 }
 

@@ -23,7 +23,8 @@ Tensor from_string(const TensorType& type, const std::string& bytes) {
 
 template <class T, class Field>
 Tensor from_field(DType dtype, const Shape& shape, const Field& field) {
-  require(field.size() == element_count(shape), "it has {} numbers, but its shape is {}", field.size(), shape_text(shape));
+  require(field.size() == element_count(shape), "it has {} numbers, but its shape is {}", field.size(),
+          shape_text(shape));
   return Tensor::from(dtype, shape, std::vector<T>(field.begin(), field.end()));
 }
 
@@ -37,17 +38,22 @@ Tensor read_inline(const onnx::TensorProto& proto, const TensorType& type) {
   if (proto.int32_data_size() == 0) return {};
   if (type.dtype != DType::kFloat16) return from_field<int32_t>(type.dtype, type.shape, proto.int32_data());
   // Each number is a float16's bits.
-  return Tensor::from_bytes(type.dtype, type.shape, from_field<int32_t>(DType::kUint16, type.shape, proto.int32_data()).bytes());
+  return Tensor::from_bytes(type.dtype, type.shape,
+                            from_field<int32_t>(DType::kUint16, type.shape, proto.int32_data()).bytes());
 }
 
-TensorType type_of(const onnx::TensorProto& proto) { return {supported_dtype(proto.data_type()), {proto.dims().begin(), proto.dims().end()}}; }
+TensorType type_of(const onnx::TensorProto& proto) {
+  return {supported_dtype(proto.data_type()), {proto.dims().begin(), proto.dims().end()}};
+}
 
 }  // namespace
 
 DType supported_dtype(int64_t code) {
   if (const std::optional<DType> dtype = dtype_from_onnx(code)) return *dtype;
-  const std::map<int64_t, std::string> names = {{8, "string"}, {16, "bfloat16"}, {17, "float8"}, {21, "uint4"}, {22, "int4"}};
-  refuse("its element type, {}, is not supported", names.contains(code) ? names.at(code) : fmt::format("number {}", code));
+  const std::map<int64_t, std::string> names = {
+      {8, "string"}, {16, "bfloat16"}, {17, "float8"}, {21, "uint4"}, {22, "int4"}};
+  refuse("its element type, {}, is not supported",
+         names.contains(code) ? names.at(code) : fmt::format("number {}", code));
 }
 
 Tensor TensorReader::read(const onnx::TensorProto& proto) {
@@ -55,8 +61,10 @@ Tensor TensorReader::read(const onnx::TensorProto& proto) {
   const bool external = proto.data_location() == onnx::TensorProto::EXTERNAL;
   if (Tensor tensor = external ? Tensor() : read_inline(proto, type); tensor.present()) return tensor;
   outside_bytes_ += type.count() * dtype_bytes(type.dtype);
-  require(outside_bytes_ <= kMaxOutsideBytes, "the model has more than {} GiB of weights, which is the limit", kMaxOutsideBytes >> 30);
-  return external ? read_external(proto, type) : blank(type, fmt::format("tensor '{}' has no data", valid_utf8(proto.name())));
+  require(outside_bytes_ <= kMaxOutsideBytes, "the model has more than {} GiB of weights, which is the limit",
+          kMaxOutsideBytes >> 30);
+  return external ? read_external(proto, type)
+                  : blank(type, fmt::format("tensor '{}' has no data", valid_utf8(proto.name())));
 }
 
 Tensor TensorReader::blank(const TensorType& type, const std::string& reason) {
@@ -74,19 +82,25 @@ Tensor TensorReader::read_external(const onnx::TensorProto& proto, const TensorT
   const fs::path folder = fs::weakly_canonical(fs::absolute(folder_.empty() ? "." : folder_), error);
   const fs::path path = fs::weakly_canonical(folder / entries["location"], error);
   const fs::path inside = path.lexically_relative(folder);
-  require(!error && !location.empty() && location.find('\0') == std::string::npos && !inside.empty() && *inside.begin() != "..",
+  require(!error && !location.empty() && location.find('\0') == std::string::npos && !inside.empty() &&
+              *inside.begin() != "..",
           "its external data '{}' is outside the model's folder; put the file beside the model", location);
-  if (!fs::exists(path, error)) return blank(type, fmt::format("the external data '{}' is not beside the model", location));
+  if (!fs::exists(path, error))
+    return blank(type, fmt::format("the external data '{}' is not beside the model", location));
   const int64_t bytes = type.count() * dtype_bytes(type.dtype);
-  const auto number = [&](const char* key, int64_t otherwise) { return entries.contains(key) ? parse_integer(entries[key]).value_or(-1) : otherwise; };
-  require(number("length", bytes) == bytes, "its external data is not the {} bytes that {} takes", bytes, type.text());
+  const auto number = [&](const char* key, int64_t otherwise) {
+    return entries.contains(key) ? parse_integer(entries[key]).value_or(-1) : otherwise;
+  };
+  require(number("length", bytes) == bytes, "its external data is not the {} bytes that {} takes", bytes,
+          type.text());
   files_.insert(path);
   return at_place(location, [&] { return from_string(type, read_part(path, number("offset", 0), bytes)); });
 }
 
 Tensor parse_onnx_tensor(std::string_view bytes) {
   onnx::TensorProto proto;
-  require(proto.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) && proto.has_data_type(), "is not an ONNX tensor, or is cut off");
+  require(proto.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) && proto.has_data_type(),
+          "is not an ONNX tensor, or is cut off");
   Tensor tensor = read_inline(proto, type_of(proto));
   require(tensor.present(), "holds no data");
   return tensor;

@@ -69,7 +69,8 @@ constexpr int64_t ceil_div(int64_t numerator, int64_t denominator) {
 /// Cuts `whole` into pieces of `most`; the last may be shorter.
 inline std::vector<Range> pieces(Range whole, int64_t most) {
   std::vector<Range> result;
-  for (int64_t at = whole.begin; at < whole.end; at += most) result.push_back({at, std::min(at + most, whole.end)});
+  for (int64_t at = whole.begin; at < whole.end; at += most)
+    result.push_back({at, std::min(at + most, whole.end)});
   return result;
 }
 

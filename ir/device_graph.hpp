@@ -26,7 +26,9 @@ struct Stream {
   int64_t channels = 0;
   Element element = Element::kInt8;
 
-  Tensor make_tensor() const { return {element == Element::kInt8 ? DType::kInt8 : DType::kInt32, {pixels, channels}}; }
+  Tensor make_tensor() const {
+    return {element == Element::kInt8 ? DType::kInt8 : DType::kInt32, {pixels, channels}};
+  }
 };
 
 /// A run of a layer's input channels, and where they come from.
@@ -70,7 +72,8 @@ struct Layer {
   int64_t macs = 0;
 };
 
-/// A stream that crosses the host port, the host's value for it, and the axis of that which holds its channels.
+/// A stream that crosses the host port, the host's value for it, and the axis of that which holds its
+/// channels.
 struct Transfer {
   StreamId stream;
   ValueId value;

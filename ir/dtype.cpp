@@ -7,8 +7,9 @@
 namespace tilecast {
 namespace {
 
-constexpr std::array<std::string_view, 14> kNames = {"",      "float32", "uint8", "int8",    "uint16",  "int16",  "int32",
-                                                     "int64", "",        "bool",  "float16", "float64", "uint32", "uint64"};
+constexpr std::array<std::string_view, 14> kNames = {"",        "float32", "uint8",  "int8",  "uint16",
+                                                     "int16",   "int32",   "int64",  "",      "bool",
+                                                     "float16", "float64", "uint32", "uint64"};
 constexpr uint16_t kHalfSign = 0x8000;
 constexpr uint16_t kHalfInfinity = 0x7c00;
 

@@ -41,14 +41,17 @@ Attribute ints_attribute(const std::vector<int64_t>& values) {
   return Tensor::from(DType::kInt64, {std::ssize(values)}, values);
 }
 
-std::string node_place(const Node& node) { return fmt::format("node '{}' ({})", node.name, node.shown_type()); }
+std::string node_place(const Node& node) {
+  return fmt::format("node '{}' ({})", node.name, node.shown_type());
+}
 
 void remove_dead_nodes(Graph& graph) {
   IdVector<ValueId, uint8_t> live(graph.values.size());
   for (const GraphOutput& output : graph.outputs) live[output.value] = 1;
   std::vector<Node> kept;
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs, [&](const auto& output) { return output && live[*output] != 0; })) continue;
+    if (std::ranges::none_of(node->outputs, [&](const auto& output) { return output && live[*output] != 0; }))
+      continue;
     for (const auto& input : node->inputs) {
       if (input) live[*input] = 1;
     }

@@ -25,7 +25,9 @@ struct Value {
   bool is_plain_8_bit() const { return quantization && quantization->is_plain_8_bit(); }
   TensorType stored_type() const { return {quantization ? quantization->storage : type.dtype, type.shape}; }
   /// What `stored`, a tensor as this value holds it, stands for.
-  Tensor decode(const Tensor& stored) const { return quantization ? dequantize(stored, *quantization, type.dtype) : stored; }
+  Tensor decode(const Tensor& stored) const {
+    return quantization ? dequantize(stored, *quantization, type.dtype) : stored;
+  }
   Tensor encode(const Tensor& real) const { return quantization ? quantize(real, *quantization) : real; }
 };
 
@@ -43,7 +45,8 @@ struct Node {
   std::string name;
   /// "Conv", or with a domain other than ONNX's own, "com.microsoft.QLinearAdd".
   std::string type;
-  /// The type in the model's file, if it was another: "QLinearConv" is read as a Conv between quantized values.
+  /// The type in the model's file, if it was another: "QLinearConv" is read as a Conv between quantized
+  /// values.
   std::string written_type;
   /// An omitted optional input or output is empty.
   std::vector<std::optional<ValueId>> inputs;

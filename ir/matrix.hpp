@@ -14,8 +14,8 @@ struct RowRun {
   Range channels;
 };
 
-/// A layer's weights, or the rectangle of them that one crossbar holds. Channels count from the layer's first.
-/// Column j sums input * (weight - zero_points[j]) over the rows of its group.
+/// A layer's weights, or the rectangle of them that one crossbar holds. Channels count from the layer's
+/// first. Column j sums input * (weight - zero_points[j]) over the rows of its group.
 struct Matrix {
   std::vector<RowRun> runs;
   Range columns;

@@ -12,11 +12,13 @@ namespace {
 /// Calls `work(first, end, scale, zero point)` for each run of elements that share their parameters.
 template <class Work>
 void for_each_run(const Shape& shape, const Quantization& quantization, Work&& work) {
-  if (!quantization.axis) return work(0, element_count(shape), quantization.scales[0], quantization.zero_points[0]);
+  if (!quantization.axis)
+    return work(0, element_count(shape), quantization.scales[0], quantization.zero_points[0]);
   const AroundAxis around(shape, *quantization.axis);
   for (int64_t run = 0; run < around.outer * around.size; ++run) {
     const int64_t channel = run % around.size;
-    work(run * around.inner, (run + 1) * around.inner, quantization.scales[channel], quantization.zero_points[channel]);
+    work(run * around.inner, (run + 1) * around.inner, quantization.scales[channel],
+         quantization.zero_points[channel]);
   }
 }
 
@@ -43,12 +45,14 @@ Tensor quantize_to(const Tensor& real, const Quantization& quantization) {
 
 }  // namespace
 
-Quantization make_quantization(DType storage, const Tensor& scale, const Tensor& zero_point, const Shape& shape,
-                               int64_t axis) {
-  require(dtype_bytes(storage) <= 4 && !is_float(storage), "{} cannot hold quantized values", dtype_name(storage));
+Quantization make_quantization(DType storage, const Tensor& scale, const Tensor& zero_point,
+                               const Shape& shape, int64_t axis) {
+  require(dtype_bytes(storage) <= 4 && !is_float(storage), "{} cannot hold quantized values",
+          dtype_name(storage));
   require(scale.count() > 0, "the scale is empty");
   Quantization result{storage, scale.to<float>(), {0}, std::nullopt};
-  require(std::ranges::all_of(result.scales, [](float one) { return std::isfinite(one); }), "a scale is not a finite number");
+  require(std::ranges::all_of(result.scales, [](float one) { return std::isfinite(one); }),
+          "a scale is not a finite number");
   if (zero_point.present()) {
     require(zero_point.dtype() == storage, "the zero point is {}, but the values are {}",
             dtype_name(zero_point.dtype()), dtype_name(storage));
@@ -63,8 +67,8 @@ Quantization make_quantization(DType storage, const Tensor& scale, const Tensor&
     require(scale.rank() <= 1, "scales of shape {} are not supported: give one per tensor or per channel",
             shape_text(scale.shape()));
     result.axis = resolve_axis(axis, std::ssize(shape));
-    require(shape[*result.axis] == std::ssize(result.scales), "there are {} scales for axis {} of shape {}", count,
-            axis, shape_text(shape));
+    require(shape[*result.axis] == std::ssize(result.scales), "there are {} scales for axis {} of shape {}",
+            count, axis, shape_text(shape));
   }
   return result;
 }

@@ -22,8 +22,8 @@ struct Quantization {
 
 /// Reads the scale and zero point inputs of an ONNX operator, for a tensor of `shape`.
 /// An absent zero point is zero. Refuses parameters that do not suit the shape.
-Quantization make_quantization(DType storage, const Tensor& scale, const Tensor& zero_point, const Shape& shape,
-                               int64_t axis);
+Quantization make_quantization(DType storage, const Tensor& scale, const Tensor& zero_point,
+                               const Shape& shape, int64_t axis);
 
 /// As ONNX's QuantizeLinear: divide in float32, round half to even, saturate.
 Tensor quantize(const Tensor& real, const Quantization& quantization);

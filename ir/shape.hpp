@@ -34,7 +34,9 @@ struct AroundAxis {
   int64_t inner = 1;
 
   AroundAxis(const Shape& shape, int64_t axis);
-  int64_t offset(int64_t before, int64_t along, int64_t after) const { return (before * size + along) * inner + after; }
+  int64_t offset(int64_t before, int64_t along, int64_t after) const {
+    return (before * size + along) * inner + after;
+  }
 };
 
 /// Calls `visit(start + index . strides)` for each index of `shape`, in row-major order.

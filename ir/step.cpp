@@ -14,12 +14,17 @@ std::vector<T> part(const std::vector<T>& values, Range lanes, int64_t each = 1)
 
 Step slice_step(const Step& step, Range lanes) {
   if (const auto* rescale = std::get_if<Rescale>(&step)) {
-    return Rescale{part(rescale->bias, lanes), part(rescale->multipliers, lanes), part(rescale->offsets, lanes),
-                   rescale->zero, rescale->low, rescale->high};
+    return Rescale{part(rescale->bias, lanes),
+                   part(rescale->multipliers, lanes),
+                   part(rescale->offsets, lanes),
+                   rescale->zero,
+                   rescale->low,
+                   rescale->high};
   }
   if (const auto* leaky = std::get_if<Leaky>(&step)) return Leaky{part(leaky->slopes, lanes)};
   const auto* lookup = std::get_if<Lookup>(&step);
-  if (lookup != nullptr && std::ssize(lookup->entries) > kTableSize) return Lookup{part(lookup->entries, lanes, kTableSize)};
+  if (lookup != nullptr && std::ssize(lookup->entries) > kTableSize)
+    return Lookup{part(lookup->entries, lanes, kTableSize)};
   return step;
 }
 
@@ -44,7 +49,8 @@ FixedPoint::FixedPoint(double multiplier, double offset) {
   if (multiplier != 0) shift = std::min(shift, 30 - std::ilogb(multiplier));
   if (offset != 0) shift = std::min(shift, kMostShift - std::ilogb(offset));
   shift = std::max(shift, 0);
-  mantissa = static_cast<int32_t>(std::lrint(std::clamp(std::ldexp(multiplier, shift), -kMostMantissa, kMostMantissa)));
+  mantissa = static_cast<int32_t>(
+      std::lrint(std::clamp(std::ldexp(multiplier, shift), -kMostMantissa, kMostMantissa)));
   addend = std::llrint(std::clamp(std::ldexp(offset, shift), -0x1p61, 0x1p61));
 }
 

@@ -32,7 +32,8 @@ template <class From>
 void store(const From* values, Tensor& result) {
   const int64_t count = result.count();
   if (result.dtype() == DType::kBool) {
-    std::transform(values, values + count, result.writable<uint8_t>(), [](From x) { return convert<double>(x) != 0; });
+    std::transform(values, values + count, result.writable<uint8_t>(),
+                   [](From x) { return convert<double>(x) != 0; });
     return;
   }
   with_type(result.dtype(), [&]<class To>(To) {
@@ -45,7 +46,8 @@ void store(const From* values, Tensor& result) {
 std::string TensorType::text() const { return fmt::format("{} {}", dtype_name(dtype), shape_text(shape)); }
 
 Tensor::Tensor(DType dtype, Shape shape)
-    : type_{dtype, std::move(shape)}, bytes_(std::make_shared<std::vector<std::byte>>(count() * dtype_bytes(dtype))) {}
+    : type_{dtype, std::move(shape)},
+      bytes_(std::make_shared<std::vector<std::byte>>(count() * dtype_bytes(dtype))) {}
 
 template <class T>
 Tensor Tensor::from(DType dtype, Shape shape, const std::vector<T>& values) {
@@ -74,7 +76,8 @@ template <class T>
 std::vector<T> Tensor::to() const {
   std::vector<T> values(count());
   with_type(dtype(), [&]<class From>(From) {
-    std::transform(data<From>(), data<From>() + values.size(), values.begin(), [](From x) { return convert<T>(x); });
+    std::transform(data<From>(), data<From>() + values.size(), values.begin(),
+                   [](From x) { return convert<T>(x); });
   });
   return values;
 }

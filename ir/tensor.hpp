@@ -47,9 +47,13 @@ class Tensor {
   std::span<const std::byte> bytes() const { return bytes_ ? std::span(*bytes_) : std::span<std::byte>(); }
   std::span<std::byte> writable_bytes() { return *bytes_; }
   template <class T>
-  const T* data() const { return reinterpret_cast<const T*>(bytes_->data()); }
+  const T* data() const {
+    return reinterpret_cast<const T*>(bytes_->data());
+  }
   template <class T>
-  T* writable() { return reinterpret_cast<T*>(bytes_->data()); }
+  T* writable() {
+    return reinterpret_cast<T*>(bytes_->data());
+  }
 
   /// Every element as float, double, int32_t or int64_t.
   template <class T>

@@ -49,7 +49,8 @@ void Window::sources(int64_t output_pixel, int64_t* pixels) const {
   }
 }
 
-WindowReach reach_of(const Window& window, const std::vector<int64_t>& taps, const std::vector<int64_t>& outputs) {
+WindowReach reach_of(const Window& window, const std::vector<int64_t>& taps,
+                     const std::vector<int64_t>& outputs) {
   const auto pixels = static_cast<int32_t>(window.input_pixels());
   WindowReach reach{std::vector<int32_t>(outputs.size()), std::vector<int32_t>(outputs.size() + 1, pixels),
                     std::vector<bool>(pixels)};

@@ -62,7 +62,8 @@ struct WindowReach {
 };
 
 /// For a reader of the given taps of the given output pixels.
-WindowReach reach_of(const Window& window, const std::vector<int64_t>& taps, const std::vector<int64_t>& outputs);
+WindowReach reach_of(const Window& window, const std::vector<int64_t>& taps,
+                     const std::vector<int64_t>& outputs);
 /// For a reader of every tap of every output pixel.
 WindowReach reach_of(const Window& window);
 

@@ -9,7 +9,8 @@ namespace {
 /// A patch of c that is small enough to stay in registers.
 template <class T, int Rows, int Columns>
 void patch(GemmSize size, const T* a, const T* b, T* c) {
-  using Sum = typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
+  using Sum =
+      typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>, std::type_identity<T>>::type;
   Sum sums[Rows][Columns] = {};
   for (int64_t k = 0; k < size.depth; ++k) {
     for (int row = 0; row < Rows; ++row) {
@@ -27,7 +28,8 @@ template <class T, int Columns>
 void strip(GemmSize size, const T* a, const T* b, T* c) {
   constexpr int kRows = 4;
   int64_t row = 0;
-  for (; row + kRows <= size.rows; row += kRows) patch<T, kRows, Columns>(size, a + row * size.depth, b, c + row * size.columns);
+  for (; row + kRows <= size.rows; row += kRows)
+    patch<T, kRows, Columns>(size, a + row * size.depth, b, c + row * size.columns);
   for (; row < size.rows; ++row) patch<T, 1, Columns>(size, a + row * size.depth, b, c + row * size.columns);
 }
 
@@ -37,7 +39,8 @@ template <class T>
 void gemm(GemmSize size, const T* a, const T* b, T* c) {
   constexpr int kColumns = 8;
   int64_t column = 0;
-  for (; column + kColumns <= size.columns; column += kColumns) strip<T, kColumns>(size, a, b + column, c + column);
+  for (; column + kColumns <= size.columns; column += kColumns)
+    strip<T, kColumns>(size, a, b + column, c + column);
   for (; column < size.columns; ++column) strip<T, 1>(size, a, b + column, c + column);
 }
 

@@ -23,11 +23,13 @@ void rescale_loop(int32_t* lanes, int64_t count, const FloatRescale& by) {
   int64_t i = 0;
   for (; i + width <= count; i += width) {
     const auto x = hn::ConvertTo(floats, hn::Add(hn::LoadU(ints, lanes + i), hn::LoadU(ints, by.bias + i)));
-    const auto y = hn::Add(hn::Mul(x, hn::LoadU(floats, by.multipliers + i)), hn::LoadU(floats, by.offsets + i));
+    const auto y =
+        hn::Add(hn::Mul(x, hn::LoadU(floats, by.multipliers + i)), hn::LoadU(floats, by.offsets + i));
     hn::StoreU(hn::Add(hn::NearestInt(hn::Min(hn::Max(y, low), high)), zero), ints, lanes + i);
   }
   if (i < count) {
-    rescale_portable(lanes + i, count - i, {by.bias + i, by.multipliers + i, by.offsets + i, by.zero, by.low, by.high});
+    rescale_portable(lanes + i, count - i,
+                     {by.bias + i, by.multipliers + i, by.offsets + i, by.zero, by.low, by.high});
   }
 }
 
@@ -42,8 +44,8 @@ void maximum_loop(int32_t* HWY_RESTRICT lanes, const int32_t* HWY_RESTRICT other
   for (int64_t i = 0; i < count; ++i) lanes[i] = std::max(lanes[i], other[i]);
 }
 
-void add_products_loop(int32_t* HWY_RESTRICT lanes, const int8_t* HWY_RESTRICT x, const int16_t* HWY_RESTRICT weights,
-                       int64_t count) {
+void add_products_loop(int32_t* HWY_RESTRICT lanes, const int8_t* HWY_RESTRICT x,
+                       const int16_t* HWY_RESTRICT weights, int64_t count) {
   for (int64_t i = 0; i < count; ++i) lanes[i] += x[i] * weights[i];
 }
 
@@ -78,14 +80,24 @@ void rescale_portable(int32_t* lanes, int64_t count, const FloatRescale& by) {
   }
 }
 
-void rescale(int32_t* lanes, int64_t count, const FloatRescale& by) { HWY_DYNAMIC_DISPATCH(rescale_loop)(lanes, count, by); }
-void add(int32_t* lanes, const int32_t* other, int64_t count) { HWY_DYNAMIC_DISPATCH(add_loop)(lanes, other, count); }
-void maximum(int32_t* lanes, const int32_t* other, int64_t count) { HWY_DYNAMIC_DISPATCH(maximum_loop)(lanes, other, count); }
+void rescale(int32_t* lanes, int64_t count, const FloatRescale& by) {
+  HWY_DYNAMIC_DISPATCH(rescale_loop)(lanes, count, by);
+}
+void add(int32_t* lanes, const int32_t* other, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(add_loop)(lanes, other, count);
+}
+void maximum(int32_t* lanes, const int32_t* other, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(maximum_loop)(lanes, other, count);
+}
 void add_products(int32_t* lanes, const int8_t* x, const int16_t* weights, int64_t count) {
   HWY_DYNAMIC_DISPATCH(add_products_loop)(lanes, x, weights, count);
 }
-void widen(int32_t* lanes, const int8_t* codes, int64_t count) { HWY_DYNAMIC_DISPATCH(widen_loop)(lanes, codes, count); }
-void narrow(int8_t* codes, const int32_t* lanes, int64_t count) { HWY_DYNAMIC_DISPATCH(narrow_loop)(codes, lanes, count); }
+void widen(int32_t* lanes, const int8_t* codes, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(widen_loop)(lanes, codes, count);
+}
+void narrow(int8_t* codes, const int32_t* lanes, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(narrow_loop)(codes, lanes, count);
+}
 
 }  // namespace tilecast::lanes
 #endif

@@ -31,14 +31,17 @@ Multiplier::Multiplier(const Matrix& matrix, Window window, const ProductKernel&
     for (const RowRun& run : matrix.runs) {
       diagonal_.push_back({run.tap, run.channels.begin - first_channel_, run.channels.size()});
       for (int64_t channel = run.channels.begin; channel < run.channels.end; ++channel) {
-        diagonal_weights_.push_back(static_cast<int16_t>(*weight++ - matrix.zero_points[channel - matrix.columns.begin]));
+        diagonal_weights_.push_back(
+            static_cast<int16_t>(*weight++ - matrix.zero_points[channel - matrix.columns.begin]));
       }
     }
     return;
   }
-  if (std::ranges::any_of(matrix.zero_points, [](int32_t zero) { return zero != 0; })) zero_points_ = matrix.zero_points;
+  if (std::ranges::any_of(matrix.zero_points, [](int32_t zero) { return zero != 0; }))
+    zero_points_ = matrix.zero_points;
   const Range all = matrix.channels();
-  for (const Range group : pieces({all.begin / matrix.group_inputs * matrix.group_inputs, all.end}, matrix.group_inputs)) {
+  for (const Range group :
+       pieces({all.begin / matrix.group_inputs * matrix.group_inputs, all.end}, matrix.group_inputs)) {
     add_group(matrix, group);
   }
 }
@@ -57,18 +60,21 @@ void Multiplier::add_group(const Matrix& matrix, Range channels) {
   }
   if (rows.empty()) return;
   const Range columns = matrix.columns_of(channels.begin);
-  groups_.push_back({std::move(found), {columns.begin - matrix.columns.begin, columns.end - matrix.columns.begin},
+  groups_.push_back({std::move(found),
+                     {columns.begin - matrix.columns.begin, columns.end - matrix.columns.begin},
                      PackedWeights(rows, columns.size())});
 }
 
-void Multiplier::multiply(const PixelRing& input, int64_t frame_start, std::span<const int64_t> windows, int32_t* sums) {
+void Multiplier::multiply(const PixelRing& input, int64_t frame_start, std::span<const int64_t> windows,
+                          int32_t* sums) {
   const int64_t count = std::ssize(windows);
   taps_.resize(count * sources_.size());
   const int8_t** tap = taps_.data();
   for (const int64_t window : windows) {
     window_.sources(window, sources_.data());
     for (const int64_t pixel : sources_) {
-      *tap++ = pixel == kPadding ? padding_.data() : reinterpret_cast<const int8_t*>(input.at(frame_start + pixel));
+      *tap++ = pixel == kPadding ? padding_.data()
+                                 : reinterpret_cast<const int8_t*>(input.at(frame_start + pixel));
     }
   }
   if (groups_.size() != 1 || groups_[0].columns.size() != columns_) std::fill_n(sums, count * columns_, 0);
@@ -93,7 +99,8 @@ void Multiplier::multiply_group(const Group& group, int64_t count, int32_t* sums
   kernel_->multiply(group.weights, gathered_.data(), count, in_place ? sums : padded_sums_.data());
   for (int64_t window = 0; window < count; ++window) {
     int32_t* row = sums + window * columns_;
-    if (!in_place) std::copy_n(padded_sums_.data() + window * width, group.columns.size(), row + group.columns.begin);
+    if (!in_place)
+      std::copy_n(padded_sums_.data() + window * width, group.columns.size(), row + group.columns.begin);
     if (zero_points_.empty()) continue;
     for (int64_t column = group.columns.begin; column < group.columns.end; ++column) {
       row[column] = static_cast<int32_t>(row[column] - int64_t{zero_points_[column]} * input_sums_[window]);
@@ -106,8 +113,8 @@ void Multiplier::multiply_depthwise(int64_t count, int32_t* sums) const {
     const int8_t* const* taps = taps_.data() + window * window_.taps();
     const int16_t* weights = diagonal_weights_.data();
     for (const Piece& piece : diagonal_) {
-      lanes::add_products(sums + window * columns_ + diagonal_column_ + piece.channel, taps[piece.tap] + piece.channel,
-                          weights, piece.count);
+      lanes::add_products(sums + window * columns_ + diagonal_column_ + piece.channel,
+                          taps[piece.tap] + piece.channel, weights, piece.count);
       weights += piece.count;
     }
   }

@@ -26,18 +26,21 @@ class PixelRing {
   const std::byte* at(int64_t pixel) const { return bytes_.data() + (pixel & (slots_ - 1)) * stride_; }
 
   /// Copies `count` channels from `from` to channel `first` on, through `table` unless it is empty.
-  void write(int64_t pixel, int64_t first, const std::byte* from, int64_t count, const std::vector<int8_t>& table) {
+  void write(int64_t pixel, int64_t first, const std::byte* from, int64_t count,
+             const std::vector<int8_t>& table) {
     std::byte* to = at(pixel) + first * element_bytes(element_);
     if (table.empty()) {
       std::memcpy(to, from, count * element_bytes(element_));
       return;
     }
     const int8_t* codes = table.data();
-    for (int64_t i = 0; i < count; ++i) to[i] = static_cast<std::byte>(codes[static_cast<uint8_t>(from[i]) ^ 0x80U]);
+    for (int64_t i = 0; i < count; ++i)
+      to[i] = static_cast<std::byte>(codes[static_cast<uint8_t>(from[i]) ^ 0x80U]);
   }
 
   void read_lanes(int64_t pixel, int32_t* to) const {
-    if (element_ == Element::kInt8) return lanes::widen(to, reinterpret_cast<const int8_t*>(at(pixel)), channels_);
+    if (element_ == Element::kInt8)
+      return lanes::widen(to, reinterpret_cast<const int8_t*>(at(pixel)), channels_);
     std::memcpy(to, at(pixel), stride_);
   }
 

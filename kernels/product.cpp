@@ -19,7 +19,8 @@ void multiply_portable(const PackedWeights& weights, int8_t* inputs, int64_t cou
       std::fill_n(sums, kBlock, 0);
       for (int64_t quad = 0; quad < weights.quads(); ++quad) {
         const int8_t* cell = weights.block(block)[quad].weights;
-        for (int64_t i = 0; i < kBlock * kQuad; ++i) sums[i / kQuad] += cell[i] * inputs[quad * kQuad + i % kQuad];
+        for (int64_t i = 0; i < kBlock * kQuad; ++i)
+          sums[i / kQuad] += cell[i] * inputs[quad * kQuad + i % kQuad];
       }
     }
   }

@@ -36,7 +36,8 @@ void patch(const PackedWeights& weights, int64_t block, const int16_t* inputs, i
   for (int64_t quad = 0; quad < quads; ++quad) {
 #pragma GCC unroll 8
     for (int v = 0; v < kVectors; ++v) {
-      const auto wide = hn::PromoteTo(Shorts(), hn::Load(hn::Rebind<int8_t, Shorts>(), cells[quad].weights + v * kLanes));
+      const auto wide =
+          hn::PromoteTo(Shorts(), hn::Load(hn::Rebind<int8_t, Shorts>(), cells[quad].weights + v * kLanes));
 #pragma GCC unroll 4
       for (int w = 0; w < Windows; ++w) {
         int64_t four = 0;
@@ -84,7 +85,9 @@ namespace tilecast {
 
 HWY_EXPORT(add_widening_kernel);
 
-void add_highway_kernel(std::vector<ProductKernel>& kernels) { HWY_DYNAMIC_DISPATCH(add_widening_kernel)(kernels); }
+void add_highway_kernel(std::vector<ProductKernel>& kernels) {
+  HWY_DYNAMIC_DISPATCH(add_widening_kernel)(kernels);
+}
 
 }  // namespace tilecast
 #endif

@@ -48,7 +48,8 @@ struct Avx512 {
 #pragma GCC unroll 4
     for (int w = 0; w < Windows; ++w) {
 #pragma GCC unroll 4
-      for (int b = 0; b < Blocks; ++b) _mm512_storeu_si512(out + w * weights.padded_columns() + b * kBlock, sums[w][b]);
+      for (int b = 0; b < Blocks; ++b)
+        _mm512_storeu_si512(out + w * weights.padded_columns() + b * kBlock, sums[w][b]);
     }
   }
 };
@@ -64,7 +65,8 @@ struct Avx256 {
     __m256i sums[Windows][kHalves];
     for (int h = 0; h < kHalves; ++h) {
       const auto* totals = reinterpret_cast<const __m256i*>(weights.column_sums() + block * kBlock) + h;
-      for (int w = 0; w < Windows; ++w) sums[w][h] = _mm256_mullo_epi32(_mm256_loadu_si256(totals), _mm256_set1_epi32(-128));
+      for (int w = 0; w < Windows; ++w)
+        sums[w][h] = _mm256_mullo_epi32(_mm256_loadu_si256(totals), _mm256_set1_epi32(-128));
     }
     const int64_t quads = weights.quads();
     const PackedWeights::Cell* cells = weights.block(block);
@@ -91,7 +93,8 @@ struct Avx256 {
 
 /// All windows against a few blocks, which stay in cache meanwhile.
 template <class Isa, int Windows, int Blocks>
-void sweep_windows(const PackedWeights& weights, int64_t block, const int8_t* inputs, int64_t count, int32_t* out) {
+void sweep_windows(const PackedWeights& weights, int64_t block, const int8_t* inputs, int64_t count,
+                   int32_t* out) {
   for (; count >= Windows; count -= Windows) {
     Isa::template patch<Windows, Blocks>(weights, block, inputs, out);
     inputs += Windows * weights.padded_rows();
@@ -101,7 +104,8 @@ void sweep_windows(const PackedWeights& weights, int64_t block, const int8_t* in
 }
 
 template <class Isa, int Blocks>
-void sweep_blocks(const PackedWeights& weights, int64_t block, const int8_t* inputs, int64_t count, int32_t* sums) {
+void sweep_blocks(const PackedWeights& weights, int64_t block, const int8_t* inputs, int64_t count,
+                  int32_t* sums) {
   for (; block + Blocks <= weights.blocks(); block += Blocks) {
     sweep_windows<Isa, Isa::kMostWindows, Blocks>(weights, block, inputs, count, sums + block * kBlock);
   }
@@ -121,7 +125,8 @@ bool has_avx_vnni() {
   unsigned ebx = 0;
   unsigned ecx = 0;
   unsigned edx = 0;
-  return __builtin_cpu_supports("avx2") && __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) != 0 && (eax & 0x10U) != 0;
+  return __builtin_cpu_supports("avx2") && __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) != 0 &&
+         (eax & 0x10U) != 0;
 }
 
 }  // namespace

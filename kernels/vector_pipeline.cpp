@@ -12,7 +12,9 @@ using Sink = VectorPipeline::Sink;
 class Rescaler {
  public:
   Rescaler(Rescale step, Requant requant) : step_(std::move(step)) {
-    const auto to_float = [](double x) { return static_cast<float>(std::clamp<double>(x, -FLT_MAX, FLT_MAX)); };
+    const auto to_float = [](double x) {
+      return static_cast<float>(std::clamp<double>(x, -FLT_MAX, FLT_MAX));
+    };
     for (size_t i = 0; i < step_.bias.size(); ++i) {
       if (requant == Requant::kFixed) {
         fixed_.emplace_back(step_.multipliers[i], step_.offsets[i]);
@@ -26,15 +28,16 @@ class Rescaler {
   /// round((lane - zero) * multiplier), on the way to another step.
   static Rescaler scaling(std::vector<double> multipliers, int32_t zero, Requant requant) {
     const size_t count = multipliers.size();
-    return {{std::vector<int32_t>(count, -zero), std::move(multipliers), std::vector<double>(count), 0, -kLaneLimit,
-             kLaneLimit},
+    return {{std::vector<int32_t>(count, -zero), std::move(multipliers), std::vector<double>(count), 0,
+             -kLaneLimit, kLaneLimit},
             requant};
   }
 
   void apply(int32_t* values) const {
     if (fixed_.empty()) {
-      return lanes::rescale(values, std::ssize(step_.bias),
-                            {step_.bias.data(), multipliers_.data(), offsets_.data(), step_.zero, step_.low, step_.high});
+      return lanes::rescale(
+          values, std::ssize(step_.bias),
+          {step_.bias.data(), multipliers_.data(), offsets_.data(), step_.zero, step_.low, step_.high});
     }
     for (size_t i = 0; i < fixed_.size(); ++i) {
       const int64_t scaled = fixed_[i].apply(static_cast<int32_t>(int64_t{values[i]} + step_.bias[i]));
@@ -85,7 +88,9 @@ class Pooler {
   }
 
  private:
-  const int32_t* held(int64_t pixel) const { return reinterpret_cast<const int32_t*>(held_.at(frame_start_ + pixel)); }
+  const int32_t* held(int64_t pixel) const {
+    return reinterpret_cast<const int32_t*>(held_.at(frame_start_ + pixel));
+  }
 
   void take_greatest() {
     bool any = false;
@@ -104,13 +109,15 @@ class Pooler {
   void take_mean() {
     std::ranges::fill(sums_, 0);
     for (const int64_t pixel : sources_) {
-      if (pixel != kPadding) std::transform(sums_.begin(), sums_.end(), held(pixel), sums_.begin(), std::plus<>());
+      if (pixel != kPadding)
+        std::transform(sums_.begin(), sums_.end(), held(pixel), sums_.begin(), std::plus<>());
     }
     const Window& window = step_.window;
     const bool padded = step_.kind == PoolKind::kAverageWithPadding;
     const int64_t count = window.y.counted_taps(window_ / window.x.output % window.y.output, padded) *
                           window.x.counted_taps(window_ % window.x.output, padded);
-    for (size_t i = 0; i < sums_.size(); ++i) result_[i] = count == 0 ? step_.fill : divide_half_to_even(sums_[i], count);
+    for (size_t i = 0; i < sums_.size(); ++i)
+      result_[i] = count == 0 ? step_.fill : divide_half_to_even(sums_[i], count);
   }
 
   Pool step_;
@@ -150,7 +157,8 @@ struct Prepend {
   }
 
   Sink operator()(const AddSide& step) {
-    return [rescaler = Rescaler::scaling(std::vector<double>(channels, step.multiplier), step.read.zero, requant),
+    return [rescaler =
+                Rescaler::scaling(std::vector<double>(channels, step.multiplier), step.read.zero, requant),
             side = sides[step.read.side], repeat = step.read.repeat, other = std::vector<int32_t>(channels),
             next = std::move(next)](int32_t* values, int64_t pixel) mutable {
       side->read_lanes(pixel / repeat, other.data());
@@ -165,15 +173,18 @@ struct Prepend {
             next = std::move(next)](int32_t* values, int64_t pixel) mutable {
       side->read_lanes(pixel / read.repeat, other.data());
       const int64_t zero = read.zero;
-      for (size_t i = 0; i < other.size(); ++i) values[i] = static_cast<int32_t>(values[i] * (other[i] - zero));
+      for (size_t i = 0; i < other.size(); ++i)
+        values[i] = static_cast<int32_t>(values[i] * (other[i] - zero));
       next(values, pixel);
     };
   }
 
   Sink operator()(const Lookup& step) {
     const int64_t stride = std::ssize(step.entries) > kTableSize ? kTableSize : 0;
-    return [entries = step.entries, stride, count = channels, next = std::move(next)](int32_t* values, int64_t pixel) {
-      for (int64_t i = 0; i < count; ++i) values[i] = entries[i * stride + (static_cast<uint8_t>(values[i]) ^ 0x80U)];
+    return [entries = step.entries, stride, count = channels, next = std::move(next)](int32_t* values,
+                                                                                      int64_t pixel) {
+      for (int64_t i = 0; i < count; ++i)
+        values[i] = entries[i * stride + (static_cast<uint8_t>(values[i]) ^ 0x80U)];
       next(values, pixel);
     };
   }

@@ -8,7 +8,8 @@ Tensors evaluate_node(const Graph& graph, const Node& node, const Operator& op, 
   if (node.type == builtin::kReinterpret) return stored;
   return at_place(node_place(node), [&] {
     for (size_t i = 0; i < stored.size(); ++i) {
-      if (const auto input = node.inputs[i]; input && stored[i].present()) stored[i] = graph.values[*input].decode(stored[i]);
+      if (const auto input = node.inputs[i]; input && stored[i].present())
+        stored[i] = graph.values[*input].decode(stored[i]);
     }
     Tensors results = op.evaluate(stored);
     for (size_t i = 0; i < std::min(results.size(), node.outputs.size()); ++i) {
@@ -20,7 +21,10 @@ Tensors evaluate_node(const Graph& graph, const Node& node, const Operator& op, 
 }
 
 Executor::Executor(const Graph& graph, DeviceCall device_call)
-    : graph_(graph), device_call_(std::move(device_call)), producers_(graph.producers()), readers_(graph.reader_counts()) {
+    : graph_(graph),
+      device_call_(std::move(device_call)),
+      producers_(graph.producers()),
+      readers_(graph.reader_counts()) {
   for (const Node& node : graph.nodes) {
     try {
       operators_.push_back(node.type == builtin::kDeviceCall ? Operator() : bind_operator(graph, node));
@@ -30,10 +34,12 @@ Executor::Executor(const Graph& graph, DeviceCall device_call)
   }
 }
 
-Executor::Frame::Frame(const Executor& executor, const Tensors& inputs) : executor_(executor), readers_left_(executor.readers_) {
+Executor::Frame::Frame(const Executor& executor, const Tensors& inputs)
+    : executor_(executor), readers_left_(executor.readers_) {
   const Graph& graph = executor.graph_;
   for (const Value& value : graph.values) values_.push_back(value.constant.value_or(Tensor()));
-  for (size_t i = 0; i < inputs.size(); ++i) values_[graph.inputs[i]] = graph.values[graph.inputs[i]].encode(inputs[i]);
+  for (size_t i = 0; i < inputs.size(); ++i)
+    values_[graph.inputs[i]] = graph.values[graph.inputs[i]].encode(inputs[i]);
 }
 
 Tensor Executor::Frame::get(ValueId value) {
@@ -59,12 +65,15 @@ void Executor::Frame::run(size_t index) {
   Tensors inputs;
   for (const auto& input : node.inputs) inputs.push_back(input ? values_[*input] : Tensor());
   const bool on_device = node.type == builtin::kDeviceCall;
-  require(!on_device || executor_.device_call_, "the host needs a result of {} before the chip has sent it", node.name);
-  const Tensors results = on_device ? executor_.device_call_(node, inputs) : evaluate_node(graph, node, executor_.operators_[index], inputs);
+  require(!on_device || executor_.device_call_, "the host needs a result of {} before the chip has sent it",
+          node.name);
+  const Tensors results = on_device ? executor_.device_call_(node, inputs)
+                                    : evaluate_node(graph, node, executor_.operators_[index], inputs);
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     const auto output = node.outputs[i];
     if (!output) continue;
-    require(results[i].type() == graph.values[*output].stored_type(), "{}: output {} is not of its recorded type", node_place(node), i);
+    require(results[i].type() == graph.values[*output].stored_type(),
+            "{}: output {} is not of its recorded type", node_place(node), i);
     values_[*output] = results[i];
   }
   for (const auto& input : node.inputs) {
@@ -74,7 +83,8 @@ void Executor::Frame::run(size_t index) {
 
 Tensors Executor::Frame::outputs() {
   Tensors results;
-  for (const GraphOutput& output : executor_.graph_.outputs) results.push_back(executor_.graph_.values[output.value].decode(get(output.value)));
+  for (const GraphOutput& output : executor_.graph_.outputs)
+    results.push_back(executor_.graph_.values[output.value].decode(get(output.value)));
   return results;
 }
 

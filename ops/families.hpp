@@ -21,14 +21,18 @@ void add_resize_rules(OperatorRules& rules);
 void add_select_rules(OperatorRules& rules);
 void add_unary_rules(OperatorRules& rules);
 
-inline constexpr const char* kOnTilesAsBoxes = "as a choice of channels, or as a flattening before a matrix product";
+inline constexpr const char* kOnTilesAsBoxes =
+    "as a choice of channels, or as a flattening before a matrix product";
 inline constexpr const char* kOnTilesAsTable = "as a table, after an 8-bit tensor";
-inline constexpr const char* kScalesAtRunTime = "it comes with no fixed scales, as in dynamic quantization; quantize statically for tiles";
+inline constexpr const char* kScalesAtRunTime =
+    "it comes with no fixed scales, as in dynamic quantization; quantize statically for tiles";
 
 /// An operator with one output.
 template <class Evaluate>
 Operator single(TensorType output, Evaluate evaluate, TileForm form = {}) {
-  return {{std::move(output)}, [evaluate = std::move(evaluate)](const Tensors& in) { return Tensors{evaluate(in)}; }, std::move(form)};
+  return {{std::move(output)},
+          [evaluate = std::move(evaluate)](const Tensors& in) { return Tensors{evaluate(in)}; },
+          std::move(form)};
 }
 
 inline Operator elementwise(Operator op) {
@@ -37,7 +41,9 @@ inline Operator elementwise(Operator op) {
 }
 
 /// The optional input, or a tensor that is not present.
-inline Tensor optional_input(const Tensors& inputs, size_t index) { return index < inputs.size() ? inputs[index] : Tensor(); }
+inline Tensor optional_input(const Tensors& inputs, size_t index) {
+  return index < inputs.size() ? inputs[index] : Tensor();
+}
 
 inline Tensor real_scalar(double value) { return Tensor::filled(DType::kFloat64, {}, value); }
 
@@ -52,7 +58,8 @@ decltype(auto) with_accumulator(DType dtype, Work&& work) {
 Tensor less_zero_point(const Tensor& codes, const Tensor& zero_point);
 /// The elements of `x` at `picks` along an axis. A pick of kPadding gives `fill`, one element of x's type.
 Tensor take(const Tensor& x, int64_t axis, const std::vector<int32_t>& picks, const Tensor& fill = {});
-/// The form of an operator that takes `picks[axis]` along each axis: a pool, if it changes only rows and columns.
+/// The form of an operator that takes `picks[axis]` along each axis: a pool, if it changes only rows and
+/// columns.
 TileForm picking_form(const Shape& input, const std::vector<std::vector<int32_t>>& picks, double fill);
 
 }  // namespace tilecast

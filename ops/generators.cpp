@@ -15,7 +15,8 @@ Operator giving(const Tensor& value) {
 }
 
 const std::vector<std::string>& constant_attributes() {
-  static const std::vector<std::string> names = {"value", "value_float", "value_floats", "value_int", "value_ints"};
+  static const std::vector<std::string> names = {"value", "value_float", "value_floats", "value_int",
+                                                 "value_ints"};
   return names;
 }
 
@@ -30,15 +31,19 @@ Operator bind_constant_of_shape(const NodeView& node) {
   const Tensor value = node.has("value") ? node.tensor("value") : Tensor(DType::kFloat32, {});
   require(value.count() == 1, "its value must be one number");
   const Shape shape = node.constant(0).to<int64_t>();
-  return single({value.dtype(), shape}, [=](const Tensors&) { return value.reshaped({}).broadcast_to(shape); });
+  return single({value.dtype(), shape},
+                [=](const Tensors&) { return value.reshaped({}).broadcast_to(shape); });
 }
 
 Operator bind_shape(const NodeView& node) {
   const int64_t rank = node.rank(0);
-  const auto limit = [=](int64_t axis) { return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank); };
+  const auto limit = [=](int64_t axis) {
+    return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
+  };
   const int64_t start = limit(node.integer("start", 0));
   const int64_t end = std::max(start, limit(node.integer("end", rank)));
-  return giving(Tensor::from(DType::kInt64, {end - start}, Shape(node.shape(0).begin() + start, node.shape(0).begin() + end)));
+  return giving(Tensor::from(DType::kInt64, {end - start},
+                             Shape(node.shape(0).begin() + start, node.shape(0).begin() + end)));
 }
 
 Operator bind_range(const NodeView& node) {
@@ -59,9 +64,11 @@ Operator bind_range(const NodeView& node) {
 }
 
 Operator casting(const NodeView& node, DType dtype) {
-  const bool keeps_values = is_float(node.type(0).dtype) && is_float(dtype) && dtype_bytes(dtype) >= dtype_bytes(node.type(0).dtype);
-  return elementwise(single({dtype, node.shape(0)}, [=](const Tensors& in) { return in[0].cast(dtype); },
-                            keeps_values ? TileForm(form::Affine{real_scalar(1), real_scalar(0)}) : form::HostOnly{}));
+  const bool keeps_values = is_float(node.type(0).dtype) && is_float(dtype) &&
+                            dtype_bytes(dtype) >= dtype_bytes(node.type(0).dtype);
+  return elementwise(single(
+      {dtype, node.shape(0)}, [=](const Tensors& in) { return in[0].cast(dtype); },
+      keeps_values ? TileForm(form::Affine{real_scalar(1), real_scalar(0)}) : form::HostOnly{}));
 }
 
 Operator bind_cast(const NodeView& node) {
@@ -74,16 +81,25 @@ Operator bind_cast(const NodeView& node) {
 
 void add_generator_rules(OperatorRules& rules) {
   constexpr const char* kFolded = "folded away";
-  rules.insert(rules.end(),
-               {
-                   {"Constant", constant_attributes(), kFolded, bind_constant},
-                   {"ConstantOfShape", {"value"}, kFolded, bind_constant_of_shape},
-                   {"Shape", {"start", "end"}, kFolded, bind_shape},
-                   {"Size", {}, kFolded, [](const NodeView& node) { return giving(Tensor::from(DType::kInt64, {}, Shape{node.type(0).count()})); }},
-                   {"Range", {}, kFolded, bind_range},
-                   {"Cast", {"to", "saturate", "round_mode"}, "to a wider float, or inside a table", bind_cast},
-                   {"CastLike", {"saturate", "round_mode"}, "as Cast", [](const NodeView& node) { return casting(node, node.type(1).dtype); }},
-               });
+  rules.insert(
+      rules.end(),
+      {
+          {"Constant", constant_attributes(), kFolded, bind_constant},
+          {"ConstantOfShape", {"value"}, kFolded, bind_constant_of_shape},
+          {"Shape", {"start", "end"}, kFolded, bind_shape},
+          {"Size",
+           {},
+           kFolded,
+           [](const NodeView& node) {
+             return giving(Tensor::from(DType::kInt64, {}, Shape{node.type(0).count()}));
+           }},
+          {"Range", {}, kFolded, bind_range},
+          {"Cast", {"to", "saturate", "round_mode"}, "to a wider float, or inside a table", bind_cast},
+          {"CastLike",
+           {"saturate", "round_mode"},
+           "as Cast",
+           [](const NodeView& node) { return casting(node, node.type(1).dtype); }},
+      });
 }
 
 }  // namespace tilecast

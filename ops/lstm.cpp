@@ -35,7 +35,8 @@ class Recurrence {
         peepholes_(or_zeros(optional_input(in, kPeepholes), 3)),
         hidden_(or_zeros(time_first(optional_input(in, kInitialHidden)), lstm.batch)),
         cell_(or_zeros(time_first(optional_input(in, kInitialCell)), lstm.batch)),
-        lengths_(optional_input(in, kLengths).present() ? in[kLengths].to<int64_t>() : Shape(lstm.batch, lstm.steps)),
+        lengths_(optional_input(in, kLengths).present() ? in[kLengths].to<int64_t>()
+                                                        : Shape(lstm.batch, lstm.steps)),
         y_(lstm.steps * hidden_.size()) {}
 
   Tensors run() {
@@ -46,15 +47,20 @@ class Recurrence {
       for (int64_t i = 0; i < length; ++i) step(chain, backwards ? length - 1 - i : i);
     }
     const Shape state = {lstm_.directions, lstm_.batch, lstm_.hidden};
-    const Tensor y = Tensor::from(lstm_.dtype, {lstm_.steps, lstm_.directions, lstm_.batch, lstm_.hidden}, y_);
-    return {lstm_.batch_first ? y.transposed({2, 0, 1, 3}) : y, time_first(Tensor::from(lstm_.dtype, state, hidden_)),
+    const Tensor y =
+        Tensor::from(lstm_.dtype, {lstm_.steps, lstm_.directions, lstm_.batch, lstm_.hidden}, y_);
+    return {lstm_.batch_first ? y.transposed({2, 0, 1, 3}) : y,
+            time_first(Tensor::from(lstm_.dtype, state, hidden_)),
             time_first(Tensor::from(lstm_.dtype, state, cell_))};
   }
 
  private:
-  Tensor time_first(const Tensor& tensor) const { return lstm_.batch_first && tensor.present() ? tensor.transposed({1, 0, 2}) : tensor; }
+  Tensor time_first(const Tensor& tensor) const {
+    return lstm_.batch_first && tensor.present() ? tensor.transposed({1, 0, 2}) : tensor;
+  }
   std::vector<double> or_zeros(const Tensor& tensor, int64_t vectors) const {
-    return tensor.present() ? tensor.to<double>() : std::vector<double>(lstm_.directions * vectors * lstm_.hidden);
+    return tensor.present() ? tensor.to<double>()
+                            : std::vector<double>(lstm_.directions * vectors * lstm_.hidden);
   }
 
   /// A chain is one direction of one item of the batch.
@@ -68,12 +74,14 @@ class Recurrence {
     for (int64_t gate = 0; gate < 4 * size; ++gate) {
       const int64_t row = direction * 4 * size + gate;
       const double bias = bias_[direction * 8 * size + gate] + bias_[(direction * 8 + 4) * size + gate];
-      gates[gate] = std::inner_product(x, x + lstm_.inputs, &w_[row * lstm_.inputs], bias) + std::inner_product(hidden, hidden + size, &r_[row * size], 0.0);
+      gates[gate] = std::inner_product(x, x + lstm_.inputs, &w_[row * lstm_.inputs], bias) +
+                    std::inner_product(hidden, hidden + size, &r_[row * size], 0.0);
     }
     const auto limited = [&](double value) { return std::clamp(value, -lstm_.clip, lstm_.clip); };
     for (int64_t i = 0; i < size; ++i) {
       const auto open = [&](int64_t gate) {
-        return 1 / (1 + std::exp(-limited(gates[gate * size + i] + peepholes_[(direction * 3 + gate) * size + i] * cell[i])));
+        return 1 / (1 + std::exp(-limited(gates[gate * size + i] +
+                                          peepholes_[(direction * 3 + gate) * size + i] * cell[i])));
       };
       cell[i] = open(2) * cell[i] + open(0) * std::tanh(limited(gates[3 * size + i]));
       y_[time * hidden_.size() + chain * size + i] = hidden[i] = open(1) * std::tanh(cell[i]);
@@ -87,25 +95,43 @@ class Recurrence {
 };
 
 Operator bind_lstm(const NodeView& node) {
-  require(node.rank(kX) == 3 && node.rank(kR) == 3 && node.type(kX).count() > 0 && node.type(kR).count() > 0, "its input and weights must have 3 axes, none empty");
+  require(node.rank(kX) == 3 && node.rank(kR) == 3 && node.type(kX).count() > 0 && node.type(kR).count() > 0,
+          "its input and weights must have 3 axes, none empty");
   require(!node.flag("input_forget"), "coupled input and forget gates are not supported");
   const std::vector<std::string> activations = node.texts("activations");
   for (size_t i = 0; i < activations.size(); ++i) {
-    require(lower_case(activations[i]) == (i % 3 == 0 ? "sigmoid" : "tanh"), "only the default activations are supported");
+    require(lower_case(activations[i]) == (i % 3 == 0 ? "sigmoid" : "tanh"),
+            "only the default activations are supported");
   }
   const std::string direction = node.choice("direction", {"forward", "reverse", "bidirectional"});
   const Shape& x = node.shape(kX);
   const bool batch_first = node.flag("layout");
-  const Lstm lstm{x[batch_first ? 1 : 0], x[batch_first ? 0 : 1], x[2], node.shape(kR)[2], direction == "bidirectional" ? 2 : 1,
-                  direction == "reverse", batch_first, node.real("clip", std::numeric_limits<double>::infinity()), node.float_type(kX).dtype};
-  require(lstm.clip > 0 && node.integer("hidden_size", lstm.hidden) == lstm.hidden, "clip or hidden_size is out of range");
+  const Lstm lstm{x[batch_first ? 1 : 0],
+                  x[batch_first ? 0 : 1],
+                  x[2],
+                  node.shape(kR)[2],
+                  direction == "bidirectional" ? 2 : 1,
+                  direction == "reverse",
+                  batch_first,
+                  node.real("clip", std::numeric_limits<double>::infinity()),
+                  node.float_type(kX).dtype};
+  require(lstm.clip > 0 && node.integer("hidden_size", lstm.hidden) == lstm.hidden,
+          "clip or hidden_size is out of range");
   const int64_t ways = lstm.directions;
-  const Shape state = batch_first ? Shape{lstm.batch, ways, lstm.hidden} : Shape{ways, lstm.batch, lstm.hidden};
-  const std::vector<Shape> shapes = {x, {ways, 4 * lstm.hidden, lstm.inputs}, {ways, 4 * lstm.hidden, lstm.hidden}, {ways, 8 * lstm.hidden},
-                                     {lstm.batch}, state, state, {ways, 3 * lstm.hidden}};
+  const Shape state =
+      batch_first ? Shape{lstm.batch, ways, lstm.hidden} : Shape{ways, lstm.batch, lstm.hidden};
+  const std::vector<Shape> shapes = {x,
+                                     {ways, 4 * lstm.hidden, lstm.inputs},
+                                     {ways, 4 * lstm.hidden, lstm.hidden},
+                                     {ways, 8 * lstm.hidden},
+                                     {lstm.batch},
+                                     state,
+                                     state,
+                                     {ways, 3 * lstm.hidden}};
   for (size_t input = kW; input < shapes.size(); ++input) {
     if (input > kR && !node.has_input(input)) continue;
-    require(node.shape(input) == shapes[input], "input {} has shape {}, but needs {}", input, shape_text(node.shape(input)), shape_text(shapes[input]));
+    require(node.shape(input) == shapes[input], "input {} has shape {}, but needs {}", input,
+            shape_text(node.shape(input)), shape_text(shapes[input]));
   }
   Shape y = state;
   y.insert(y.begin() + (batch_first ? 1 : 0), lstm.steps);
@@ -118,7 +144,8 @@ Operator bind_lstm(const NodeView& node) {
 }  // namespace
 
 void add_lstm_rules(OperatorRules& rules) {
-  rules.push_back({"LSTM", {"activations", "clip", "direction", "hidden_size", "input_forget", "layout"}, "", bind_lstm});
+  rules.push_back(
+      {"LSTM", {"activations", "clip", "direction", "hidden_size", "input_forget", "layout"}, "", bind_lstm});
 }
 
 }  // namespace tilecast

@@ -34,11 +34,13 @@ std::vector<T> multiply(const Stack& stack, const Tensor& a, const Tensor& b) {
   std::vector<T> result(element_count(stack.output));
   if (stack.macs() == 0) return result;
   std::vector<int64_t> lefts;
-  for_each_offset(stack.items, broadcast_strides(stack.left, stack.items), 0, [&](int64_t item) { lefts.push_back(item); });
+  for_each_offset(stack.items, broadcast_strides(stack.left, stack.items), 0,
+                  [&](int64_t item) { lefts.push_back(item); });
   const GemmSize size = stack.size;
   int64_t done = 0;
   for_each_offset(stack.items, broadcast_strides(stack.right, stack.items), 0, [&](int64_t item) {
-    gemm(size, &x[lefts[done] * size.rows * size.depth], &y[item * size.depth * size.columns], &result[done * size.rows * size.columns]);
+    gemm(size, &x[lefts[done] * size.rows * size.depth], &y[item * size.depth * size.columns],
+         &result[done * size.rows * size.columns]);
     ++done;
   });
   return result;
@@ -48,18 +50,26 @@ constexpr const char* kWeightsVary = "its second factor is not constant";
 
 TileForm matmul_form(const NodeView& node, const Stack& stack) {
   if (!node.is_constant(1)) return form::HostOnly{kWeightsVary};
-  if (element_count(stack.right) != 1 || node.rank(1) == 1) return form::HostOnly{"its weights are a vector or a stack of matrices"};
+  if (element_count(stack.right) != 1 || node.rank(1) == 1)
+    return form::HostOnly{"its weights are a vector or a stack of matrices"};
   const Shape matrix = {stack.size.depth, stack.size.columns};
-  return form::Product{Window::identity(element_count(stack.left) * stack.size.rows), node.rank(0) - 1, std::ssize(stack.output) - 1, 1,
-                       [=](const Tensor& weights) { return weights.reshaped(matrix); }, node.rank(1) - 1};
+  return form::Product{Window::identity(element_count(stack.left) * stack.size.rows),
+                       node.rank(0) - 1,
+                       std::ssize(stack.output) - 1,
+                       1,
+                       [=](const Tensor& weights) { return weights.reshaped(matrix); },
+                       node.rank(1) - 1};
 }
 
 Operator bind_matmul(const NodeView& node) {
   const DType dtype = node.type(0).dtype;
-  require(node.type(1).dtype == dtype, "its inputs differ in type: {} and {}", node.type(0).text(), node.type(1).text());
+  require(node.type(1).dtype == dtype, "its inputs differ in type: {} and {}", node.type(0).text(),
+          node.type(1).text());
   const Stack stack(node.shape(0), node.shape(1));
   const auto evaluate = [=](const Tensors& in) {
-    return with_accumulator(dtype, [&](auto zero) { return Tensor::from(dtype, stack.output, multiply<decltype(zero)>(stack, in[0], in[1])); });
+    return with_accumulator(dtype, [&](auto zero) {
+      return Tensor::from(dtype, stack.output, multiply<decltype(zero)>(stack, in[0], in[1]));
+    });
   };
   Operator op = single({dtype, stack.output}, evaluate, matmul_form(node, stack));
   op.macs = stack.macs();
@@ -73,7 +83,8 @@ Operator bind_integer_matmul(const NodeView& node) {
     Tensor row_zero = optional_input(in, 2);
     if (row_zero.present() && row_zero.rank() == 1) row_zero = row_zero.reshaped({row_zero.count(), 1});
     return Tensor::from(DType::kInt32, stack.output,
-                        multiply<double>(stack, less_zero_point(in[0], row_zero), less_zero_point(in[1], optional_input(in, 3))));
+                        multiply<double>(stack, less_zero_point(in[0], row_zero),
+                                         less_zero_point(in[1], optional_input(in, 3))));
   };
   Operator op = single({DType::kInt32, stack.output}, evaluate, form::HostOnly{kScalesAtRunTime});
   op.macs = stack.macs();
@@ -91,22 +102,33 @@ TileForm gemm_form(const NodeView& node, GemmSize size) {
   if (node.has_input(2)) bias = node.constant(2).broadcast_to({1, size.columns}).to<double>();
   for (double& one : bias) one *= node.real("beta", 1);
   const bool flip = node.flag("transB");
-  return form::Product{Window::identity(size.rows), node.flag("transA") ? 0 : 1, 1, 1,
-                       [=](const Tensor& weights) { return flipped_if(flip, weights); }, flip ? 0 : 1, node.real("alpha", 1), bias};
+  return form::Product{Window::identity(size.rows),
+                       node.flag("transA") ? 0 : 1,
+                       1,
+                       1,
+                       [=](const Tensor& weights) { return flipped_if(flip, weights); },
+                       flip ? 0 : 1,
+                       node.real("alpha", 1),
+                       bias};
 }
 
 Operator bind_gemm(const NodeView& node) {
   const DType dtype = node.float_type(0).dtype;
-  require(node.rank(0) == 2 && node.rank(1) == 2, "it multiplies two matrices, not {} and {}", node.type(0).text(), node.type(1).text());
+  require(node.rank(0) == 2 && node.rank(1) == 2, "it multiplies two matrices, not {} and {}",
+          node.type(0).text(), node.type(1).text());
   const bool flip_a = node.flag("transA");
   const bool flip_b = node.flag("transB");
-  const auto oriented = [](const Shape& shape, bool flip) { return flip ? Shape{shape[1], shape[0]} : shape; };
+  const auto oriented = [](const Shape& shape, bool flip) {
+    return flip ? Shape{shape[1], shape[0]} : shape;
+  };
   const Stack stack(oriented(node.shape(0), flip_a), oriented(node.shape(1), flip_b));
-  require(!node.has_input(2) || broadcast(stack.output, node.shape(2)) == stack.output, "its bias does not suit an output of shape {}", shape_text(stack.output));
+  require(!node.has_input(2) || broadcast(stack.output, node.shape(2)) == stack.output,
+          "its bias does not suit an output of shape {}", shape_text(stack.output));
   const auto evaluate = [=, alpha = node.real("alpha", 1), beta = node.real("beta", 1)](const Tensors& in) {
     return with_accumulator(dtype, [&]<class T>(T /*zero*/) {
       std::vector<T> y = multiply<T>(stack, flipped_if(flip_a, in[0]), flipped_if(flip_b, in[1]));
-      const std::vector<T> c = optional_input(in, 2).present() ? in[2].broadcast_to(stack.output).to<T>() : std::vector<T>(y.size());
+      const std::vector<T> c = optional_input(in, 2).present() ? in[2].broadcast_to(stack.output).to<T>()
+                                                               : std::vector<T>(y.size());
       for (size_t i = 0; i < y.size(); ++i) y[i] = static_cast<T>(alpha) * y[i] + static_cast<T>(beta) * c[i];
       return Tensor::from(dtype, stack.output, y);
     });
@@ -122,7 +144,10 @@ void add_matmul_rules(OperatorRules& rules) {
   constexpr const char* kOnTiles = "with 8-bit input of any rank, and one constant 8-bit matrix";
   rules.push_back({"MatMul", {}, kOnTiles, bind_matmul});
   rules.push_back({"MatMulInteger", {}, "", bind_integer_matmul});
-  rules.push_back({"Gemm", {"alpha", "beta", "transA", "transB"}, "with 8-bit input and constant 8-bit weights", bind_gemm});
+  rules.push_back({"Gemm",
+                   {"alpha", "beta", "transA", "transB"},
+                   "with 8-bit input and constant 8-bit weights",
+                   bind_gemm});
 }
 
 }  // namespace tilecast

@@ -26,7 +26,8 @@ Tensor NodeView::constant(size_t input) const {
 const Tensor& NodeView::tensor(std::string_view attribute) const {
   const auto found = node_.attributes.find(attribute);
   require(found != node_.attributes.end(), "attribute '{}' is missing", attribute);
-  require(std::holds_alternative<Tensor>(found->second), "attribute '{}' must be a number or numbers", attribute);
+  require(std::holds_alternative<Tensor>(found->second), "attribute '{}' must be a number or numbers",
+          attribute);
   return std::get<Tensor>(found->second);
 }
 
@@ -51,22 +52,25 @@ std::vector<std::string> NodeView::texts(std::string_view attribute) const {
   if (!has(attribute)) return {};
   return std::visit(Overloaded{[](const std::string& text) { return std::vector{text}; },
                                [](const std::vector<std::string>& all) { return all; },
-                               [&](const Tensor&) -> std::vector<std::string> { refuse("attribute '{}' must be text", attribute); }},
+                               [&](const Tensor&) -> std::vector<std::string> {
+                                 refuse("attribute '{}' must be text", attribute);
+                               }},
                     node_.attributes.find(attribute)->second);
 }
 
 std::string NodeView::choice(std::string_view attribute, const std::vector<std::string>& choices) const {
   std::string text = join(texts(attribute));
   if (text.empty()) return choices.front();
-  require(std::ranges::count(choices, text) > 0, "attribute '{}' is '{}', but must be one of {}", attribute, text, join(choices));
+  require(std::ranges::count(choices, text) > 0, "attribute '{}' is '{}', but must be one of {}", attribute,
+          text, join(choices));
   return text;
 }
 
 std::optional<std::vector<int64_t>> NodeView::list(std::string_view attribute, size_t input) const {
   if (has(attribute)) return integers(attribute);
   if (!has_input(input)) return std::nullopt;
-  require(rank(input) <= 1 && !is_float(type(input).dtype), "input {} is {}, but must be a list of whole numbers", input,
-          type(input).text());
+  require(rank(input) <= 1 && !is_float(type(input).dtype),
+          "input {} is {}, but must be a list of whole numbers", input, type(input).text());
   return constant(input).to<int64_t>();
 }
 

@@ -15,7 +15,8 @@ struct NeedsConstant {
   ValueId value;
 };
 
-/// A node's attributes and what is known of its inputs. Each call refuses what is missing or of the wrong kind.
+/// A node's attributes and what is known of its inputs. Each call refuses what is missing or of the wrong
+/// kind.
 class NodeView {
  public:
   NodeView(const Graph& graph, const Node& node) : graph_(graph), node_(node) {}
@@ -39,8 +40,12 @@ class NodeView {
 
   bool has(std::string_view attribute) const { return node_.attributes.contains(attribute); }
   int64_t integer(std::string_view attribute) const;
-  int64_t integer(std::string_view attribute, int64_t otherwise) const { return has(attribute) ? integer(attribute) : otherwise; }
-  bool flag(std::string_view attribute, bool otherwise = false) const { return integer(attribute, otherwise ? 1 : 0) != 0; }
+  int64_t integer(std::string_view attribute, int64_t otherwise) const {
+    return has(attribute) ? integer(attribute) : otherwise;
+  }
+  bool flag(std::string_view attribute, bool otherwise = false) const {
+    return integer(attribute, otherwise ? 1 : 0) != 0;
+  }
   double real(std::string_view attribute, double otherwise) const;
   std::vector<int64_t> integers(std::string_view attribute, std::vector<int64_t> otherwise = {}) const;
   const Tensor& tensor(std::string_view attribute) const;

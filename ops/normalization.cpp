@@ -31,7 +31,8 @@ AroundAxis from_axis_on(const Shape& shape, int64_t axis) {
 
 Operator bind_softmax(const NodeView& node, bool logarithm) {
   const int64_t axis = resolve_axis(node.integer("axis", node.opset() < 13 ? 1 : -1), node.rank(0));
-  const AroundAxis around = node.opset() < 13 ? from_axis_on(node.shape(0), axis) : AroundAxis(node.shape(0), axis);
+  const AroundAxis around =
+      node.opset() < 13 ? from_axis_on(node.shape(0), axis) : AroundAxis(node.shape(0), axis);
   return single(node.float_type(0), [=](const Tensors& in) {
     return map_lines(in[0], around, [=](Line line, int64_t /*index*/) {
       const double peak = std::ranges::max(line);
@@ -44,18 +45,22 @@ Operator bind_softmax(const NodeView& node, bool logarithm) {
 
 Operator bind_lrn(const NodeView& node) {
   const int64_t size = node.integer("size");
-  require(size >= 1 && size <= kMaxElements && node.rank(0) >= 2, "it needs a size of 1 or more, and an input with channels");
+  require(size >= 1 && size <= kMaxElements && node.rank(0) >= 2,
+          "it needs a size of 1 or more, and an input with channels");
   const double alpha = node.real("alpha", 0.0001F) / static_cast<double>(size);
-  return single(node.float_type(0), [=, beta = node.real("beta", 0.75), bias = node.real("bias", 1)](const Tensors& in) {
-    return map_lines(in[0], AroundAxis(in[0].shape(), 1), [=](Line line, int64_t /*index*/) {
-      const std::vector<double> x(line.begin(), line.end());
-      for (int64_t channel = 0; channel < std::ssize(x); ++channel) {
-        const Range near = Range{channel - (size - 1) / 2, channel + size / 2 + 1}.overlap({0, std::ssize(x)});
-        const double squares = std::inner_product(x.begin() + near.begin, x.begin() + near.end, x.begin() + near.begin, 0.0);
-        line[channel] /= std::pow(bias + alpha * squares, beta);
-      }
-    });
-  });
+  return single(node.float_type(0),
+                [=, beta = node.real("beta", 0.75), bias = node.real("bias", 1)](const Tensors& in) {
+                  return map_lines(in[0], AroundAxis(in[0].shape(), 1), [=](Line line, int64_t /*index*/) {
+                    const std::vector<double> x(line.begin(), line.end());
+                    for (int64_t channel = 0; channel < std::ssize(x); ++channel) {
+                      const Range near =
+                          Range{channel - (size - 1) / 2, channel + size / 2 + 1}.overlap({0, std::ssize(x)});
+                      const double squares = std::inner_product(x.begin() + near.begin, x.begin() + near.end,
+                                                                x.begin() + near.begin, 0.0);
+                      line[channel] /= std::pow(bias + alpha * squares, beta);
+                    }
+                  });
+                });
 }
 
 /// To a mean of 0 and a variance of 1.
@@ -63,15 +68,16 @@ void standardize(Line line, double epsilon) {
   const auto count = static_cast<double>(line.size());
   const double mean = std::accumulate(line.begin(), line.end(), 0.0) / count;
   for (double& x : line) x -= mean;
-  const double deviation = std::sqrt(std::inner_product(line.begin(), line.end(), line.begin(), 0.0) / count + epsilon);
+  const double deviation =
+      std::sqrt(std::inner_product(line.begin(), line.end(), line.begin(), 0.0) / count + epsilon);
   for (double& x : line) x /= deviation;
 }
 
 void require_per_channel(const NodeView& node, size_t inputs) {
   require(node.float_type(0).rank() >= 2, "its input has no channels");
   for (size_t input = 1; input < inputs; ++input) {
-    require(node.type(input).count() == node.shape(0)[1], "input {} has shape {}, but there are {} channels", input,
-            shape_text(node.shape(input)), node.shape(0)[1]);
+    require(node.type(input).count() == node.shape(0)[1], "input {} has shape {}, but there are {} channels",
+            input, shape_text(node.shape(input)), node.shape(0)[1]);
   }
 }
 
@@ -98,12 +104,14 @@ Operator bind_batch_norm(const NodeView& node) {
     const form::Affine affine = batch_norm_affine(in, epsilon, in[0].rank());
     return map_lines(in[0], from_axis_on(in[0].shape(), 2), [&](Line line, int64_t index) {
       const int64_t channel = index % affine.scale.count();
-      for (double& x : line) x = x * affine.scale.data<double>()[channel] + affine.offset.data<double>()[channel];
+      for (double& x : line)
+        x = x * affine.scale.data<double>()[channel] + affine.offset.data<double>()[channel];
     });
   };
   Tensors constants(5);
   for (size_t input = 1; input < constants.size(); ++input) {
-    if (!node.is_constant(input)) return single(node.type(0), evaluate, form::HostOnly{"its statistics are not constant"});
+    if (!node.is_constant(input))
+      return single(node.type(0), evaluate, form::HostOnly{"its statistics are not constant"});
     constants[input] = node.constant(input);
   }
   return elementwise(single(node.type(0), evaluate, batch_norm_affine(constants, epsilon, node.rank(0))));
@@ -124,14 +132,17 @@ Operator bind_instance_norm(const NodeView& node) {
 Operator bind_layer_norm(const NodeView& node) {
   const Shape& shape = node.float_type(0).shape;
   const AroundAxis around = from_axis_on(shape, resolve_axis(node.integer("axis", -1), node.rank(0)));
-  require(broadcast(shape, node.shape(1)) == shape && (!node.has_input(2) || broadcast(shape, node.shape(2)) == shape),
+  require(broadcast(shape, node.shape(1)) == shape &&
+              (!node.has_input(2) || broadcast(shape, node.shape(2)) == shape),
           "its scale or its bias does not suit an input of shape {}", shape_text(shape));
   return single(node.type(0), [=, epsilon = node.real("epsilon", 1e-5F)](const Tensors& in) {
     const std::vector<double> scale = in[1].broadcast_to(shape).to<double>();
-    const std::vector<double> bias = (optional_input(in, 2).present() ? in[2] : real_scalar(0)).broadcast_to(shape).to<double>();
+    const std::vector<double> bias =
+        (optional_input(in, 2).present() ? in[2] : real_scalar(0)).broadcast_to(shape).to<double>();
     return map_lines(in[0], around, [&](Line line, int64_t index) {
       standardize(line, epsilon);
-      for (int64_t i = 0; i < around.size; ++i) line[i] = line[i] * scale[index * around.size + i] + bias[index * around.size + i];
+      for (int64_t i = 0; i < around.size; ++i)
+        line[i] = line[i] * scale[index * around.size + i] + bias[index * around.size + i];
     });
   });
 }
@@ -139,14 +150,19 @@ Operator bind_layer_norm(const NodeView& node) {
 }  // namespace
 
 void add_normalization_rules(OperatorRules& rules) {
-  rules.insert(rules.end(), {
-                                {"Softmax", {"axis"}, "", [](const NodeView& node) { return bind_softmax(node, false); }},
-                                {"LogSoftmax", {"axis"}, "", [](const NodeView& node) { return bind_softmax(node, true); }},
-                                {"LRN", {"alpha", "beta", "bias", "size"}, "", bind_lrn},
-                                {"BatchNormalization", {"epsilon", "momentum", "spatial", "training_mode"}, "with constant statistics", bind_batch_norm},
-                                {"InstanceNormalization", {"epsilon"}, "", bind_instance_norm},
-                                {"LayerNormalization", {"axis", "epsilon", "stash_type"}, "", bind_layer_norm},
-                            });
+  rules.insert(
+      rules.end(),
+      {
+          {"Softmax", {"axis"}, "", [](const NodeView& node) { return bind_softmax(node, false); }},
+          {"LogSoftmax", {"axis"}, "", [](const NodeView& node) { return bind_softmax(node, true); }},
+          {"LRN", {"alpha", "beta", "bias", "size"}, "", bind_lrn},
+          {"BatchNormalization",
+           {"epsilon", "momentum", "spatial", "training_mode"},
+           "with constant statistics",
+           bind_batch_norm},
+          {"InstanceNormalization", {"epsilon"}, "", bind_instance_norm},
+          {"LayerNormalization", {"axis", "epsilon", "stash_type"}, "", bind_layer_norm},
+      });
 }
 
 }  // namespace tilecast

@@ -7,7 +7,8 @@
 namespace tilecast {
 namespace {
 
-/// Attribute `types` holds, for each output, its ONNX element type (0 if unknown), its rank and its dimensions.
+/// Attribute `types` holds, for each output, its ONNX element type (0 if unknown), its rank and its
+/// dimensions.
 Operator bind_opaque(const NodeView& node) {
   Operator op;
   const Shape types = node.integers("types");
@@ -18,7 +19,8 @@ Operator bind_opaque(const NodeView& node) {
   }
   const auto inputs = static_cast<double>(node.has_input(0) ? node.type(0).count() : 0);
   const auto outputs = static_cast<double>(op.outputs.empty() ? 0 : op.outputs[0].count());
-  op.macs = std::llround(node.real("macs", 0) + node.real("macs_per_input", 0) * inputs + node.real("macs_per_output", 0) * outputs);
+  op.macs = std::llround(node.real("macs", 0) + node.real("macs_per_input", 0) * inputs +
+                         node.real("macs_per_output", 0) * outputs);
   op.evaluate = [](const Tensors&) -> Tensors { refuse("this operator is not supported"); };
   op.form = form::HostOnly{"it is not supported, so the model cannot run"};
   return op;
@@ -40,7 +42,8 @@ void make_opaque(Node& node, const std::vector<std::optional<TensorType>>& outpu
 }
 
 void add_opaque_rule(OperatorRules& rules) {
-  rules.push_back({builtin::kOpaque, {"types", "macs", "macs_per_input", "macs_per_output"}, "", bind_opaque});
+  rules.push_back(
+      {builtin::kOpaque, {"types", "macs", "macs_per_input", "macs_per_output"}, "", bind_opaque});
 }
 
 }  // namespace tilecast

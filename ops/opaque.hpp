@@ -15,7 +15,8 @@ struct CustomCount {
   double macs_per_output = 0;
 };
 
-/// Makes a node of an unknown operator a builtin::kOpaque. An output with no type has that of the first input.
+/// Makes a node of an unknown operator a builtin::kOpaque. An output with no type has that of the first
+/// input.
 void make_opaque(Node& node, const std::vector<std::optional<TensorType>>& outputs, CustomCount count);
 
 }  // namespace tilecast

@@ -10,9 +10,10 @@ namespace tilecast {
 const OperatorRules& operator_rules() {
   static const OperatorRules rules = [] {
     OperatorRules all;
-    for (const auto add : {add_binary_rules, add_convolution_rules, add_generator_rules, add_lstm_rules, add_matmul_rules,
-                           add_normalization_rules, add_opaque_rule, add_pad_rules, add_pool_rules, add_quantize_rules, add_reduce_rules,
-                           add_reshape_rules, add_resize_rules, add_select_rules, add_unary_rules}) {
+    for (const auto add :
+         {add_binary_rules, add_convolution_rules, add_generator_rules, add_lstm_rules, add_matmul_rules,
+          add_normalization_rules, add_opaque_rule, add_pad_rules, add_pool_rules, add_quantize_rules,
+          add_reduce_rules, add_reshape_rules, add_resize_rules, add_select_rules, add_unary_rules}) {
       add(all);
     }
     std::ranges::sort(all, {}, &OperatorRule::type);
@@ -31,7 +32,8 @@ Operator bind_operator(const Graph& graph, const Node& node) {
     const OperatorRule* rule = find_rule(node.type);
     if (rule == nullptr) refuse("this operator is not supported");
     for (const auto& attribute : node.attributes) {
-      require(std::ranges::count(rule->attributes, attribute.first) > 0, "attribute '{}' is not supported", attribute.first);
+      require(std::ranges::count(rule->attributes, attribute.first) > 0, "attribute '{}' is not supported",
+              attribute.first);
     }
     const NodeView view(graph, node);
     Operator op = rule->bind(view);

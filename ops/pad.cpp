@@ -8,12 +8,14 @@ namespace {
 
 /// The input coordinate for each output one. A negative pad crops, before the other side is padded.
 std::vector<int32_t> padded_axis(int64_t size, int64_t before, int64_t after, const std::string& mode) {
-  require(std::max(before, after) <= kMaxElements && std::min(before, after) >= -size && size + before + after >= 0,
+  require(std::max(before, after) <= kMaxElements && std::min(before, after) >= -size &&
+              size + before + after >= 0,
           "pads of {} and {} do not suit an axis of {}", before, after, size);
   const int64_t first = std::max<int64_t>(0, -before);
   const int64_t kept = size - first - std::max<int64_t>(0, -after);
   std::vector<int32_t> picks(element_count({size + before + after}));
-  require(kept > 0 || picks.empty() || mode == "constant", "an empty axis can be padded only with a constant");
+  require(kept > 0 || picks.empty() || mode == "constant",
+          "an empty axis can be padded only with a constant");
   const auto modulo = [](int64_t a, int64_t b) { return (a % b + b) % b; };
   for (int64_t i = 0; i < std::ssize(picks); ++i) {
     int64_t at = i - before - first;
@@ -49,14 +51,20 @@ Operator bind_pad(const NodeView& node) {
     for (const int64_t axis : axes) result = take(result, axis, picks[axis], fill);
     return result;
   };
-  if (!node.is_constant(2)) return single(type, evaluate, form::HostOnly{"the value that it pads with is not constant"});
-  return single(type, evaluate, picking_form(node.shape(0), picks, node.has_input(2) ? node.constant(2).to<double>()[0] : value));
+  if (!node.is_constant(2))
+    return single(type, evaluate, form::HostOnly{"the value that it pads with is not constant"});
+  return single(
+      type, evaluate,
+      picking_form(node.shape(0), picks, node.has_input(2) ? node.constant(2).to<double>()[0] : value));
 }
 
 }  // namespace
 
 void add_pad_rules(OperatorRules& rules) {
-  rules.push_back({"Pad", {"mode", "pads", "value"}, "on rows and columns; zeros before a Conv become its padding", bind_pad});
+  rules.push_back({"Pad",
+                   {"mode", "pads", "value"},
+                   "on rows and columns; zeros before a Conv become its padding",
+                   bind_pad});
 }
 
 }  // namespace tilecast

@@ -42,11 +42,14 @@ TileForm pooling_form(const NodeView& node, const Sliding& sliding, PoolKind kin
 }
 
 Sliding read_pool(const NodeView& node, bool global) {
-  require(node.rank(0) >= 3, "its input has shape {}, but needs a batch, channels and space", shape_text(node.shape(0)));
-  Sliding sliding = Sliding::of(node, global ? Shape(node.shape(0).begin() + 2, node.shape(0).end()) : node.integers("kernel_shape"));
+  require(node.rank(0) >= 3, "its input has shape {}, but needs a batch, channels and space",
+          shape_text(node.shape(0)));
+  Sliding sliding = Sliding::of(
+      node, global ? Shape(node.shape(0).begin() + 2, node.shape(0).end()) : node.integers("kernel_shape"));
   element_count({sliding.taps(), sliding.output_pixels()});
   for (const WindowAxis& axis : sliding.axes) {
-    for (int64_t at = 0; at < axis.output; ++at) require(axis.counted_taps(at, false) > 0, "a window lies wholly on padding");
+    for (int64_t at = 0; at < axis.output; ++at)
+      require(axis.counted_taps(at, false) > 0, "a window lies wholly on padding");
   }
   return sliding;
 }
@@ -65,11 +68,14 @@ Operator bind_max_pool(const NodeView& node, bool global) {
       indices[to] = from;
     });
     Tensors results = {Tensor::from(in[0].dtype(), type.shape, y)};
-    if (flipped) std::ranges::transform(indices, indices.begin(), [&](int64_t index) { return column_major(sliding, index); });
+    if (flipped)
+      std::ranges::transform(indices, indices.begin(),
+                             [&](int64_t index) { return column_major(sliding, index); });
     if (with_indices) results.push_back(Tensor::from(DType::kInt64, type.shape, indices));
     return results;
   };
-  if (with_indices) return {{type, {DType::kInt64, type.shape}}, evaluate, form::HostOnly{"its indices are read"}};
+  if (with_indices)
+    return {{type, {DType::kInt64, type.shape}}, evaluate, form::HostOnly{"its indices are read"}};
   return {{type}, evaluate, pooling_form(node, sliding, PoolKind::kMax)};
 }
 
@@ -92,7 +98,9 @@ Operator bind_average_pool(const NodeView& node, bool global) {
     }
     return Tensor::from(type.dtype, type.shape, y);
   };
-  return single(type, evaluate, pooling_form(node, sliding, count_padding ? PoolKind::kAverageWithPadding : PoolKind::kAverage));
+  return single(
+      type, evaluate,
+      pooling_form(node, sliding, count_padding ? PoolKind::kAverageWithPadding : PoolKind::kAverage));
 }
 
 }  // namespace
@@ -100,12 +108,18 @@ Operator bind_average_pool(const NodeView& node, bool global) {
 void add_pool_rules(OperatorRules& rules) {
   constexpr const char* kOnTiles = "1-D or 2-D";
   const auto with = [](const char* own) {
-    return std::vector<std::string>{"auto_pad", "ceil_mode", "dilations", "kernel_shape", "pads", "strides", own};
+    return std::vector<std::string>{"auto_pad", "ceil_mode", "dilations", "kernel_shape",
+                                    "pads",     "strides",   own};
   };
-  rules.push_back({"MaxPool", with("storage_order"), kOnTiles, [](const NodeView& node) { return bind_max_pool(node, false); }});
-  rules.push_back({"AveragePool", with("count_include_pad"), kOnTiles, [](const NodeView& node) { return bind_average_pool(node, false); }});
-  rules.push_back({"GlobalMaxPool", {}, kOnTiles, [](const NodeView& node) { return bind_max_pool(node, true); }});
-  rules.push_back({"GlobalAveragePool", {}, kOnTiles, [](const NodeView& node) { return bind_average_pool(node, true); }});
+  rules.push_back({"MaxPool", with("storage_order"), kOnTiles,
+                   [](const NodeView& node) { return bind_max_pool(node, false); }});
+  rules.push_back({"AveragePool", with("count_include_pad"), kOnTiles,
+                   [](const NodeView& node) { return bind_average_pool(node, false); }});
+  rules.push_back(
+      {"GlobalMaxPool", {}, kOnTiles, [](const NodeView& node) { return bind_max_pool(node, true); }});
+  rules.push_back({"GlobalAveragePool", {}, kOnTiles, [](const NodeView& node) {
+                     return bind_average_pool(node, true);
+                   }});
 }
 
 }  // namespace tilecast

@@ -1,4 +1,5 @@
-// ONNX's quantization operators, as they run when the parser cannot absorb them, and the node types of our own.
+// ONNX's quantization operators, as they run when the parser cannot absorb them, and the node types of our
+// own.
 #include "ops/quantize.hpp"
 
 #include <algorithm>
@@ -14,19 +15,23 @@ constexpr const char* kAbsorbed = "absorbed into the tensor, if its scale is con
 DType named_type(const NodeView& node, const char* attribute, DType otherwise) {
   if (node.integer(attribute, 0) == 0) return otherwise;
   const std::optional<DType> dtype = dtype_from_onnx(node.integer(attribute));
-  if (!dtype) refuse("{} is ONNX element type {}, which is not supported", attribute, node.integer(attribute));
+  if (!dtype)
+    refuse("{} is ONNX element type {}, which is not supported", attribute, node.integer(attribute));
   return *dtype;
 }
 
 int64_t axis_of(const NodeView& node) {
-  require(node.integer("block_size", 0) == 0, "blocked quantization is not supported; use scales per tensor or per channel");
+  require(node.integer("block_size", 0) == 0,
+          "blocked quantization is not supported; use scales per tensor or per channel");
   node.float_type(1);
   return node.integer("axis", 1);
 }
 
 Operator bind_quantize(const NodeView& node) {
-  const DType storage = node.has_input(2) ? node.type(2).dtype : named_type(node, "output_dtype", DType::kUint8);
-  require(dtype_bytes(storage) <= 2 && !is_float(storage) && storage != DType::kBool, "cannot quantize to {}", dtype_name(storage));
+  const DType storage =
+      node.has_input(2) ? node.type(2).dtype : named_type(node, "output_dtype", DType::kUint8);
+  require(dtype_bytes(storage) <= 2 && !is_float(storage) && storage != DType::kBool, "cannot quantize to {}",
+          dtype_name(storage));
   const auto evaluate = [=, axis = axis_of(node)](const Tensors& in) {
     return quantize(in[0], make_quantization(storage, in[1], optional_input(in, 2), in[0].shape(), axis));
   };
@@ -37,7 +42,8 @@ Operator bind_dequantize(const NodeView& node) {
   const DType dtype = named_type(node, "output_dtype", node.type(1).dtype);
   require(is_float(dtype), "cannot dequantize to {}", dtype_name(dtype));
   const auto evaluate = [=, axis = axis_of(node)](const Tensors& in) {
-    return dequantize(in[0], make_quantization(in[0].dtype(), in[1], optional_input(in, 2), in[0].shape(), axis), dtype);
+    return dequantize(
+        in[0], make_quantization(in[0].dtype(), in[1], optional_input(in, 2), in[0].shape(), axis), dtype);
   };
   return single({dtype, node.shape(0)}, evaluate, form::HostOnly{kScalesAtRunTime});
 }
@@ -53,23 +59,30 @@ Operator bind_dynamic_quantize(const NodeView& node) {
     require(std::isfinite(high - low), "its input is not finite");
     const float scale = (high - low) / 255 > 0 ? (high - low) / 255 : 1;
     const auto zero = static_cast<int32_t>(std::lrint(std::clamp(-low / scale, 0.0F, 255.0F)));
-    return Tensors{quantize(in[0], {DType::kUint8, {scale}, {zero}}), Tensor::filled(DType::kFloat32, {}, scale), Tensor::filled(DType::kUint8, {}, zero)};
+    return Tensors{quantize(in[0], {DType::kUint8, {scale}, {zero}}),
+                   Tensor::filled(DType::kFloat32, {}, scale), Tensor::filled(DType::kUint8, {}, zero)};
   };
-  return {{{DType::kUint8, node.float_type(0).shape}, {DType::kFloat32, {}}, {DType::kUint8, {}}}, evaluate, form::HostOnly{kScalesAtRunTime}};
+  return {{{DType::kUint8, node.float_type(0).shape}, {DType::kFloat32, {}}, {DType::kUint8, {}}},
+          evaluate,
+          form::HostOnly{kScalesAtRunTime}};
 }
 
 Operator bind_table(const NodeView& node) {
   const Value& input = node.value(0);
   if (!input.quantization || !input.is_plain_8_bit()) refuse("a table needs an 8-bit input");
-  const form::Table table{node.tensor("table"), node.has("axis") ? std::optional(resolve_axis(node.integer("axis"), node.rank(0))) : std::nullopt};
-  const AroundAxis around = table.axis ? AroundAxis(node.shape(0), *table.axis) : AroundAxis({1, node.type(0).count()}, 0);
+  const form::Table table{
+      node.tensor("table"),
+      node.has("axis") ? std::optional(resolve_axis(node.integer("axis"), node.rank(0))) : std::nullopt};
+  const AroundAxis around =
+      table.axis ? AroundAxis(node.shape(0), *table.axis) : AroundAxis({1, node.type(0).count()}, 0);
   require(table.reals.count() == around.size * kTableSize, "the table has the wrong size");
   const auto evaluate = [=, grid = *input.quantization](const Tensors& in) {
     const std::vector<int32_t> codes = quantize(in[0], grid).to<int32_t>();
     const std::vector<double> reals = table.reals.to<double>();
     const int32_t lowest = grid.storage == DType::kInt8 ? -128 : 0;
     std::vector<double> y(codes.size());
-    for (int64_t i = 0; i < std::ssize(y); ++i) y[i] = reals[i / around.inner % around.size * kTableSize + codes[i] - lowest];
+    for (int64_t i = 0; i < std::ssize(y); ++i)
+      y[i] = reals[i / around.inner % around.size * kTableSize + codes[i] - lowest];
     return Tensor::from(table.reals.dtype(), in[0].shape(), y);
   };
   return single({table.reals.dtype(), node.shape(0)}, evaluate, table);
@@ -79,19 +92,33 @@ Operator bind_table(const NodeView& node) {
 
 std::optional<Quantization> fixed_quantization(const NodeView& node, DType storage) {
   if (!node.is_constant(1) || !node.is_constant(2)) return std::nullopt;
-  return make_quantization(storage, node.constant(1), node.has_input(2) ? node.constant(2) : Tensor(), node.shape(0), axis_of(node));
+  return make_quantization(storage, node.constant(1), node.has_input(2) ? node.constant(2) : Tensor(),
+                           node.shape(0), axis_of(node));
 }
 
 void add_quantize_rules(OperatorRules& rules) {
   const auto first_input = [](const Tensors& in) { return in[0]; };
   rules.insert(rules.end(),
                {
-                   {"QuantizeLinear", {"axis", "block_size", "output_dtype", "saturate", "precision"}, kAbsorbed, bind_quantize},
+                   {"QuantizeLinear",
+                    {"axis", "block_size", "output_dtype", "saturate", "precision"},
+                    kAbsorbed,
+                    bind_quantize},
                    {"DequantizeLinear", {"axis", "block_size", "output_dtype"}, kAbsorbed, bind_dequantize},
                    {"DynamicQuantizeLinear", {}, "", bind_dynamic_quantize},
                    {builtin::kTable, {"table", "axis"}, "", bind_table},
-                   {builtin::kRound, {}, "", [=](const NodeView& node) { return elementwise(single(node.type(0), first_input, form::Round{})); }},
-                   {builtin::kReinterpret, {}, "", [=](const NodeView& node) { return single(node.value(0).stored_type(), first_input, form::Rearrange{}); }},
+                   {builtin::kRound,
+                    {},
+                    "",
+                    [=](const NodeView& node) {
+                      return elementwise(single(node.type(0), first_input, form::Round{}));
+                    }},
+                   {builtin::kReinterpret,
+                    {},
+                    "",
+                    [=](const NodeView& node) {
+                      return single(node.value(0).stored_type(), first_input, form::Rearrange{});
+                    }},
                });
 }
 

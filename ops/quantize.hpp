@@ -4,8 +4,8 @@
 
 namespace tilecast {
 
-/// The quantization that a QuantizeLinear or a DequantizeLinear node names. Absent if its scale or its zero point is
-/// not constant.
+/// The quantization that a QuantizeLinear or a DequantizeLinear node names. Absent if its scale or its zero
+/// point is not constant.
 std::optional<Quantization> fixed_quantization(const NodeView& node, DType storage);
 
 }  // namespace tilecast

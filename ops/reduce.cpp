@@ -35,7 +35,8 @@ Tensor reduce(Reduction kind, const Tensor& input, const Shape& kept, const Shap
   const std::vector<T> x = input.to<T>();
   std::vector<T> y(element_count(kept), initial<T>(kind));
   const T* next = x.data();
-  for_each_offset(input.shape(), broadcast_strides(kept, input.shape()), 0, [&](int64_t at) { y[at] = fold(kind, y[at], *next++); });
+  for_each_offset(input.shape(), broadcast_strides(kept, input.shape()), 0,
+                  [&](int64_t at) { y[at] = fold(kind, y[at], *next++); });
   for (T& total : y) {
     if (kind == Reduction::kMean) total /= static_cast<T>(x.size() / y.size());
     if (kind == Reduction::kL2) total = static_cast<T>(std::sqrt(std::max<T>(total, 0)));
@@ -55,8 +56,8 @@ TileForm reduction_form(Reduction kind, const Shape& shape, const Shape& axes, b
   const Window window{first ? shape[0] * extent(shape, 2, reduced.begin) : extent(shape, 0, reduced.begin),
                       WindowAxis::whole(extent(shape, reduced.begin, reduced.end)),
                       WindowAxis::identity(extent(shape, reduced.end, first ? rank : rank - 1))};
-  return form::Pooling{kind == Reduction::kMax ? PoolKind::kMax : PoolKind::kAverage, window, first ? 1 : rank - 1,
-                       first ? 1 : rank - 1 - (keep ? 0 : reduced.size())};
+  return form::Pooling{kind == Reduction::kMax ? PoolKind::kMax : PoolKind::kAverage, window,
+                       first ? 1 : rank - 1, first ? 1 : rank - 1 - (keep ? 0 : reduced.size())};
 }
 
 Operator bind_reduction(const NodeView& node, Reduction kind) {
@@ -75,7 +76,8 @@ Operator bind_reduction(const NodeView& node, Reduction kind) {
     if (keep || !std::ranges::binary_search(axes, axis)) shape.push_back(kept[axis]);
   }
   const auto evaluate = [=](const Tensors& in) {
-    return is_float(in[0].dtype()) ? reduce<double>(kind, in[0], kept, shape) : reduce<int64_t>(kind, in[0], kept, shape);
+    return is_float(in[0].dtype()) ? reduce<double>(kind, in[0], kept, shape)
+                                   : reduce<int64_t>(kind, in[0], kept, shape);
   };
   return single({node.type(0).dtype, shape}, evaluate, reduction_form(kind, node.shape(0), axes, keep));
 }
@@ -91,7 +93,9 @@ Operator bind_arg_max(const NodeView& node) {
     const std::vector<double> x = in[0].to<double>();
     std::vector<int64_t> best(around.outer * around.inner);
     for (int64_t line = 0; line < std::ssize(best); ++line) {
-      const auto at = [&](int64_t index) { return x[around.offset(line / around.inner, index, line % around.inner)]; };
+      const auto at = [&](int64_t index) {
+        return x[around.offset(line / around.inner, index, line % around.inner)];
+      };
       for (int64_t index = 1; index < around.size; ++index) {
         if (last ? at(index) >= at(best[line]) : at(index) > at(best[line])) best[line] = index;
       }
@@ -104,7 +108,9 @@ Operator bind_arg_max(const NodeView& node) {
 
 void add_reduce_rules(OperatorRules& rules) {
   const auto add = [&](const char* type, Reduction kind, const char* on_tiles) {
-    rules.push_back({type, {"axes", "keepdims", "noop_with_empty_axes"}, on_tiles, [=](const NodeView& node) { return bind_reduction(node, kind); }});
+    rules.push_back({type, {"axes", "keepdims", "noop_with_empty_axes"}, on_tiles, [=](const NodeView& node) {
+                       return bind_reduction(node, kind);
+                     }});
   };
   constexpr const char* kOverPixels = "over neighbouring axes other than the channels";
   add("ReduceMean", Reduction::kMean, kOverPixels);

@@ -43,7 +43,8 @@ float source_coordinate(const ResizedAxis& axis, const Method& method, int64_t i
     return axis.roi_begin * (input - 1) + x * (axis.roi_end - axis.roi_begin) * (input - 1) / (output - 1);
   }
   if (method.coordinates == "pytorch_half_pixel" && axis.output == 1) return 0;
-  const float shift = method.coordinates == "half_pixel_symmetric" ? input / 2 * (1 - output / (axis.scale * input)) : 0;
+  const float shift =
+      method.coordinates == "half_pixel_symmetric" ? input / 2 * (1 - output / (axis.scale * input)) : 0;
   return shift + (x + 0.5F) / axis.scale - 0.5F;
 }
 
@@ -61,7 +62,9 @@ std::vector<int32_t> nearest_picks(const ResizedAxis& axis, const Method& method
     if (method.rounding == "ceil" || (method.rounding == "legacy" && axis.scale < 1)) nearest = std::ceil(x);
     if (method.rounding == "round_prefer_floor") nearest = std::ceil(x - 0.5F);
     if (method.rounding == "round_prefer_ceil") nearest = std::floor(x + 0.5F);
-    pick = static_cast<int32_t>(is_outside(x, axis, method) ? kPadding : std::clamp<int64_t>(std::llrint(nearest), 0, axis.input - 1));
+    pick = static_cast<int32_t>(is_outside(x, axis, method)
+                                    ? kPadding
+                                    : std::clamp<int64_t>(std::llrint(nearest), 0, axis.input - 1));
   }
   return picks;
 }
@@ -75,7 +78,8 @@ double filter_weight(double distance, const Method& method) {
 }
 
 /// The inputs that make one output, with weights that sum to 1. Empty outside a crop.
-std::vector<std::pair<int64_t, double>> filter_taps(const ResizedAxis& axis, const Method& method, int64_t index) {
+std::vector<std::pair<int64_t, double>> filter_taps(const ResizedAxis& axis, const Method& method,
+                                                    int64_t index) {
   const float x = source_coordinate(axis, method, index);
   if (is_outside(x, axis, method)) return {};
   const double squeeze = method.antialias ? std::min(1.0F, axis.scale) : 1;
@@ -105,7 +109,8 @@ Tensor interpolate(const Tensor& x, const std::vector<ResizedAxis>& axes, const 
       const auto taps = filter_taps(axes[axis], method, index);
       for (int64_t line = 0; line < to.outer * to.inner; ++line) {
         double sum = taps.empty() ? method.extrapolation : 0;
-        for (const auto& [at, weight] : taps) sum += weight * values[from.offset(line / to.inner, at, line % to.inner)];
+        for (const auto& [at, weight] : taps)
+          sum += weight * values[from.offset(line / to.inner, at, line % to.inner)];
         result[to.offset(line / to.inner, index, line % to.inner)] = sum;
       }
     }
@@ -123,16 +128,20 @@ void scale_axis(ResizedAxis& axis, float scale, float rounding) {
 
 void fit_sizes(const NodeView& node, const Shape& named, std::vector<ResizedAxis>& axes) {
   const Shape sizes = node.constant(3).to<int64_t>();
-  require(sizes.size() == named.size() && element_count(sizes) > 0, "sizes {} do not suit {} axes", shape_text(sizes), named.size());
+  require(sizes.size() == named.size() && element_count(sizes) > 0, "sizes {} do not suit {} axes",
+          shape_text(sizes), named.size());
   std::vector<float> scales;
   for (size_t i = 0; i < named.size(); ++i) {
     ResizedAxis& axis = axes[named[i]];
     axis.output = sizes[i];
     scales.push_back(axis.scale = static_cast<float>(sizes[i]) / static_cast<float>(axis.input));
   }
-  const std::string policy = node.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
+  const std::string policy =
+      node.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
   if (policy == "stretch") return;
-  for (const int64_t axis : named) scale_axis(axes[axis], policy == "not_larger" ? std::ranges::min(scales) : std::ranges::max(scales), 0.5F);
+  for (const int64_t axis : named)
+    scale_axis(axes[axis], policy == "not_larger" ? std::ranges::min(scales) : std::ranges::max(scales),
+               0.5F);
 }
 
 std::vector<ResizedAxis> resized_axes(const NodeView& node, const Method& method, bool legacy) {
@@ -147,13 +156,15 @@ std::vector<ResizedAxis> resized_axes(const NodeView& node, const Method& method
   if (method.crops()) {
     const std::vector<float> roi = node.constant(1).to<float>();
     require(roi.size() == 2 * named.size(), "roi has {} numbers for {} axes", roi.size(), named.size());
-    for (size_t i = 0; i < named.size(); ++i) std::tie(axes[named[i]].roi_begin, axes[named[i]].roi_end) = std::tie(roi[i], roi[i + named.size()]);
+    for (size_t i = 0; i < named.size(); ++i)
+      std::tie(axes[named[i]].roi_begin, axes[named[i]].roi_end) = std::tie(roi[i], roi[i + named.size()]);
   }
   if (node.has_input(3) && node.type(3).count() > 0) {
     fit_sizes(node, named, axes);
     return axes;
   }
-  const std::vector<float> scales = (node.has("scales") ? node.tensor("scales") : node.constant(legacy ? 1 : 2)).to<float>();
+  const std::vector<float> scales =
+      (node.has("scales") ? node.tensor("scales") : node.constant(legacy ? 1 : 2)).to<float>();
   require(scales.size() == named.size(), "it has {} scales for {} axes", scales.size(), named.size());
   for (size_t i = 0; i < named.size(); ++i) scale_axis(axes[named[i]], scales[i], 0);
   return axes;
@@ -161,27 +172,39 @@ std::vector<ResizedAxis> resized_axes(const NodeView& node, const Method& method
 
 /// `legacy` is Upsample, and Resize before opset 11.
 Operator bind_resize(const NodeView& node, bool legacy) {
-  Method method{node.choice("mode", {"nearest", "linear", "cubic", "bilinear"}), "asymmetric", "legacy",
-                node.real("cubic_coeff_a", -0.75), node.flag("exclude_outside"), node.flag("antialias"), node.real("extrapolation_value", 0)};
+  Method method{node.choice("mode", {"nearest", "linear", "cubic", "bilinear"}),
+                "asymmetric",
+                "legacy",
+                node.real("cubic_coeff_a", -0.75),
+                node.flag("exclude_outside"),
+                node.flag("antialias"),
+                node.real("extrapolation_value", 0)};
   if (method.mode == "bilinear") method.mode = "linear";
   if (!legacy) {
-    method.coordinates = node.choice("coordinate_transformation_mode", {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
-                                                                        "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"});
-    method.rounding = node.choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"});
+    method.coordinates =
+        node.choice("coordinate_transformation_mode",
+                    {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
+                     "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"});
+    method.rounding =
+        node.choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"});
   }
   const std::vector<ResizedAxis> axes = resized_axes(node, method, legacy);
   TensorType type{node.type(0).dtype, {}};
   for (const ResizedAxis& axis : axes) type.shape.push_back(axis.output);
   type.count();
   if (method.mode != "nearest") {
-    return single(type, [=](const Tensors& in) { return interpolate(in[0], axes, method); }, form::HostOnly{"tiles resize only to the nearest pixel"});
+    return single(
+        type, [=](const Tensors& in) { return interpolate(in[0], axes, method); },
+        form::HostOnly{"tiles resize only to the nearest pixel"});
   }
   std::vector<std::vector<int32_t>> picks(axes.size());
-  std::ranges::transform(axes, picks.begin(), [&](const ResizedAxis& axis) { return nearest_picks(axis, method); });
+  std::ranges::transform(axes, picks.begin(),
+                         [&](const ResizedAxis& axis) { return nearest_picks(axis, method); });
   const auto evaluate = [=](const Tensors& in) {
     Tensor result = in[0];
     for (int64_t axis = 0; axis < type.rank(); ++axis) {
-      if (!axes[axis].unchanged()) result = take(result, axis, picks[axis], Tensor::filled(result.dtype(), {}, method.extrapolation));
+      if (!axes[axis].unchanged())
+        result = take(result, axis, picks[axis], Tensor::filled(result.dtype(), {}, method.extrapolation));
     }
     return result;
   };
@@ -192,12 +215,15 @@ Operator bind_resize(const NodeView& node, bool legacy) {
 
 void add_resize_rules(OperatorRules& rules) {
   constexpr const char* kNearest = "nearest, on rows and columns";
-  rules.push_back({"Upsample", {"mode", "scales"}, kNearest, [](const NodeView& node) { return bind_resize(node, true); }});
-  rules.push_back({"Resize",
-                   {"mode", "coordinate_transformation_mode", "nearest_mode", "cubic_coeff_a", "exclude_outside", "extrapolation_value",
-                    "antialias", "axes", "keep_aspect_ratio_policy"},
-                   kNearest,
-                   [](const NodeView& node) { return bind_resize(node, node.opset() < 11); }});
+  rules.push_back({"Upsample", {"mode", "scales"}, kNearest, [](const NodeView& node) {
+                     return bind_resize(node, true);
+                   }});
+  rules.push_back(
+      {"Resize",
+       {"mode", "coordinate_transformation_mode", "nearest_mode", "cubic_coeff_a", "exclude_outside",
+        "extrapolation_value", "antialias", "axes", "keep_aspect_ratio_policy"},
+       kNearest,
+       [](const NodeView& node) { return bind_resize(node, node.opset() < 11); }});
 }
 
 }  // namespace tilecast

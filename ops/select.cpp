@@ -14,7 +14,8 @@ Operator bind_concat(const NodeView& node) {
   for (size_t input = 1; input < node.inputs(); ++input) {
     TensorType other = node.type(input);
     if (other.rank() == type.rank()) other.shape[axis] = type.shape[axis] += other.shape[axis];
-    require(other == type, "cannot join {} and {} along axis {}", node.type(0).text(), node.type(input).text(), axis);
+    require(other == type, "cannot join {} and {} along axis {}", node.type(0).text(),
+            node.type(input).text(), axis);
   }
   const auto evaluate = [=](const Tensors& in) {
     Tensor result(in[0].dtype(), type.shape);
@@ -44,7 +45,8 @@ Operator bind_split(const NodeView& node) {
   const int64_t axis = resolve_axis(node.integer("axis", 0), node.rank(0));
   const int64_t size = node.shape(0)[axis];
   const Shape sizes = split_sizes(node, size);
-  require(sizes.size() == node.outputs() && std::ranges::all_of(sizes, [=](int64_t part) { return part >= 0 && part <= size; }) &&
+  require(sizes.size() == node.outputs() &&
+              std::ranges::all_of(sizes, [=](int64_t part) { return part >= 0 && part <= size; }) &&
               std::accumulate(sizes.begin(), sizes.end(), int64_t{0}) == size,
           "cannot split an axis of {} into {} outputs of sizes {}", size, node.outputs(), shape_text(sizes));
   std::vector<TensorType> types(sizes.size(), node.type(0));
@@ -86,7 +88,9 @@ Operator bind_slice(const NodeView& node) {
     offset += start * strides[axes[i]];
     strides[axes[i]] *= step;
   }
-  return single({node.type(0).dtype, shape}, [=](const Tensors& in) { return in[0].strided(shape, strides, offset); }, form::Rearrange{});
+  return single(
+      {node.type(0).dtype, shape}, [=](const Tensors& in) { return in[0].strided(shape, strides, offset); },
+      form::Rearrange{});
 }
 
 Operator bind_gather(const NodeView& node) {
@@ -103,13 +107,16 @@ Operator bind_gather(const NodeView& node) {
     }
     return take(in[0], axis, picks).reshaped(shape);
   };
-  return single({node.type(0).dtype, shape}, evaluate,
-                node.is_constant(1) ? TileForm(form::Rearrange{}) : form::HostOnly{"its indices are not constant"});
+  return single(
+      {node.type(0).dtype, shape}, evaluate,
+      node.is_constant(1) ? TileForm(form::Rearrange{}) : form::HostOnly{"its indices are not constant"});
 }
 
 Operator bind_expand(const NodeView& node) {
   const Shape shape = broadcast(node.shape(0), node.constant(1).to<int64_t>());
-  return single({node.type(0).dtype, shape}, [=](const Tensors& in) { return in[0].broadcast_to(shape); }, form::Rearrange{});
+  return single(
+      {node.type(0).dtype, shape}, [=](const Tensors& in) { return in[0].broadcast_to(shape); },
+      form::Rearrange{});
 }
 
 Operator bind_tile(const NodeView& node) {
@@ -143,7 +150,8 @@ Tensor take(const Tensor& x, int64_t axis, const std::vector<int32_t>& picks, co
   std::byte* to = result.writable_bytes().data();
   for (int64_t outer = 0; outer < around.outer; ++outer) {
     for (const int32_t pick : picks) {
-      const std::byte* from = pick == kPadding ? filling.bytes().data() : x.bytes().data() + around.offset(outer, pick, 0) * size;
+      const std::byte* from =
+          pick == kPadding ? filling.bytes().data() : x.bytes().data() + around.offset(outer, pick, 0) * size;
       to = std::copy_n(from, around.inner * size, to);
     }
   }
@@ -159,11 +167,13 @@ TileForm picking_form(const Shape& input, const std::vector<std::vector<int32_t>
   const size_t rank = input.size();
   // Channels first, or else last.
   const size_t channels = rank >= 3 && !is_kept(1) ? rank - 1 : 1;
-  if (rank < 3 || rank > 4 || !is_kept(0) || !is_kept(channels)) return form::HostOnly{"it changes more than the rows and columns of a feature map"};
+  if (rank < 3 || rank > 4 || !is_kept(0) || !is_kept(channels))
+    return form::HostOnly{"it changes more than the rows and columns of a feature map"};
   const size_t columns = channels == 1 ? rank - 1 : rank - 2;
   Window window{input[0], {}, WindowAxis::picking(input[columns], picks[columns])};
   if (rank == 4) window.y = WindowAxis::picking(input[columns - 1], picks[columns - 1]);
-  const bool pads = std::ranges::count(window.x.picks, kPadding) + std::ranges::count(window.y.picks, kPadding) > 0;
+  const bool pads =
+      std::ranges::count(window.x.picks, kPadding) + std::ranges::count(window.y.picks, kPadding) > 0;
   const auto axis = static_cast<int64_t>(channels);
   return form::Pooling{PoolKind::kPick, window, axis, axis, pads ? std::optional(fill) : std::nullopt};
 }

@@ -8,27 +8,32 @@ namespace {
 Shape per_axis(const NodeView& node, const char* attribute, size_t count, int64_t least) {
   Shape values = node.integers(attribute, Shape(count, least));
   require(values.size() == count, "{} has {} numbers, but needs {}", attribute, values.size(), count);
-  require(std::ranges::all_of(values, [=](int64_t value) { return value >= least && value <= kMaxElements; }), "{} {} are out of range",
-          attribute, shape_text(values));
+  require(std::ranges::all_of(values, [=](int64_t value) { return value >= least && value <= kMaxElements; }),
+          "{} {} are out of range", attribute, shape_text(values));
   return values;
 }
 
 /// Everything but the output sizes.
 std::vector<WindowAxis> read_axes(const NodeView& node, const Shape& kernel) {
   const size_t count = kernel.size();
-  require(count >= 1 && node.shape(0).size() == count + 2, "an input of shape {} does not suit a kernel of shape {}",
-          shape_text(node.shape(0)), shape_text(kernel));
+  require(count >= 1 && node.shape(0).size() == count + 2,
+          "an input of shape {} does not suit a kernel of shape {}", shape_text(node.shape(0)),
+          shape_text(kernel));
   require(element_count(kernel) > 0 && node.type(0).count() > 0, "its kernel or its input is empty");
-  require(node.integers("kernel_shape", kernel) == kernel, "kernel_shape is not that of the weights, {}", shape_text(kernel));
+  require(node.integers("kernel_shape", kernel) == kernel, "kernel_shape is not that of the weights, {}",
+          shape_text(kernel));
   const Shape strides = per_axis(node, "strides", count, 1);
   const Shape dilations = per_axis(node, "dilations", count, 1);
   const Shape pads = per_axis(node, "pads", 2 * count, 0);
   std::vector<WindowAxis> axes;
-  for (size_t i = 0; i < count; ++i) axes.push_back({node.shape(0)[i + 2], 1, kernel[i], strides[i], dilations[i], pads[i], pads[i + count]});
+  for (size_t i = 0; i < count; ++i)
+    axes.push_back({node.shape(0)[i + 2], 1, kernel[i], strides[i], dilations[i], pads[i], pads[i + count]});
   return axes;
 }
 
-std::string auto_pad(const NodeView& node) { return node.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}); }
+std::string auto_pad(const NodeView& node) {
+  return node.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
+}
 
 int64_t span_of(const WindowAxis& axis) { return (axis.kernel - 1) * axis.dilation + 1; }
 
@@ -45,16 +50,20 @@ Sliding Sliding::of(const NodeView& node, const Shape& kernel) {
   const std::string padding = auto_pad(node);
   for (WindowAxis& axis : sliding.axes) {
     if (padding != "NOTSET") {
-      const int64_t wanted = (ceil_div(axis.input, axis.stride) - 1) * axis.stride + span_of(axis) - axis.input;
+      const int64_t wanted =
+          (ceil_div(axis.input, axis.stride) - 1) * axis.stride + span_of(axis) - axis.input;
       const int64_t total = padding == "VALID" ? 0 : std::max<int64_t>(0, wanted);
       axis.pad_before = padding == "SAME_UPPER" ? total / 2 : total - total / 2;
       axis.pad_after = total - axis.pad_before;
     }
-    const int64_t room = axis.input + axis.pad_before + axis.pad_after - span_of(axis) + (node.flag("ceil_mode") ? axis.stride - 1 : 0);
-    require(room >= 0, "its kernel spans {}, which is more than the padded input of {}", span_of(axis), axis.input + axis.pad_before + axis.pad_after);
+    const int64_t room = axis.input + axis.pad_before + axis.pad_after - span_of(axis) +
+                         (node.flag("ceil_mode") ? axis.stride - 1 : 0);
+    require(room >= 0, "its kernel spans {}, which is more than the padded input of {}", span_of(axis),
+            axis.input + axis.pad_before + axis.pad_after);
     axis.output = room / axis.stride + 1;
     // ceil_mode adds no window that would start past the input.
-    if (node.flag("ceil_mode") && (axis.output - 1) * axis.stride >= axis.input + axis.pad_before) --axis.output;
+    if (node.flag("ceil_mode") && (axis.output - 1) * axis.stride >= axis.input + axis.pad_before)
+      --axis.output;
   }
   return sliding;
 }
@@ -65,7 +74,8 @@ Sliding Sliding::of_transposed(const NodeView& node, const Shape& kernel) {
   const Shape extra = per_axis(node, "output_padding", kernel.size(), 0);
   Shape sizes = node.integers("output_shape");
   if (sizes.size() == kernel.size() + 2) sizes.erase(sizes.begin(), sizes.begin() + 2);
-  require(sizes.empty() || (sizes.size() == kernel.size() && element_count(sizes) > 0), "output_shape does not suit the kernel");
+  require(sizes.empty() || (sizes.size() == kernel.size() && element_count(sizes) > 0),
+          "output_shape does not suit the kernel");
   for (size_t i = 0; i < kernel.size(); ++i) {
     WindowAxis& axis = sliding.axes[i];
     const int64_t full = (axis.input - 1) * axis.stride + extra[i] + span_of(axis);
@@ -105,7 +115,8 @@ std::vector<int32_t> Sliding::sources(int64_t tap) const {
     finer.reserve(pixels.size() * places.size());
     for (const int32_t pixel : pixels) {
       for (const int64_t place : places) {
-        finer.push_back(static_cast<int32_t>(pixel == kPadding || place == kPadding ? kPadding : pixel * axis.input + place));
+        finer.push_back(static_cast<int32_t>(
+            pixel == kPadding || place == kPadding ? kPadding : pixel * axis.input + place));
       }
     }
     pixels = std::move(finer);

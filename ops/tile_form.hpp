@@ -76,7 +76,7 @@ struct Round {};
 
 namespace tilecast {
 
-using TileForm = std::variant<form::HostOnly, form::Rearrange, form::Product, form::Affine, form::Clamp, form::Slope,
-                              form::Combine, form::Pooling, form::Table, form::Round>;
+using TileForm = std::variant<form::HostOnly, form::Rearrange, form::Product, form::Affine, form::Clamp,
+                              form::Slope, form::Combine, form::Pooling, form::Table, form::Round>;
 
 }  // namespace tilecast

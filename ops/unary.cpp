@@ -18,11 +18,13 @@ Tensor map_elements(const Tensor& x, const Function& function) {
 }
 
 Operator mapping(const TensorType& type, const Function& function, TileForm form) {
-  return elementwise(single(type, [function](const Tensors& in) { return map_elements(in[0], function); }, std::move(form)));
+  return elementwise(single(
+      type, [function](const Tensors& in) { return map_elements(in[0], function); }, std::move(form)));
 }
 
 Operator tabulated(const NodeView& node, const Function& function) {
-  return mapping(node.float_type(0), function, form::HostOnly{"its input is not an 8-bit tensor, so it cannot be a table"});
+  return mapping(node.float_type(0), function,
+                 form::HostOnly{"its input is not an 8-bit tensor, so it cannot be a table"});
 }
 
 /// NaN passes through. If the limits cross, the upper one wins.
@@ -35,8 +37,11 @@ T clipped(T x, T low, T high) {
 /// Integers are clipped as integers: a double holds only 53 bits.
 template <class T>
 Tensor clip_as(const Tensor& x, const Tensor& low, const Tensor& high) {
-  constexpr T kTop = std::numeric_limits<T>::has_infinity ? std::numeric_limits<T>::infinity() : std::numeric_limits<T>::max();
-  const T least = low.present() ? low.to<T>()[0] : std::is_integral_v<T> ? std::numeric_limits<T>::lowest() : -kTop;
+  constexpr T kTop = std::numeric_limits<T>::has_infinity ? std::numeric_limits<T>::infinity()
+                                                          : std::numeric_limits<T>::max();
+  const T least = low.present()           ? low.to<T>()[0]
+                  : std::is_integral_v<T> ? std::numeric_limits<T>::lowest()
+                                          : -kTop;
   const T most = high.present() ? high.to<T>()[0] : kTop;
   std::vector<T> values = x.to<T>();
   for (T& value : values) value = clipped(value, least, most);
@@ -50,11 +55,16 @@ Tensor clip(const Tensor& x, const Tensor& low, const Tensor& high) {
 Operator bind_clip(const NodeView& node) {
   if (node.inputs() == 1) {
     const form::Clamp limits{node.real("min", -kInfinity), node.real("max", kInfinity)};
-    return elementwise(single(node.type(0), [=](const Tensors& in) { return clip(in[0], real_scalar(limits.low), real_scalar(limits.high)); }, limits));
+    return elementwise(single(
+        node.type(0),
+        [=](const Tensors& in) { return clip(in[0], real_scalar(limits.low), real_scalar(limits.high)); },
+        limits));
   }
-  for (const size_t limit : {1, 2}) require(!node.has_input(limit) || node.type(limit).count() == 1, "a limit must be one number");
-  Operator op = single(node.type(0), [](const Tensors& in) { return clip(in[0], in[1], optional_input(in, 2)); },
-                       form::HostOnly{"its limits are not constant"});
+  for (const size_t limit : {1, 2})
+    require(!node.has_input(limit) || node.type(limit).count() == 1, "a limit must be one number");
+  Operator op = single(
+      node.type(0), [](const Tensors& in) { return clip(in[0], in[1], optional_input(in, 2)); },
+      form::HostOnly{"its limits are not constant"});
   if (!node.is_constant(1) || !node.is_constant(2)) return op;
   op.form = form::Clamp{node.has_input(1) ? node.constant(1).to<double>()[0] : -kInfinity,
                         node.has_input(2) ? node.constant(2).to<double>()[0] : kInfinity};
@@ -62,13 +72,16 @@ Operator bind_clip(const NodeView& node) {
 }
 
 Operator bind_relu(const NodeView& node) {
-  return elementwise(single(node.type(0), [](const Tensors& in) { return clip(in[0], real_scalar(0), {}); }, form::Clamp{0, kInfinity}));
+  return elementwise(single(
+      node.type(0), [](const Tensors& in) { return clip(in[0], real_scalar(0), {}); },
+      form::Clamp{0, kInfinity}));
 }
 
 /// x times `below` where it is negative and `above` elsewhere, exactly for integers too.
 Operator signed_by(const NodeView& node, int below, int above, TileForm form) {
   const auto evaluate = [=](const Tensors& in) {
-    if (is_float(in[0].dtype())) return map_elements(in[0], [=](double x) { return x * (std::signbit(x) ? below : above); });
+    if (is_float(in[0].dtype()))
+      return map_elements(in[0], [=](double x) { return x * (std::signbit(x) ? below : above); });
     std::vector<int64_t> values = in[0].to<int64_t>();
     for (int64_t& x : values) x = static_cast<int64_t>(static_cast<uint64_t>(x) * (x < 0 ? below : above));
     return Tensor::from(in[0].dtype(), in[0].shape(), values);
@@ -83,24 +96,30 @@ Operator bind_gelu(const NodeView& node) {
   if (node.choice("approximate", {"none", "tanh"}) == "none") {
     return tabulated(node, [](double x) { return x * (1 + std::erf(x / std::numbers::sqrt2)) / 2; });
   }
-  return tabulated(node, [](double x) { return x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2; });
+  return tabulated(node, [](double x) {
+    return x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2;
+  });
 }
 
 void add_activations_with_attributes(OperatorRules& rules) {
   rules.push_back({"LeakyRelu", {"alpha"}, "always", [](const NodeView& node) {
                      const double alpha = node.real("alpha", 0.01F);
-                     return mapping(node.float_type(0), [=](double x) { return x < 0 ? x * alpha : x; }, form::Slope{real_scalar(alpha)});
+                     return mapping(
+                         node.float_type(0), [=](double x) { return x < 0 ? x * alpha : x; },
+                         form::Slope{real_scalar(alpha)});
                    }});
   rules.push_back({"HardSigmoid", {"alpha", "beta"}, kOnTilesAsTable, [](const NodeView& node) {
-                     return tabulated(node, [alpha = node.real("alpha", 0.2F), beta = node.real("beta", 0.5)](double x) {
-                       return clipped(alpha * x + beta, 0.0, 1.0);
-                     });
+                     return tabulated(node, [alpha = node.real("alpha", 0.2F), beta = node.real("beta", 0.5)](
+                                                double x) { return clipped(alpha * x + beta, 0.0, 1.0); });
                    }});
   rules.push_back({"Elu", {"alpha"}, kOnTilesAsTable, [](const NodeView& node) {
-                     return tabulated(node, [alpha = node.real("alpha", 1)](double x) { return x < 0 ? alpha * std::expm1(x) : x; });
+                     return tabulated(node, [alpha = node.real("alpha", 1)](double x) {
+                       return x < 0 ? alpha * std::expm1(x) : x;
+                     });
                    }});
   rules.push_back({"Selu", {"alpha", "gamma"}, kOnTilesAsTable, [](const NodeView& node) {
-                     return tabulated(node, [alpha = node.real("alpha", 1.67326319F), gamma = node.real("gamma", 1.05070102F)](double x) {
+                     return tabulated(node, [alpha = node.real("alpha", 1.67326319F),
+                                             gamma = node.real("gamma", 1.05070102F)](double x) {
                        return gamma * (x < 0 ? alpha * std::expm1(x) : x);
                      });
                    }});
@@ -130,12 +149,20 @@ void add_unary_rules(OperatorRules& rules) {
       {"Tanh", [](double x) { return std::tanh(x); }},
   };
   for (const auto& entry : functions) {
-    rules.push_back({entry.first, {}, kOnTilesAsTable, [function = entry.second](const NodeView& node) { return tabulated(node, function); }});
+    rules.push_back({entry.first, {}, kOnTilesAsTable, [function = entry.second](const NodeView& node) {
+                       return tabulated(node, function);
+                     }});
   }
   rules.push_back({"Relu", {}, "always", bind_relu});
-  rules.push_back({"Abs", {}, "always", [](const NodeView& node) { return signed_by(node, -1, 1, form::Slope{real_scalar(-1)}); }});
-  rules.push_back({"Neg", {}, "always", [](const NodeView& node) { return signed_by(node, -1, -1, form::Affine{real_scalar(-1), real_scalar(0)}); }});
-  rules.push_back({"Not", {}, "", [](const NodeView& node) { return mapping(node.type(0), [](double x) { return x == 0 ? 1 : 0; }, {}); }});
+  rules.push_back({"Abs", {}, "always", [](const NodeView& node) {
+                     return signed_by(node, -1, 1, form::Slope{real_scalar(-1)});
+                   }});
+  rules.push_back({"Neg", {}, "always", [](const NodeView& node) {
+                     return signed_by(node, -1, -1, form::Affine{real_scalar(-1), real_scalar(0)});
+                   }});
+  rules.push_back({"Not", {}, "", [](const NodeView& node) {
+                     return mapping(node.type(0), [](double x) { return x == 0 ? 1 : 0; }, {});
+                   }});
   add_activations_with_attributes(rules);
 }
 

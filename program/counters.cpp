@@ -36,7 +36,8 @@ void offer_tiles(const Program& program, Busiest& busiest) {
     tile.crossbar_cycles += work.crossbar_cycles;
     tile.vector_cycles += work.vector_cycles;
     busiest.offer(BottleneckKind::kTile, static_cast<double>(tile.busy_cycles()), [&] {
-      return fmt::format("the {} of {}, which runs '{}'", tile.crossbar_cycles >= tile.vector_cycles ? "crossbar" : "vector unit",
+      return fmt::format("the {} of {}, which runs '{}'",
+                         tile.crossbar_cycles >= tile.vector_cycles ? "crossbar" : "vector unit",
                          unit_text(unit), program.layers[unit.key.layer].operators.front().name);
     });
   }
@@ -49,8 +50,9 @@ void offer_host(const Program& program, Busiest& busiest) {
     if (flow.kind == FlowKind::kInput) in += static_cast<double>(flow.bytes_per_frame());
     if (flow.kind == FlowKind::kOutput) out += static_cast<double>(flow.bytes_per_frame());
   }
-  busiest.offer(BottleneckKind::kHost, std::max(in, out) / program.arch.host.bytes_per_cycle,
-                [&] { return std::string(in >= out ? "the host port, sending" : "the host port, receiving"); });
+  busiest.offer(BottleneckKind::kHost, std::max(in, out) / program.arch.host.bytes_per_cycle, [&] {
+    return std::string(in >= out ? "the host port, sending" : "the host port, receiving");
+  });
 }
 
 std::string attached_text(const Program& program, Attachment at) {
@@ -78,11 +80,15 @@ Bottleneck find_bottleneck(const Program& program, const Counters& before, const
   for (int32_t port = 0; port < std::ssize(after.flits.out); ++port) {
     const Attachment at{program.mesh.position(port / kSides), static_cast<Side>(port % kSides)};
     const auto injected = static_cast<double>(after.flits.injected[port] - before.flits.injected[port]);
-    busiest.offer(BottleneckKind::kLink, injected / frames, [&] { return "the link out of " + attached_text(program, at); });
-    busiest.offer(BottleneckKind::kLink, static_cast<double>(after.flits.out[port] - before.flits.out[port]) / frames, [&] {
-      if (!program.mesh.has_link(at.router, at.side)) return "the link into " + attached_text(program, at);
-      return fmt::format("the link from {} to {}", position_text(at.router), position_text(beside(at.router, at.side)));
-    });
+    busiest.offer(BottleneckKind::kLink, injected / frames,
+                  [&] { return "the link out of " + attached_text(program, at); });
+    busiest.offer(BottleneckKind::kLink,
+                  static_cast<double>(after.flits.out[port] - before.flits.out[port]) / frames, [&] {
+                    if (!program.mesh.has_link(at.router, at.side))
+                      return "the link into " + attached_text(program, at);
+                    return fmt::format("the link from {} to {}", position_text(at.router),
+                                       position_text(beside(at.router, at.side)));
+                  });
   }
   return busiest.best();
 }

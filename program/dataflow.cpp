@@ -12,8 +12,9 @@ namespace {
 using Counts = std::vector<int32_t>;
 
 Demand demand_of(const WindowReach& reach, const Flow& flow) {
-  require(std::ssize(reach.read) == flow.frame_pixels, "a flow of '{}' has {} pixels, but its reader expects {}",
-          flow.tensor, flow.frame_pixels, reach.read.size());
+  require(std::ssize(reach.read) == flow.frame_pixels,
+          "a flow of '{}' has {} pixels, but its reader expects {}", flow.tensor, flow.frame_pixels,
+          reach.read.size());
   const int64_t pixels = flow.pixels_per_frame();
   Counts unread(pixels);
   int32_t unread_count = 0;
@@ -25,8 +26,10 @@ Demand demand_of(const WindowReach& reach, const Flow& flow) {
     const auto passed = static_cast<int32_t>(flow.pixels.below(reach.oldest[i + 1]));
     freed[i] = passed - (passed == 0 ? 0 : unread[passed - 1]);
   }
-  return {{std::move(needed), pixels}, {std::move(freed), pixels - unread_count}, {std::move(unread), unread_count},
-{Counts(reach.oldest.begin() + 1, reach.oldest.end()), flow.frame_pixels}};
+  return {{std::move(needed), pixels},
+          {std::move(freed), pixels - unread_count},
+          {std::move(unread), unread_count},
+          {Counts(reach.oldest.begin() + 1, reach.oldest.end()), flow.frame_pixels}};
 }
 
 /// The pixels that pass one point of a vector pipeline.
@@ -88,7 +91,8 @@ class Builder {
     Counts passes(plan.firings);
     std::iota(passes.begin(), passes.end(), 1);
     for (const Step& step : unit.steps) {
-      if (const SideRead* read = side_read(step)) add_port(id, side_ports[read->side], Engine::kVector, passage.reach(read->repeat));
+      if (const SideRead* read = side_read(step))
+        add_port(id, side_ports[read->side], Engine::kVector, passage.reach(read->repeat));
       if (const auto* pool = std::get_if<Pool>(&step)) {
         passage.pass_through(*pool);
         std::ranges::transform(passes, passage.end, passes.begin(), std::plus<>());
@@ -101,7 +105,8 @@ class Builder {
 
   void add_host_output(size_t output) {
     const std::vector<Inlet>& inlets = stage_.outputs[output].port.inlets;
-    for (size_t inlet = 0; inlet < inlets.size(); ++inlet) add({inlets[inlet].flow, std::nullopt, output, inlet});
+    for (size_t inlet = 0; inlet < inlets.size(); ++inlet)
+      add({inlets[inlet].flow, std::nullopt, output, inlet});
   }
 
  private:
@@ -157,7 +162,8 @@ Dataflow::Dataflow(const Stage& stage) : units(stage.units.size()), flows(stage.
 }
 
 const Inlet& inlet_of(const Stage& stage, const Receiver& receiver) {
-  const Port& port = receiver.unit ? stage.units[*receiver.unit].ports[receiver.port] : stage.outputs[receiver.port].port;
+  const Port& port =
+      receiver.unit ? stage.units[*receiver.unit].ports[receiver.port] : stage.outputs[receiver.port].port;
   return port.inlets[receiver.inlet];
 }
 
@@ -169,16 +175,19 @@ Attachment attachment_of(const Receiver& receiver, const Stage& stage, Attachmen
   return receiver.unit ? Attachment{stage.units[*receiver.unit].position, kLocal} : host_port;
 }
 
-std::vector<Attachment> ends_of(FlowId flow, const Dataflow& dataflow, const Stage& stage, Attachment host_port) {
+std::vector<Attachment> ends_of(FlowId flow, const Dataflow& dataflow, const Stage& stage,
+                                Attachment host_port) {
   std::vector<Attachment> ends;
-  for (const ReceiverId id : dataflow.flows[flow].receivers) ends.push_back(attachment_of(dataflow.receivers[id], stage, host_port));
+  for (const ReceiverId id : dataflow.flows[flow].receivers)
+    ends.push_back(attachment_of(dataflow.receivers[id], stage, host_port));
   std::ranges::sort(ends);
   ends.erase(std::unique(ends.begin(), ends.end()), ends.end());
   return ends;
 }
 
 UnitWork work_per_frame(const Unit& unit, const UnitPlan& plan, const TileConfig& tile) {
-  return {unit.matrix ? plan.firings * tile.mvm_cycles : 0, plan.passes.per_frame() * pass_cycles(unit, tile)};
+  return {unit.matrix ? plan.firings * tile.mvm_cycles : 0,
+          plan.passes.per_frame() * pass_cycles(unit, tile)};
 }
 
 }  // namespace tilecast

@@ -1,9 +1,10 @@
-// The rule for when units fire, as tables. The simulator, the buffer sizer and the stall report all follow it.
+// The rule for when units fire, as tables. The simulator, the buffer sizer and the stall report all follow
+// it.
 //
 // A unit has two engines, and each fires once for each of the unit's windows, in order:
 // - the crossbar, when the window's pixels have arrived and the sums queue has room;
-// - the vector unit, when it has the crossbar's sums and its own inlets' pixels, and every flow's queue has room.
-// A flow sends a pixel when each of its receivers has room. Counts run on from frame to frame.
+// - the vector unit, when it has the crossbar's sums and its own inlets' pixels, and every flow's queue has
+// room. A flow sends a pixel when each of its receivers has room. Counts run on from frame to frame.
 #pragma once
 
 #include <memory>
@@ -95,7 +96,8 @@ const Inlet& inlet_of(const Stage& stage, const Receiver& receiver);
 /// Where the receiver's packets leave the mesh.
 Attachment attachment_of(const Receiver& receiver, const Stage& stage, Attachment host_port);
 /// The distinct places to which a flow goes.
-std::vector<Attachment> ends_of(FlowId flow, const Dataflow& dataflow, const Stage& stage, Attachment host_port);
+std::vector<Attachment> ends_of(FlowId flow, const Dataflow& dataflow, const Stage& stage,
+                                Attachment host_port);
 
 /// Cycles for the vector unit to pass over one pixel of a unit.
 inline int64_t pass_cycles(const Unit& unit, const TileConfig& tile) {

@@ -8,12 +8,13 @@
 namespace tilecast {
 namespace {
 
-/// What a pooling step stores: the rows that its open windows span, or one result for each open window if that
-/// is less, as when a running sum does for a global average.
+/// What a pooling step stores: the rows that its open windows span, or one result for each open window if
+/// that is less, as when a running sum does for a global average.
 int64_t pooling_pixels(const Window& window) {
   const WindowReach reach = reach_of(window);
   int64_t rows = 1;
-  for (size_t i = 0; i < reach.needed.size(); ++i) rows = std::max<int64_t>(rows, reach.needed[i] - reach.oldest[i]);
+  for (size_t i = 0; i < reach.needed.size(); ++i)
+    rows = std::max<int64_t>(rows, reach.needed[i] - reach.oldest[i]);
   if (!window.y.picks.empty() || !window.x.picks.empty()) return rows;
   const int64_t open_lines = ceil_div((window.y.kernel - 1) * window.y.dilation + 1, window.y.stride);
   return std::min(rows, std::min(open_lines, window.y.output) * window.x.output);
@@ -47,7 +48,8 @@ IdVector<UnitId, int64_t> buffer_bytes(const Stage& stage) {
     if (unit.matrix) bytes[id] += kSumsQueue * lane_bytes;
     for (const Port& port : unit.ports) {
       for (const Inlet& inlet : port.inlets) {
-        for (const Copy& copy : inlet.copies) bytes[id] += inlet.capacity_pixels * copy.count * element_bytes(port.element);
+        for (const Copy& copy : inlet.copies)
+          bytes[id] += inlet.capacity_pixels * copy.count * element_bytes(port.element);
       }
     }
     for (const Step& step : unit.steps) {

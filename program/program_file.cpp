@@ -23,7 +23,9 @@ concept Number = std::is_arithmetic_v<T>;
 template <class T>
 concept Enum = std::is_enum_v<T>;
 template <class T>
-concept List = requires(T list) { list.emplace_back(); };
+concept List = requires(T list) {
+  list.emplace_back();
+};
 template <class T>
 concept NumberList = List<T> && Number<typename T::value_type>;
 
@@ -52,7 +54,9 @@ class Writer {
     }
   }
   template <class Tag>
-  void write(const Id<Tag>& id) { json_ = id.value; }
+  void write(const Id<Tag>& id) {
+    json_ = id.value;
+  }
   template <class T>
   void write(const std::optional<T>& value) {
     if (value) write(*value);
@@ -102,7 +106,8 @@ class Reader {
   template <class T>
   void read(T& value) {
     if constexpr (std::is_integral_v<T>) {
-      require(json_.is_number_integer() && std::in_range<T>(json_.get<int64_t>()), "a number is out of range");
+      require(json_.is_number_integer() && std::in_range<T>(json_.get<int64_t>()),
+              "a number is out of range");
       value = json_.get<T>();
     } else if constexpr (Number<T> || std::is_same_v<T, std::string>) {
       value = json_.get<T>();
@@ -116,13 +121,16 @@ class Reader {
       value.resize(bytes.size() / sizeof(value[0]));
       std::ranges::copy(bytes, reinterpret_cast<std::byte*>(value.data()));
     } else if constexpr (List<T>) {
-      for (const Json& item : json_.get_ref<const Json::array_t&>()) Reader(item, arrays_).read(value.emplace_back());
+      for (const Json& item : json_.get_ref<const Json::array_t&>())
+        Reader(item, arrays_).read(value.emplace_back());
     } else {
       schema::Fields<Reader>{*this}.of(value);
     }
   }
   template <class Tag>
-  void read(Id<Tag>& id) { read(id.value); }
+  void read(Id<Tag>& id) {
+    read(id.value);
+  }
   template <class T>
   void read(std::optional<T>& value) {
     if (json_.is_null()) return;
@@ -150,7 +158,8 @@ class Reader {
     tensor = Tensor::from_bytes(type.dtype, type.shape, Reader(json_.at("bytes"), arrays_).read_bytes());
   }
   void read(Attributes& attributes) {
-    for (const auto& [name, value] : json_.get_ref<const Json::object_t&>()) Reader(value, arrays_).read(attributes[name]);
+    for (const auto& [name, value] : json_.get_ref<const Json::object_t&>())
+      Reader(value, arrays_).read(attributes[name]);
   }
   /// A key that is newer than the file keeps its default.
   void read(Arch& arch) {
@@ -167,7 +176,8 @@ class Reader {
     size_t size = 0;
     Reader(json_.at(0), arrays_).read(offset);
     Reader(json_.at(1), arrays_).read(size);
-    require(size <= arrays_.unread && offset <= arrays_.bytes.size() - size, "an array lies outside the file");
+    require(size <= arrays_.unread && offset <= arrays_.bytes.size() - size,
+            "an array lies outside the file");
     arrays_.unread -= size;
     return std::as_bytes(std::span(arrays_.bytes.substr(offset, size)));
   }
@@ -190,19 +200,23 @@ std::string encode_program(const Program& program) {
   std::string arrays;
   Writer(json, arrays).write(program);
   const std::string description = json.dump();
-  return arrays.insert(0, fmt::format("{}{} {} {} {}\n{}", kMagic, kProgramFormat, description.size(), arrays.size(), checksum(description, arrays), description));
+  return arrays.insert(0, fmt::format("{}{} {} {} {}\n{}", kMagic, kProgramFormat, description.size(),
+                                      arrays.size(), checksum(description, arrays), description));
 }
 
 Program decode_program(std::string_view file) {
   constexpr size_t kLongestHeader = 200;
   const size_t end = file.substr(0, kLongestHeader).find('\n');
-  require(file.starts_with(kMagic) && end != std::string_view::npos, "is not a tilecast program; `tilecast map` writes one");
+  require(file.starts_with(kMagic) && end != std::string_view::npos,
+          "is not a tilecast program; `tilecast map` writes one");
   std::vector<int64_t> header;
-  for (const std::string& word : split(file.substr(kMagic.size(), end - kMagic.size()), ' ')) header.push_back(parse_integer(word).value_or(-1));
-  require(header[0] <= kProgramFormat, "has format {}, but this version reads up to {}; use a newer tilecast", header[0], kProgramFormat);
+  for (const std::string& word : split(file.substr(kMagic.size(), end - kMagic.size()), ' '))
+    header.push_back(parse_integer(word).value_or(-1));
+  require(header[0] <= kProgramFormat, "has format {}, but this version reads up to {}; use a newer tilecast",
+          header[0], kProgramFormat);
   const std::string_view body = file.substr(end + 1);
-  require(header.size() == 4 && header[0] >= 1 && header[1] >= 0 && header[1] <= std::ssize(body) && header[2] == std::ssize(body) - header[1] &&
-              checksum(body, {}) == header[3],
+  require(header.size() == 4 && header[0] >= 1 && header[1] >= 0 && header[1] <= std::ssize(body) &&
+              header[2] == std::ssize(body) - header[1] && checksum(body, {}) == header[3],
           "is cut off or damaged; run `tilecast map` again");
   return decode_program(body.substr(0, header[1]), body.substr(header[1]));
 }

@@ -18,15 +18,22 @@ struct Fields {
   void of(Hop& x) { a("router", x.router)("sides", x.sides)("first_child", x.first_child); }
 
   void of(TensorType& x) { a("dtype", x.dtype)("shape", x.shape); }
-  void of(Quantization& x) { a("storage", x.storage)("scales", x.scales)("zero_points", x.zero_points)("axis", x.axis); }
-  void of(Value& x) { a("name", x.name)("type", x.type)("quantization", x.quantization)("constant", x.constant); }
+  void of(Quantization& x) {
+    a("storage", x.storage)("scales", x.scales)("zero_points", x.zero_points)("axis", x.axis);
+  }
+  void of(Value& x) {
+    a("name", x.name)("type", x.type)("quantization", x.quantization)("constant", x.constant);
+  }
   void of(FusedNode& x) { a("name", x.name)("type", x.type); }
   void of(Node& x) {
-    a("name", x.name)("type", x.type)("written_type", x.written_type)("inputs", x.inputs)("outputs", x.outputs);
+    a("name", x.name)("type", x.type)("written_type", x.written_type)("inputs", x.inputs)("outputs",
+                                                                                          x.outputs);
     a("attributes", x.attributes)("fused", x.fused)("host_reason", x.host_reason);
   }
   void of(GraphOutput& x) { a("name", x.name)("value", x.value); }
-  void of(Graph& x) { a("opset", x.opset)("values", x.values)("nodes", x.nodes)("inputs", x.inputs)("outputs", x.outputs); }
+  void of(Graph& x) {
+    a("opset", x.opset)("values", x.values)("nodes", x.nodes)("inputs", x.inputs)("outputs", x.outputs);
+  }
 
   void of(WindowAxis& x) {
     a("input", x.input)("output", x.output)("kernel", x.kernel)("stride", x.stride)("dilation", x.dilation);
@@ -39,7 +46,8 @@ struct Fields {
     a("weights", x.weights)("zero_points", x.zero_points)("padding", x.padding);
   }
   void of(Rescale& x) {
-    a("bias", x.bias)("multipliers", x.multipliers)("offsets", x.offsets)("zero", x.zero)("low", x.low)("high", x.high);
+    a("bias", x.bias)("multipliers", x.multipliers)("offsets", x.offsets)("zero", x.zero)("low", x.low)(
+        "high", x.high);
   }
   void of(Leaky& x) { a("slopes", x.slopes); }
   void of(SideRead& x) { a("side", x.side)("repeat", x.repeat)("zero", x.zero); }
@@ -52,24 +60,31 @@ struct Fields {
   void of(Copy& x) { a("from", x.from)("to", x.to)("count", x.count)("table", x.table); }
   void of(Inlet& x) { a("flow", x.flow)("copies", x.copies)("capacity_pixels", x.capacity_pixels); }
   void of(Port& x) { a("role", x.role)("channels", x.channels)("element", x.element)("inlets", x.inlets); }
-  void of(TileKey& x) { a("layer", x.layer)("cluster", x.cluster)("block", x.block)("index", x.index)("replica", x.replica); }
+  void of(TileKey& x) {
+    a("layer", x.layer)("cluster", x.cluster)("block", x.block)("index", x.index)("replica", x.replica);
+  }
   void of(Unit& x) {
     a("key", x.key)("position", x.position)("window", x.window)("windows", x.windows)("matrix", x.matrix);
     a("channels", x.channels)("ports", x.ports)("steps", x.steps);
   }
   void of(Flow& x) {
-    a("kind", x.kind)("tensor", x.tensor)("source", x.source)("host_input", x.host_input)("channels", x.channels);
-    a("element", x.element)("frame_pixels", x.frame_pixels)("pixels", x.pixels)("queue_pixels", x.queue_pixels)("route", x.route);
+    a("kind", x.kind)("tensor", x.tensor)("source", x.source)("host_input", x.host_input)("channels",
+                                                                                          x.channels);
+    a("element", x.element)("frame_pixels", x.frame_pixels)("pixels", x.pixels)(
+        "queue_pixels", x.queue_pixels)("route", x.route);
   }
   void of(Stream& x) { a("name", x.name)("pixels", x.pixels)("channels", x.channels)("element", x.element); }
   void of(HostTensor& x) { a("value", x.value)("channel_axis", x.channel_axis)("stream", x.stream); }
   void of(HostInput& x) { a("tensor", x.tensor)("after", x.after); }
   void of(HostOutput& x) { a("tensor", x.tensor)("port", x.port); }
   void of(Stage& x) { a("units", x.units)("flows", x.flows)("inputs", x.inputs)("outputs", x.outputs); }
-  void of(Oqc& x) { a("name", x.name)("type", x.type)("input", x.input)("weight", x.weight)("output", x.output); }
+  void of(Oqc& x) {
+    a("name", x.name)("type", x.type)("input", x.input)("weight", x.weight)("output", x.output);
+  }
   void of(LayerInfo& x) { a("operators", x.operators)("absorbed", x.absorbed)("macs", x.macs); }
   void of(Program& x) {
-    a("model_name", x.model_name)("arch", x.arch)("mesh", x.mesh)("host_port", x.host_port)("layers", x.layers);
+    a("model_name", x.model_name)("arch", x.arch)("mesh", x.mesh)("host_port", x.host_port)("layers",
+                                                                                            x.layers);
     a("stages", x.stages)("host", x.host)("host_macs", x.host_macs)("no_values_reason", x.no_values_reason);
   }
 };

@@ -36,7 +36,8 @@ struct TrafficResult {
   double accepted_rate = 0;
   Cycle cycles = 0;
   int64_t packets = 0;
-  /// Packets that had not arrived when the run was ended. They count with their age, so latencies are then lower bounds.
+  /// Packets that had not arrived when the run was ended. They count with their age, so latencies are then
+  /// lower bounds.
   int64_t undelivered = 0;
   /// From a packet's creation to the ejection of its last tail.
   double mean_latency = 0;

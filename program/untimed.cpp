@@ -10,10 +10,12 @@ namespace tilecast {
 UntimedRun::UntimedRun(const Stage& stage, const Dataflow& dataflow)
     : stage_(stage), dataflow_(dataflow), actors_(2 * stage.units.size() + stage.flows.size()) {
   for (const UnitId unit : stage.units.ids()) {
-    actors_[actor_of(unit, Engine::kCrossbar)].total = stage.units[unit].matrix ? dataflow.units[unit].firings : 0;
+    actors_[actor_of(unit, Engine::kCrossbar)].total =
+        stage.units[unit].matrix ? dataflow.units[unit].firings : 0;
     actors_[actor_of(unit, Engine::kVector)].total = dataflow.units[unit].firings;
   }
-  for (const FlowId flow : stage.flows.ids()) actors_[actor_of(flow)].total = stage.flows[flow].pixels_per_frame();
+  for (const FlowId flow : stage.flows.ids())
+    actors_[actor_of(flow)].total = stage.flows[flow].pixels_per_frame();
   for (const ActorId actor : actors_.ids()) runnable_.push_back(actor);
 }
 
@@ -21,7 +23,9 @@ UntimedRun::ActorId UntimedRun::actor_of(UnitId unit, Engine engine) const {
   return ActorId(unit.value + (engine == Engine::kVector ? std::ssize(stage_.units) : 0));
 }
 
-UntimedRun::ActorId UntimedRun::actor_of(FlowId flow) const { return ActorId(2 * std::ssize(stage_.units) + flow.value); }
+UntimedRun::ActorId UntimedRun::actor_of(FlowId flow) const {
+  return ActorId(2 * std::ssize(stage_.units) + flow.value);
+}
 
 bool UntimedRun::run() {
   for (; !runnable_.empty(); runnable_.pop_front()) {
@@ -33,7 +37,8 @@ bool UntimedRun::run() {
     runnable_.insert(runnable_.end(), actor.waiters.begin(), actor.waiters.end());
     actor.waiters.clear();
   }
-  while (actors_.has(first_unfinished_) && actors_[first_unfinished_].done == actors_[first_unfinished_].total) {
+  while (actors_.has(first_unfinished_) &&
+         actors_[first_unfinished_].done == actors_[first_unfinished_].total) {
     ++first_unfinished_.value;
   }
   return !actors_.has(first_unfinished_);
@@ -64,7 +69,8 @@ bool UntimedRun::can_fire(UnitId unit, Engine engine) {
   const ActorId crossbar = actor_of(unit, Engine::kCrossbar);
   const ActorId vector = actor_of(unit, Engine::kVector);
   const int64_t firing = actors_[self].done;
-  if (self == vector && stage_.units[unit].matrix && actors_[crossbar].done <= firing) return wait(self, crossbar);
+  if (self == vector && stage_.units[unit].matrix && actors_[crossbar].done <= firing)
+    return wait(self, crossbar);
   for (const ReceiverId id : dataflow_.units[unit].inlets(engine)) {
     const Receiver& receiver = dataflow_.receivers[id];
     const ActorId sender = actor_of(receiver.flow);
@@ -96,7 +102,8 @@ bool UntimedRun::can_send(FlowId id) {
     const Receiver& receiver = dataflow_.receivers[to];
     if (!receiver.unit) return true;
     const ActorId reader = actor_of(*receiver.unit, receiver.engine);
-    const int64_t freed = receiver.demand.freed.after(actors_[reader].done) + receiver.demand.unread.after(sent);
+    const int64_t freed =
+        receiver.demand.freed.after(actors_[reader].done) + receiver.demand.unread.after(sent);
     return sent < inlet_of(stage_, receiver).capacity_pixels + freed || wait(self, reader, to);
   });
 }
@@ -124,7 +131,8 @@ bool UntimedRun::is_join(ReceiverId full) const {
   if (!receiver.unit) return false;
   const Actor* reader = &actors_[actor_of(*receiver.unit, receiver.engine)];
   // An engine may wait for the unit's other engine.
-  if (!reader->inlet && reader->waits_for && reader->waits_for->value < 2 * std::ssize(stage_.units)) reader = &actors_[*reader->waits_for];
+  if (!reader->inlet && reader->waits_for && reader->waits_for->value < 2 * std::ssize(stage_.units))
+    reader = &actors_[*reader->waits_for];
   return reader->inlet.has_value();
 }
 
@@ -146,9 +154,10 @@ std::vector<std::string> UntimedRun::waits() const {
     std::string line = fmt::format("{} waits for {}", name_of(id), name_of(actor.waits_for.value_or(id)));
     if (actor.inlet) {
       const Receiver& receiver = dataflow_.receivers[*actor.inlet];
-      line += id == actor_of(receiver.flow)
-                  ? fmt::format(" to free its buffer of {} pixels", inlet_of(stage_, receiver).capacity_pixels)
-                  : fmt::format(" to bring pixel {}", receiver.demand.needed.at(0, actor.done) - 1);
+      line +=
+          id == actor_of(receiver.flow)
+              ? fmt::format(" to free its buffer of {} pixels", inlet_of(stage_, receiver).capacity_pixels)
+              : fmt::format(" to bring pixel {}", receiver.demand.needed.at(0, actor.done) - 1);
     }
     lines.push_back(std::move(line));
   }

@@ -19,7 +19,8 @@ class UntimedRun {
   bool run();
   /// After a stall: the full inlets in a cycle of waits.
   std::vector<ReceiverId> full_inlets() const;
-  /// After a stall: whether the unit behind a full inlet waits for pixels of another flow, as where two paths join.
+  /// After a stall: whether the unit behind a full inlet waits for pixels of another flow, as where two paths
+  /// join.
   bool is_join(ReceiverId full) const;
   /// After a stall: who waits for whom in that cycle, a line each.
   std::vector<std::string> waits() const;

@@ -16,7 +16,8 @@ class Dot {
   void node(const std::string& id, const std::vector<std::string>& lines, std::string_view shape = "box") {
     body_ += fmt::format("  {} [shape={}, label={}];\n", id, shape, label(lines));
   }
-  void edge(const std::string& from, const std::string& to, const std::vector<std::string>& lines, std::string_view style = "solid") {
+  void edge(const std::string& from, const std::string& to, const std::vector<std::string>& lines,
+            std::string_view style = "solid") {
     body_ += fmt::format("  {} -> {} [style={}, label={}];\n", from, to, style, label(lines));
   }
   std::string text() const { return "digraph {\n" + body_ + "}\n"; }
@@ -42,7 +43,8 @@ class Dot {
 
 std::string value_text(const Value& value) {
   if (!value.quantization) return value.type.text();
-  return fmt::format("{}, scale {:.4g}{}", value.stored_type().text(), value.quantization->scales[0], value.quantization->axis ? "..." : "");
+  return fmt::format("{}, scale {:.4g}{}", value.stored_type().text(), value.quantization->scales[0],
+                     value.quantization->axis ? "..." : "");
 }
 
 }  // namespace
@@ -52,9 +54,11 @@ std::string graph_dot(const Graph& graph) {
   const auto producers = graph.producers();
   const auto connect = [&](ValueId value, const std::string& reader) {
     const auto producer = producers[value];
-    dot.edge(producer ? fmt::format("n{}", *producer) : fmt::format("v{}", value.value), reader, {value_text(graph.values[value])});
+    dot.edge(producer ? fmt::format("n{}", *producer) : fmt::format("v{}", value.value), reader,
+             {value_text(graph.values[value])});
   };
-  for (const ValueId input : graph.inputs) dot.node(fmt::format("v{}", input.value), {graph.values[input].name}, "ellipse");
+  for (const ValueId input : graph.inputs)
+    dot.node(fmt::format("v{}", input.value), {graph.values[input].name}, "ellipse");
   for (size_t index = 0; index < graph.nodes.size(); ++index) {
     const Node& node = graph.nodes[index];
     dot.node(fmt::format("n{}", index), {node.name, node.type, node.host_reason});
@@ -62,7 +66,8 @@ std::string graph_dot(const Graph& graph) {
   }
   for (size_t index = 0; index < graph.outputs.size(); ++index) {
     dot.node(fmt::format("o{}", index), {graph.outputs[index].name}, "ellipse");
-    if (!graph.values[graph.outputs[index].value].constant) connect(graph.outputs[index].value, fmt::format("o{}", index));
+    if (!graph.values[graph.outputs[index].value].constant)
+      connect(graph.outputs[index].value, fmt::format("o{}", index));
   }
   return dot.text();
 }
@@ -74,10 +79,12 @@ std::string device_dot(const DeviceGraph& graph) {
     std::map<StreamId, int64_t> channels;
     for (const Box& box : operand) channels[box.stream] += box.channels.size();
     for (const auto& [stream, count] : channels) {
-      dot.edge(id(stream), id(reader), {fmt::format("{} pixels x {}", graph.streams[stream].pixels, count)}, style);
+      dot.edge(id(stream), id(reader), {fmt::format("{} pixels x {}", graph.streams[stream].pixels, count)},
+               style);
     }
   };
-  for (const Transfer& input : graph.inputs) dot.node(id(input.stream), {graph.streams[input.stream].name}, "ellipse");
+  for (const Transfer& input : graph.inputs)
+    dot.node(id(input.stream), {graph.streams[input.stream].name}, "ellipse");
   for (const Layer& layer : graph.layers) {
     dot.node(id(layer.output), {layer.operators.front().name, operator_types({layer.operators})});
     connect(layer.input, layer.output, "solid");
@@ -95,15 +102,20 @@ std::string tiles_dot(const Program& program) {
   dot.node("host", {"host"}, "ellipse");
   for (size_t index = 0; index < program.stages.size(); ++index) {
     const Stage& stage = program.stages[index];
-    const auto id = [&](std::optional<UnitId> unit) { return unit ? fmt::format("u{}_{}", index, unit->value) : "host"; };
+    const auto id = [&](std::optional<UnitId> unit) {
+      return unit ? fmt::format("u{}_{}", index, unit->value) : "host";
+    };
     for (const UnitId unit : stage.units.ids()) {
-      dot.node(id(unit), {unit_text(stage.units[unit]), program.layers[stage.units[unit].key.layer].operators.front().name});
+      dot.node(id(unit), {unit_text(stage.units[unit]),
+                          program.layers[stage.units[unit].key.layer].operators.front().name});
     }
     const Dataflow dataflow(stage);
     for (const Receiver& receiver : dataflow.receivers) {
       const Flow& flow = stage.flows[receiver.flow];
       dot.edge(id(flow.source), id(receiver.unit), {std::string(flow_kind_name(flow.kind))},
-               flow.kind == FlowKind::kMerge ? "bold" : flow.kind == FlowKind::kGather ? "dashed" : "solid");
+               flow.kind == FlowKind::kMerge    ? "bold"
+               : flow.kind == FlowKind::kGather ? "dashed"
+                                                : "solid");
     }
   }
   return dot.text();

@@ -16,13 +16,15 @@ std::string operator_types(const LayerInfo& layer) {
 
 std::vector<LayerFigures> layer_figures(const Program& program, const Counters& counters) {
   IdVector<LayerId, LayerFigures> layers;
-  for (const LayerInfo& layer : program.layers) layers.push_back({layer.operators.front().name, operator_types(layer), 0, layer.macs});
+  for (const LayerInfo& layer : program.layers)
+    layers.push_back({layer.operators.front().name, operator_types(layer), 0, layer.macs});
   for (const Stage& stage : program.stages) {
     for (const UnitId id : stage.units.ids()) {
       LayerFigures& layer = layers[stage.units[id].key.layer];
       ++layer.tiles;
       if (!counters.units.has(id)) continue;
-      // A tile may go on with pixels that no output needs; and its crossbar may work while its results are blocked.
+      // A tile may go on with pixels that no output needs; and its crossbar may work while its results are
+      // blocked.
       const Cycle busy = std::min(counters.units[id].busy_cycles, counters.cycles);
       layer.busy_cycles += busy;
       layer.blocked_cycles += std::min(counters.units[id].blocked_cycles, counters.cycles - busy);
@@ -47,7 +49,8 @@ int64_t fullest_tile_kib(const Program& program) {
   for (const Stage& stage : program.stages) {
     const auto bytes = buffer_bytes(stage);
     std::map<Position, int64_t> tiles;
-    for (const UnitId id : stage.units.ids()) most = std::max(most, tiles[stage.units[id].position] += bytes[id]);
+    for (const UnitId id : stage.units.ids())
+      most = std::max(most, tiles[stage.units[id].position] += bytes[id]);
   }
   return ceil_div(most, 1024);
 }

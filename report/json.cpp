@@ -18,7 +18,8 @@ void append_json(std::string& text, const Json& json, int levels, const std::str
   text += json.is_object() ? '{' : '[';
   for (auto member = json.begin(); member != json.end(); ++member) {
     text += (member == json.begin() ? "\n  " : ",\n  ") + indent;
-    if (json.is_object()) text += Json(member.key()).dump(-1, ' ', false, Json::error_handler_t::replace) + ": ";
+    if (json.is_object())
+      text += Json(member.key()).dump(-1, ' ', false, Json::error_handler_t::replace) + ": ";
     append_json(text, *member, levels - 1, indent + "  ");
   }
   text += "\n" + indent + (json.is_object() ? '}' : ']');
@@ -51,7 +52,8 @@ Json arch_json(const Program& program) {
 
 Json host_operators_json(const Graph& host) {
   Json list = Json::array();
-  for (const Node* node : host_operators(host)) list.push_back({{"name", node->name}, {"type", node->shown_type()}, {"reason", node->host_reason}});
+  for (const Node* node : host_operators(host))
+    list.push_back({{"name", node->name}, {"type", node->shown_type()}, {"reason", node->host_reason}});
   return list;
 }
 

@@ -11,18 +11,23 @@ namespace tilecast {
 namespace {
 
 /// Adds a member whose key is known to be new. ordered_json's own operator[] would search for it.
-void append(Json& object, const std::string& key, Json value) { object.get_ref<Json::object_t&>().emplace_back(key, std::move(value)); }
+void append(Json& object, const std::string& key, Json value) {
+  object.get_ref<Json::object_t&>().emplace_back(key, std::move(value));
+}
 
 Json pair_json(int64_t first, int64_t second) { return Json::array({first, second}); }
 
 Json quantization_json(const std::optional<Quantization>& quantization) {
   if (!quantization) return {};
-  return {{"type", dtype_name(quantization->storage)}, {"bits", 8 * dtype_bytes(quantization->storage)},
-          {"scales", quantization->scales}, {"zero_points", quantization->zero_points}};
+  return {{"type", dtype_name(quantization->storage)},
+          {"bits", 8 * dtype_bytes(quantization->storage)},
+          {"scales", quantization->scales},
+          {"zero_points", quantization->zero_points}};
 }
 
 /// Multipliers as the chip holds them.
-void add_multipliers(Json& step, const std::vector<double>& multipliers, const std::vector<double>& offsets, Requant requant) {
+void add_multipliers(Json& step, const std::vector<double>& multipliers, const std::vector<double>& offsets,
+                     Requant requant) {
   const bool has_offsets = std::ranges::any_of(offsets, [](double offset) { return offset != 0; });
   for (size_t lane = 0; lane < multipliers.size(); ++lane) {
     step["multipliers"].push_back(static_cast<float>(multipliers[lane]));
@@ -40,17 +45,31 @@ Json step_json(const Step& step, Requant requant) {
   Json json;
   std::visit(Overloaded{
                  [&](const Rescale& rescale) {
-                   json = {{"step", "rescale"}, {"zero_point", rescale.zero}, {"clamp", pair_json(rescale.low, rescale.high)}, {"bias", rescale.bias}};
+                   json = {{"step", "rescale"},
+                           {"zero_point", rescale.zero},
+                           {"clamp", pair_json(rescale.low, rescale.high)},
+                           {"bias", rescale.bias}};
                    add_multipliers(json, rescale.multipliers, rescale.offsets, requant);
                  },
-                 [&](const Leaky& leaky) { add_multipliers(json = {{"step", "leaky"}}, leaky.slopes, {}, requant); },
-                 [&](const AddSide& add) { add_multipliers(json = {{"step", "add"}, {"zero_point", add.read.zero}}, {add.multiplier}, {}, requant); },
-                 [&](const MultiplySide& multiply) { json = {{"step", "multiply"}, {"zero_point", multiply.read.zero}}; },
-                 [&](const Lookup& lookup) { json = {{"step", "table"}, {"entries", lookup.entries}}; },
+                 [&](const Leaky& leaky) {
+                   add_multipliers(json = {{"step", "leaky"}}, leaky.slopes, {}, requant);
+                 },
+                 [&](const AddSide& add) {
+                   add_multipliers(json = {{"step", "add"}, {"zero_point", add.read.zero}}, {add.multiplier},
+                                   {}, requant);
+                 },
+                 [&](const MultiplySide& multiply) {
+                   json = {{"step", "multiply"}, {"zero_point", multiply.read.zero}};
+                 },
+                 [&](const Lookup& lookup) {
+                   json = {{"step", "table"}, {"entries", lookup.entries}};
+                 },
                  [&](const Pool& pool) {
                    const Window& window = pool.window;
-                   json = {{"step", kPools.at(static_cast<size_t>(pool.kind))}, {"kernel", pair_json(window.y.kernel, window.x.kernel)},
-                           {"stride", pair_json(window.y.stride, window.x.stride)}, {"output", pair_json(window.y.output, window.x.output)}};
+                   json = {{"step", kPools.at(static_cast<size_t>(pool.kind))},
+                           {"kernel", pair_json(window.y.kernel, window.x.kernel)},
+                           {"stride", pair_json(window.y.stride, window.x.stride)},
+                           {"output", pair_json(window.y.output, window.x.output)}};
                  },
              },
              step);
@@ -59,20 +78,26 @@ Json step_json(const Step& step, Requant requant) {
 
 Json unit_json(const Program& program, const Stage& stage, const Unit& unit, int64_t buffer_bytes) {
   const LayerInfo& layer = program.layers[unit.key.layer];
-  Json json = {{"op_type", unit.key.is_root() ? operator_types(layer) : layer.operators.front().type}, {"xbar_icfg", Json::array()},
-               {"xbar_ocfg", pair_json(unit.channels.begin, unit.channels.end)}, {"position", pair_json(unit.position.x, unit.position.y)},
+  Json json = {{"op_type", unit.key.is_root() ? operator_types(layer) : layer.operators.front().type},
+               {"xbar_icfg", Json::array()},
+               {"xbar_ocfg", pair_json(unit.channels.begin, unit.channels.end)},
+               {"position", pair_json(unit.position.x, unit.position.y)},
                {"buffer_bytes", buffer_bytes}};
   for (const Port& port : unit.ports) {
     for (const Inlet& inlet : port.inlets) {
       const Flow& flow = stage.flows[inlet.flow];
-      json["inlets"].push_back({{"kind", flow_kind_name(flow.kind)}, {"from", flow.source ? stage.units[*flow.source].key.text() : "host"}, {"pixels", inlet.capacity_pixels}});
+      json["inlets"].push_back({{"kind", flow_kind_name(flow.kind)},
+                                {"from", flow.source ? stage.units[*flow.source].key.text() : "host"},
+                                {"pixels", inlet.capacity_pixels}});
     }
   }
   Json tqc = Json::object();
   if (unit.matrix) {
-    for (const RowRun& run : unit.matrix->runs) json["xbar_icfg"].push_back({run.tap, run.channels.begin, run.channels.end});
+    for (const RowRun& run : unit.matrix->runs)
+      json["xbar_icfg"].push_back({run.tap, run.channels.begin, run.channels.end});
     tqc["padding"] = unit.matrix->padding;
-    if (std::ranges::any_of(unit.matrix->zero_points, [](int32_t zero) { return zero != 0; })) tqc["weight_zero_points"] = unit.matrix->zero_points;
+    if (std::ranges::any_of(unit.matrix->zero_points, [](int32_t zero) { return zero != 0; }))
+      tqc["weight_zero_points"] = unit.matrix->zero_points;
   }
   for (const Step& step : unit.steps) tqc["steps"].push_back(step_json(step, program.arch.tile.requant));
   json["tqc"] = std::move(tqc);
@@ -85,9 +110,12 @@ void add_flows(Json& flows, const Program& program, const Stage& stage) {
   std::map<std::string, size_t> merges;
   for (const FlowId id : stage.flows.ids()) {
     const Flow& flow = stage.flows[id];
-    const auto name_of = [&](std::optional<UnitId> unit) { return unit ? stage.units[*unit].key.text() : "host"; };
+    const auto name_of = [&](std::optional<UnitId> unit) {
+      return unit ? stage.units[*unit].key.text() : "host";
+    };
     Json destinations = Json::array();
-    for (const ReceiverId to : dataflow.flows[id].receivers) destinations.push_back(name_of(dataflow.receivers[to].unit));
+    for (const ReceiverId to : dataflow.flows[id].receivers)
+      destinations.push_back(name_of(dataflow.receivers[to].unit));
     const Json parent = destinations.empty() ? Json() : destinations[0];
     size_t index = flows.size();
     if (flow.kind == FlowKind::kMerge && flow.source) {
@@ -97,14 +125,20 @@ void add_flows(Json& flows, const Program& program, const Stage& stage) {
       index = merges.emplace(root.text(), index).first->second;
     }
     if (index == flows.size()) {
-      flows.push_back({{"kind", flow_kind_name(flow.kind)}, {"tensor", flow.tensor}, {"channels", pair_json(flow.channels.begin, flow.channels.end)},
-                       {"sources", Json::array()}, {"destinations", destinations}, {"bytes_per_frame", flow.bytes_per_frame()}, {"links", Json::array()}});
+      flows.push_back({{"kind", flow_kind_name(flow.kind)},
+                       {"tensor", flow.tensor},
+                       {"channels", pair_json(flow.channels.begin, flow.channels.end)},
+                       {"sources", Json::array()},
+                       {"destinations", destinations},
+                       {"bytes_per_frame", flow.bytes_per_frame()},
+                       {"links", Json::array()}});
     }
     Json& entry = flows[index];
     entry["sources"].push_back(name_of(flow.source));
     if (flow.kind == FlowKind::kMerge) entry["parents"].push_back(parent);
     for_each_exit(flow.route, [&](Position from, Side side) {
-      if (program.mesh.has_link(from, side)) entry["links"].push_back({from.x, from.y, beside(from, side).x, beside(from, side).y});
+      if (program.mesh.has_link(from, side))
+        entry["links"].push_back({from.x, from.y, beside(from, side).x, beside(from, side).y});
     });
   }
 }
@@ -119,8 +153,11 @@ void add_layers(Json& json, const Program& program) {
     Json operators = Json::array();
     for (const Oqc& oqc : layer.operators) {
       match(oqc.name, id);
-      operators.push_back({{"name", oqc.name}, {"type", oqc.type}, {"input", quantization_json(oqc.input)},
-                           {"weight", quantization_json(oqc.weight)}, {"output", quantization_json(oqc.output)}});
+      operators.push_back({{"name", oqc.name},
+                           {"type", oqc.type},
+                           {"input", quantization_json(oqc.input)},
+                           {"weight", quantization_json(oqc.weight)},
+                           {"output", quantization_json(oqc.output)}});
     }
     for (const std::string& name : layer.absorbed) match(name, id);
     json["oqc"].push_back(std::move(operators));

@@ -29,7 +29,8 @@ void Table::add(std::vector<std::string> cells) {
     std::string& cell = cells[column] = printable(cells[column]);
     std::ranges::replace(cell, '\n', ' ');
     if (cell.size() <= kWidestCell || column + 1 == cells.size()) continue;
-    cell = "..." + std::string(std::find_if(cell.end() - (kWidestCell - 3), cell.end(), starts_character), cell.end());
+    cell = "..." + std::string(std::find_if(cell.end() - (kWidestCell - 3), cell.end(), starts_character),
+                               cell.end());
   }
   rows_.push_back(std::move(cells));
 }
@@ -37,7 +38,8 @@ void Table::add(std::vector<std::string> cells) {
 std::string Table::text() const {
   std::vector<size_t> widths(to_right_.size());
   for (const auto& row : rows_) {
-    for (size_t column = 0; column < row.size(); ++column) widths[column] = std::max(widths[column], width_of(row[column]));
+    for (size_t column = 0; column < row.size(); ++column)
+      widths[column] = std::max(widths[column], width_of(row[column]));
   }
   std::string text;
   for (const auto& row : rows_) {

@@ -14,7 +14,8 @@ std::optional<std::pair<int64_t, int64_t>> plain_padding(const WindowAxis& axis)
   const int64_t before = std::ranges::find(axis.picks, 0) - axis.picks.begin();
   if (before + axis.input > axis.output) return std::nullopt;
   for (int64_t i = 0; i < axis.output; ++i) {
-    if (axis.picks[i] != (i >= before && i < before + axis.input ? i - before : kPadding)) return std::nullopt;
+    if (axis.picks[i] != (i >= before && i < before + axis.input ? i - before : kPadding))
+      return std::nullopt;
   }
   return std::pair(before, axis.output - before - axis.input);
 }
@@ -24,9 +25,12 @@ void fold_into(Graph& graph, const Node& pad, Node& conv) {
   const auto* picking = std::get_if<form::Pooling>(&op.form);
   const NodeView view(graph, conv);
   if (picking == nullptr || picking->input_axis != 1 || picking->fill != 0.0) return;
-  if (NodeView(graph, pad).value(0).quantization != view.value(0).quantization || join(view.texts("auto_pad")).starts_with("SAME")) return;
+  if (NodeView(graph, pad).value(0).quantization != view.value(0).quantization ||
+      join(view.texts("auto_pad")).starts_with("SAME"))
+    return;
   const int64_t axes = view.rank(0) - 2;
-  Shape pads = join(view.texts("auto_pad")) == "VALID" ? Shape(2 * axes) : view.integers("pads", Shape(2 * axes));
+  Shape pads =
+      join(view.texts("auto_pad")) == "VALID" ? Shape(2 * axes) : view.integers("pads", Shape(2 * axes));
   for (int64_t axis = 0; axis < axes; ++axis) {
     const auto more = plain_padding(axis == axes - 1 ? picking->window.x : picking->window.y);
     if (!more) return;
@@ -47,11 +51,16 @@ void force_host_operators(Graph& graph, const std::vector<std::string>& names) {
     bool found = find_rule(name) != nullptr;
     for (Node& node : graph.nodes) {
       known.insert(known.end(), {node.name, node.shown_type()});
-      if (name != node.name && name != node.type && name != node.shown_type() && !node.shown_type().ends_with("." + name)) continue;
+      if (name != node.name && name != node.type && name != node.shown_type() &&
+          !node.shown_type().ends_with("." + name))
+        continue;
       node.host_reason = "mapping.host_operators names it";
       found = true;
     }
-    if (!found) refuse("mapping.host_operators: '{}' is neither a node of the model nor an operator; did you mean '{}'?", name, nearest(name, known));
+    if (!found)
+      refuse(
+          "mapping.host_operators: '{}' is neither a node of the model nor an operator; did you mean '{}'?",
+          name, nearest(name, known));
   }
 }
 
@@ -76,9 +85,11 @@ void assume_int8(Graph& graph) {
 void fold_padding(Graph& graph) {
   const auto producers = graph.producers();
   for (Node& node : graph.nodes) {
-    const std::optional<ValueId> input = node.type == "Conv" && node.host_reason.empty() ? node.inputs[0] : std::nullopt;
+    const std::optional<ValueId> input =
+        node.type == "Conv" && node.host_reason.empty() ? node.inputs[0] : std::nullopt;
     const std::optional<size_t> producer = input ? producers[*input] : std::nullopt;
-    if (producer && graph.nodes[*producer].type == "Pad" && graph.nodes[*producer].host_reason.empty()) fold_into(graph, graph.nodes[*producer], node);
+    if (producer && graph.nodes[*producer].type == "Pad" && graph.nodes[*producer].host_reason.empty())
+      fold_into(graph, graph.nodes[*producer], node);
   }
 }
 

@@ -10,7 +10,9 @@ namespace tilecast {
 bool needs_scales(const Graph& graph) {
   bool has_product = false;
   for (const Node& node : graph.nodes) {
-    const auto is_quantized = [&](ValueId id) { return graph.values[id].quantization || node.type == "DynamicQuantizeLinear"; };
+    const auto is_quantized = [&](ValueId id) {
+      return graph.values[id].quantization || node.type == "DynamicQuantizeLinear";
+    };
     if (std::ranges::any_of(graph.variable_inputs(node), is_quantized)) return false;
     has_product = has_product || std::holds_alternative<form::Product>(bind_operator(graph, node).form);
   }

@@ -9,11 +9,13 @@ namespace tilecast {
 namespace {
 
 bool makes_any(const Node& node, const std::set<ValueId>& values) {
-  return std::ranges::any_of(node.outputs, [&](const auto& output) { return output && values.contains(*output); });
+  return std::ranges::any_of(node.outputs,
+                             [&](const auto& output) { return output && values.contains(*output); });
 }
 
 /// `values`, and all that the host computes them from.
-std::set<ValueId> with_sources(std::set<ValueId> values, const Graph& graph, const std::vector<HostNode>& nodes) {
+std::set<ValueId> with_sources(std::set<ValueId> values, const Graph& graph,
+                               const std::vector<HostNode>& nodes) {
   for (auto entry = nodes.rbegin(); entry != nodes.rend(); ++entry) {
     if (!makes_any(entry->node, values)) continue;
     for (const ValueId input : graph.variable_inputs(entry->node)) values.insert(input);
@@ -29,7 +31,8 @@ Node call_to(const DeviceGraph& device, size_t index) {
   return call;
 }
 
-/// The values that reach a device graph through nothing but moves, though the moves could not be done by flows.
+/// The values that reach a device graph through nothing but moves, though the moves could not be done by
+/// flows.
 void explain_detours(std::set<ValueId> sent, const Graph& graph, std::vector<HostNode>& nodes) {
   for (auto entry = nodes.rbegin(); entry != nodes.rend(); ++entry) {
     Node& node = entry->node;

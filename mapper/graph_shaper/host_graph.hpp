@@ -16,8 +16,8 @@ struct HostNode {
   bool moves_streams = false;
 };
 
-/// Completes `model`, whose host graph has values but no nodes, and whose device graphs list every layer's result as
-/// an output. Keeps what something reads, and adds a call to each device graph.
+/// Completes `model`, whose host graph has values but no nodes, and whose device graphs list every layer's
+/// result as an output. Keeps what something reads, and adds a call to each device graph.
 void build_host_graph(Model& model, std::vector<HostNode> nodes);
 
 }  // namespace tilecast

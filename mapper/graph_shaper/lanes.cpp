@@ -15,13 +15,15 @@ constexpr double kSumLimit = 0x1p30;
 
 void require_finite(double number) {
   // Multipliers are float32, and ratios of such numbers must be too.
-  if (!(std::abs(number) < 1e30)) throw Unfit{"a constant or a scale is too large for the vector unit, or is not a number"};
+  if (!(std::abs(number) < 1e30))
+    throw Unfit{"a constant or a scale is too large for the vector unit, or is not a number"};
 }
 
 }  // namespace
 
 Grid Grid::of(const Quantization& quantization) {
-  return {quantization.scales[0], quantization.zero_points[0] - (quantization.storage == DType::kUint8 ? 128 : 0),
+  return {quantization.scales[0],
+          quantization.zero_points[0] - (quantization.storage == DType::kUint8 ? 128 : 0),
           is_8_bit(quantization.storage) ? Element::kInt8 : Element::kInt32};
 }
 
@@ -32,7 +34,8 @@ Lanes::Lanes(Grid grid, int64_t channels) : channels_(channels) {
   if (grid.element == Element::kInt8) codes_ = grid;
 }
 
-Lanes::Lanes(Grid grid, const Matrix& matrix, const std::vector<double>& scales, const std::vector<double>& bias)
+Lanes::Lanes(Grid grid, const Matrix& matrix, const std::vector<double>& scales,
+             const std::vector<double>& bias)
     : channels_(matrix.columns.size()) {
   std::vector<int64_t> sums(channels_.size());
   std::vector<int64_t> magnitudes(channels_.size());
@@ -52,14 +55,18 @@ Lanes::Lanes(Grid grid, const Matrix& matrix, const std::vector<double>& scales,
     channel.scale = grid.scale * scales[column];
     channel.reach = grid.reach() * static_cast<double>(magnitudes[column]);
     // The kernels sum the weights before their zero point is taken off.
-    const double unshifted = channel.reach + grid.reach() * static_cast<double>(column_rows * std::abs(matrix.zero_points[column]));
-    if (channel.reach >= kSumLimit || unshifted >= 2 * kSumLimit) throw Unfit{"its sums could overflow 32 bits"};
+    const double unshifted =
+        channel.reach +
+        grid.reach() * static_cast<double>(column_rows * std::abs(matrix.zero_points[column]));
+    if (channel.reach >= kSumLimit || unshifted >= 2 * kSumLimit)
+      throw Unfit{"its sums could overflow 32 bits"};
     const double real_bias = bias.empty() ? 0 : bias[column];
     require_finite(channel.scale);
     require_finite(real_bias);
     const double rounded = std::nearbyint(real_bias / channel.scale);
     const bool fits = std::abs(rounded) < kSumLimit;
-    channel.bias = static_cast<int32_t>((fits ? static_cast<int64_t>(rounded) : 0) - grid.zero * sums[column]);
+    channel.bias =
+        static_cast<int32_t>((fits ? static_cast<int64_t>(rounded) : 0) - grid.zero * sums[column]);
     channel.offset = fits ? 0 : real_bias;
     channel.reach += fits ? std::abs(rounded) : 0;
   }
@@ -73,14 +80,23 @@ void Lanes::hold(double scale, int32_t zero, double reach) {
 
 double Lanes::real_reach() const {
   double reach = 0;
-  for (const Channel& channel : channels_) reach = std::max(reach, std::abs(channel.scale) * channel.reach + std::abs(channel.offset));
+  for (const Channel& channel : channels_)
+    reach = std::max(reach, std::abs(channel.scale) * channel.reach + std::abs(channel.offset));
   const auto limited = [&](double x) { return std::abs(std::clamp(x, limits_.low, limits_.high)); };
   return std::max(limited(-reach), limited(reach));
 }
 
 void Lanes::rescale(double unit, int32_t zero, double low, double high) {
-  const auto code = [&](double real) { return static_cast<int32_t>(std::clamp(std::nearbyint(static_cast<float>(real / unit)) + static_cast<double>(zero), low, high)); };
-  Rescale step{{}, {}, {}, zero, code(std::max(limits_.low, -0x1p30 * unit)), code(std::min(limits_.high, 0x1p30 * unit))};
+  const auto code = [&](double real) {
+    return static_cast<int32_t>(
+        std::clamp(std::nearbyint(static_cast<float>(real / unit)) + static_cast<double>(zero), low, high));
+  };
+  Rescale step{{},
+               {},
+               {},
+               zero,
+               code(std::max(limits_.low, -0x1p30 * unit)),
+               code(std::min(limits_.high, 0x1p30 * unit))};
   for (const Channel& channel : channels_) {
     step.bias.push_back(channel.bias);
     require_finite(step.multipliers.emplace_back(channel.scale / unit));
@@ -95,10 +111,13 @@ double Lanes::settle(double room, double limit) {
   for (const Channel& channel : channels_) base = std::max(base, std::abs(channel.scale));
   if (base == 0) base = 1;
   // A power of two times the present scale, so that codes are carried over exactly.
-  const double unit = std::ldexp(base, static_cast<int>(std::ceil(std::log2(std::max(room, base) / base / limit))));
+  const double unit =
+      std::ldexp(base, static_cast<int>(std::ceil(std::log2(std::max(room, base) / base / limit))));
   if (!std::isnormal(static_cast<float>(unit))) throw Unfit{"its scales are too small for the vector unit"};
   const double reach = real_reach() / unit;
-  const auto is_settled = [&](const Channel& channel) { return channel.scale == unit && channel.bias == 0 && channel.offset == 0; };
+  const auto is_settled = [&](const Channel& channel) {
+    return channel.scale == unit && channel.bias == 0 && channel.offset == 0;
+  };
   if (is_clamped() || !std::ranges::all_of(channels_, is_settled)) rescale(unit, 0, -kLaneLimit, kLaneLimit);
   hold(unit, 0, reach);
   return unit;
@@ -133,7 +152,8 @@ void Lanes::slope(const std::vector<double>& slopes) {
 }
 
 void Lanes::pool(const form::Pooling& pooling) {
-  const bool keeps_order = std::ranges::all_of(channels_, [](const Channel& channel) { return channel.scale >= 0; });
+  const bool keeps_order =
+      std::ranges::all_of(channels_, [](const Channel& channel) { return channel.scale >= 0; });
   if ((pooling.kind == PoolKind::kMax && keeps_order) || (pooling.kind == PoolKind::kPick && !pooling.fill)) {
     steps_.emplace_back(Pool{pooling.kind, pooling.window});
     return;
@@ -186,11 +206,14 @@ void Lanes::look_up(const Tensor& reals, const std::optional<Quantization>& outp
 
 void Lanes::round(const Quantization& quantization) {
   const Grid grid = Grid::of(quantization);
-  if (!codes_ || codes_->scale != grid.scale || codes_->zero != grid.zero) rescale(grid.scale, grid.zero, -128, 127);
+  if (!codes_ || codes_->scale != grid.scale || codes_->zero != grid.zero)
+    rescale(grid.scale, grid.zero, -128, 127);
   hold(grid.scale, grid.zero, grid.reach());
   codes_ = grid;
 }
 
-Quantization Lanes::close_wide() { return {DType::kInt32, {static_cast<float>(settle(real_reach(), kFine))}}; }
+Quantization Lanes::close_wide() {
+  return {DType::kInt32, {static_cast<float>(settle(real_reach(), kFine))}};
+}
 
 }  // namespace tilecast

@@ -29,8 +29,9 @@ struct Grid {
 
 /// Turns operators on real numbers into vector steps on int32 lanes.
 ///
-/// It tracks what the lanes stand for: real = clamp(scale * (lane + bias) + offset, low, high), by channel. Scaling
-/// and clamping only change these numbers, so a chain of them costs one step, and rounds once, where the model does.
+/// It tracks what the lanes stand for: real = clamp(scale * (lane + bias) + offset, low, high), by channel.
+/// Scaling and clamping only change these numbers, so a chain of them costs one step, and rounds once, where
+/// the model does.
 class Lanes {
  public:
   /// Lanes that hold a stream's elements.
@@ -47,7 +48,8 @@ class Lanes {
   /// The lanes must hold the codes of the table's input. With `output`, it gives codes on that grid.
   void look_up(const Tensor& reals, const std::optional<Quantization>& output);
   void round(const Quantization& quantization);
-  /// Ends on an int32 grid, fine enough to lose nothing that matters, for a value that the model does not round.
+  /// Ends on an int32 grid, fine enough to lose nothing that matters, for a value that the model does not
+  /// round.
   Quantization close_wide();
 
   const std::vector<Step>& steps() const { return steps_; }
@@ -65,7 +67,8 @@ class Lanes {
   void hold(double scale, int32_t zero, double reach);
   double real_reach() const;
   void rescale(double unit, int32_t zero, double low, double high);
-  /// Brings the lanes to real = unit * lane, with `room` as the largest real that must fit in `limit`. Gives the unit.
+  /// Brings the lanes to real = unit * lane, with `room` as the largest real that must fit in `limit`. Gives
+  /// the unit.
   double settle(double room, double limit);
   bool is_clamped() const { return limits_.low > -kInfinity || limits_.high < kInfinity; }
 

@@ -8,7 +8,8 @@ namespace {
 std::vector<double> per_channel(const Tensor& constant, const Shape& shape, int64_t axis) {
   Shape along(shape.size(), 1);
   along[axis] = shape[axis];
-  if (constant.rank() > std::ssize(shape) || broadcast(constant.shape(), along) != along) throw Unfit{"its constant changes from pixel to pixel"};
+  if (constant.rank() > std::ssize(shape) || broadcast(constant.shape(), along) != along)
+    throw Unfit{"its constant changes from pixel to pixel"};
   return constant.broadcast_to(along).to<double>();
 }
 
@@ -24,10 +25,13 @@ Tensor permuted_rows(const Tensor& weights, const std::vector<int32_t>& rows) {
 
 std::pair<Matrix, Lanes> lower_product(const form::Product& product, const Value& input, const Value& weights,
                                        const std::optional<Flattening>& flattening) {
-  if (!input.quantization || !input.is_plain_8_bit()) throw Unfit{"its input is not quantized to 8 bits with one scale"};
-  if (!weights.constant || !weights.quantization || !is_8_bit(weights.quantization->storage)) throw Unfit{"its weights are not quantized to 8 bits"};
+  if (!input.quantization || !input.is_plain_8_bit())
+    throw Unfit{"its input is not quantized to 8 bits with one scale"};
+  if (!weights.constant || !weights.quantization || !is_8_bit(weights.quantization->storage))
+    throw Unfit{"its weights are not quantized to 8 bits"};
   const Quantization& quantization = *weights.quantization;
-  if (quantization.axis.value_or(product.weight_axis) != product.weight_axis) throw Unfit{"its weights' scale changes along an axis that is summed"};
+  if (quantization.axis.value_or(product.weight_axis) != product.weight_axis)
+    throw Unfit{"its weights' scale changes along an axis that is summed"};
   const Grid grid = Grid::of(*input.quantization);
   Matrix matrix;
   matrix.weights = to_stream(product.arrange(*weights.constant), 1);
@@ -43,7 +47,8 @@ std::pair<Matrix, Lanes> lower_product(const form::Product& product, const Value
   for (int64_t column = 0; column < matrix.columns.end; ++column) {
     const size_t index = column % quantization.scales.size();
     scales.push_back(product.factor * quantization.scales[index]);
-    matrix.zero_points.push_back(quantization.zero_points[index] - (quantization.storage == DType::kUint8 ? 128 : 0));
+    matrix.zero_points.push_back(quantization.zero_points[index] -
+                                 (quantization.storage == DType::kUint8 ? 128 : 0));
   }
   Lanes lanes(grid, matrix, scales, product.bias);
   return {std::move(matrix), std::move(lanes)};
@@ -66,7 +71,8 @@ SidePlan plan_side(const Shape& side, const Shape& lanes, int64_t channel_axis) 
   return plan;
 }
 
-int64_t lower_step(Lanes& lanes, const TileForm& form, const Value& input, int64_t axis, const Value& output) {
+int64_t lower_step(Lanes& lanes, const TileForm& form, const Value& input, int64_t axis,
+                   const Value& output) {
   const Shape& shape = input.type.shape;
   if (const auto* pooling = std::get_if<form::Pooling>(&form)) {
     if (pooling->input_axis != axis) throw Unfit{"it pools along the channels of its input"};
@@ -75,11 +81,15 @@ int64_t lower_step(Lanes& lanes, const TileForm& form, const Value& input, int64
   }
   if (output.type.shape != shape) throw Unfit{"its constant is larger than its input"};
   std::visit(Overloaded{
-                 [&](const form::Affine& affine) { lanes.affine(per_channel(affine.scale, shape, axis), per_channel(affine.offset, shape, axis)); },
+                 [&](const form::Affine& affine) {
+                   lanes.affine(per_channel(affine.scale, shape, axis),
+                                per_channel(affine.offset, shape, axis));
+                 },
                  [&](const form::Clamp& limits) { lanes.clamp(limits); },
                  [&](const form::Slope& slope) { lanes.slope(per_channel(slope.slopes, shape, axis)); },
                  [&](const form::Table& table) {
-                   if (table.axis.value_or(axis) != axis) throw Unfit{"its constant changes from pixel to pixel"};
+                   if (table.axis.value_or(axis) != axis)
+                     throw Unfit{"its constant changes from pixel to pixel"};
                    lanes.look_up(table.reals, output.is_plain_8_bit() ? output.quantization : std::nullopt);
                  },
                  [](const auto& /*round*/) {},

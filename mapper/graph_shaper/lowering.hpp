@@ -20,7 +20,8 @@ struct SidePlan {
 };
 SidePlan plan_side(const Shape& side, const Shape& lanes, int64_t channel_axis);
 
-/// For any form with one variable input. `input` has its channels along `axis`; gives the output's channel axis.
+/// For any form with one variable input. `input` has its channels along `axis`; gives the output's channel
+/// axis.
 int64_t lower_step(Lanes& lanes, const TileForm& form, const Value& input, int64_t axis, const Value& output);
 /// Rounds the lanes if the model quantizes `output`.
 void lower_output(Lanes& lanes, const Value& output);

@@ -1,6 +1,7 @@
-// Walks the graph once. A node joins the layer that makes its input if nothing else reads that, or else starts a
-// layer, or else stays on the host. A layer's level counts the trips through the host that come before it, and the
-// layers of one level are a device graph; so no path can leave a device graph and come back to it.
+// Walks the graph once. A node joins the layer that makes its input if nothing else reads that, or else
+// starts a layer, or else stays on the host. A layer's level counts the trips through the host that come
+// before it, and the layers of one level are a device graph; so no path can leave a device graph and come
+// back to it.
 #include <algorithm>
 #include <map>
 #include <numeric>
@@ -52,7 +53,11 @@ struct Read {
 class Partitioner {
  public:
   explicit Partitioner(Graph graph)
-      : readers_(graph.reader_counts()), producers_(graph.producers()), places_(graph.values.size()), model_{std::move(graph)}, graph_(model_.host) {
+      : readers_(graph.reader_counts()),
+        producers_(graph.producers()),
+        places_(graph.values.size()),
+        model_{std::move(graph)},
+        graph_(model_.host) {
     nodes_ = std::exchange(graph_.nodes, {});
     claimed_.resize(nodes_.size());
     for (const ValueId id : graph_.values.ids()) places_[id].readers_left = readers_[id];
@@ -111,19 +116,22 @@ class Partitioner {
       throw Unfit{"it works on plain integers, on a scalar or on an empty tensor"};
     }
     const bool either_input = std::holds_alternative<form::Affine>(op.form);
-    if (inputs.size() != (std::holds_alternative<form::Combine>(op.form) ? 2 : 1) || (!either_input && inputs[0] != node().inputs[0])) {
+    if (inputs.size() != (std::holds_alternative<form::Combine>(op.form) ? 2 : 1) ||
+        (!either_input && inputs[0] != node().inputs[0])) {
       throw Unfit{"it reads a tensor where tiles take a constant"};
     }
     if (const auto* product = std::get_if<form::Product>(&op.form)) return start_product(*product, op.macs);
     // Of two inputs, the lanes hold the one that is not rounded, or else the one that comes later.
     std::ranges::stable_sort(inputs, std::greater<>(), [&](ValueId id) {
-      return std::tuple(graph_.values[id].type.shape == op.outputs[0].shape, !graph_.values[id].is_plain_8_bit(), places_[id].depth);
+      return std::tuple(graph_.values[id].type.shape == op.outputs[0].shape,
+                        !graph_.values[id].is_plain_8_bit(), places_[id].depth);
     });
     for (const ValueId main : inputs) {
       if (try_to_join(op, main)) return true;
     }
     const Whereabouts& first = places_[inputs[0]];
-    if (rounds && (graph_.values[inputs[0]].is_plain_8_bit() || !(first.open_draft || first.is_wide))) return false;
+    if (rounds && (graph_.values[inputs[0]].is_plain_8_bit() || !(first.open_draft || first.is_wide)))
+      return false;
     return start_without_weights(op, inputs);
   }
 
@@ -164,16 +172,19 @@ class Partitioner {
     Applied applied{std::move(lanes), axis};
     const Value& result = graph_.values[output()];
     if (const auto* combine = std::get_if<form::Combine>(&op.form)) {
-      if (graph_.values[main].type.shape != result.type.shape) throw Unfit{"neither input has the shape of its output"};
+      if (graph_.values[main].type.shape != result.type.shape)
+        throw Unfit{"neither input has the shape of its output"};
       const std::vector<ValueId> inputs = graph_.variable_inputs(node());
       const ValueId other = inputs[inputs[0] == main ? 1 : 0];
       const SidePlan plan = plan_side(graph_.values[other].type.shape, result.type.shape, axis);
       const Read side = plan_read(other, plan.axis);
       const bool subtracts = *combine == form::Combine::kSubtract;
       const size_t channels = result.type.shape[axis];
-      if (subtracts && inputs[0] != main) applied.lanes.affine(std::vector<double>(channels, -1), std::vector<double>(channels));
-      *combine == form::Combine::kMultiply ? applied.lanes.multiply({sides, plan.repeat}, side.grid)
-                                           : applied.lanes.add({sides, plan.repeat}, side.grid, subtracts && inputs[0] == main ? -1 : 1);
+      if (subtracts && inputs[0] != main)
+        applied.lanes.affine(std::vector<double>(channels, -1), std::vector<double>(channels));
+      *combine == form::Combine::kMultiply
+          ? applied.lanes.multiply({sides, plan.repeat}, side.grid)
+          : applied.lanes.add({sides, plan.repeat}, side.grid, subtracts && inputs[0] == main ? -1 : 1);
       applied.side = side;
       applied.side_copies = plan.copies;
     } else {
@@ -189,7 +200,8 @@ class Partitioner {
     if (applied.side) {
       const Operand boxes = commit_read(*applied.side, draft);
       Operand& side = draft.layer.sides.emplace_back();
-      for (int64_t copy = 0; copy < applied.side_copies; ++copy) side.insert(side.end(), boxes.begin(), boxes.end());
+      for (int64_t copy = 0; copy < applied.side_copies; ++copy)
+        side.insert(side.end(), boxes.begin(), boxes.end());
       draft.depth = std::max(draft.depth, places_[applied.side->value].depth + 1);
     }
     advance(index, main, applied.axis);
@@ -228,11 +240,15 @@ class Partitioner {
         const Shape& shape = graph_.values[main].type.shape;
         Applied applied = apply(op, Lanes(read.grid, shape[axis]), main, axis, 0);
         const bool on_chip = read.boxes || (applied.side && applied.side->boxes);
-        const auto is_on_host = [&](ValueId id) { return places_[id].after_host_operator || places_[id].host_level > 0; };
-        if (!on_chip && !std::holds_alternative<form::Pooling>(op.form) && std::ranges::any_of(inputs, is_on_host)) {
+        const auto is_on_host = [&](ValueId id) {
+          return places_[id].after_host_operator || places_[id].host_level > 0;
+        };
+        if (!on_chip && !std::holds_alternative<form::Pooling>(op.form) &&
+            std::ranges::any_of(inputs, is_on_host)) {
           throw Unfit{"its input is already on the host"};
         }
-        Draft draft{applied.lanes, std::max(read.level, applied.side ? applied.side->level : 0), places_[main].depth + 1};
+        Draft draft{applied.lanes, std::max(read.level, applied.side ? applied.side->level : 0),
+                    places_[main].depth + 1};
         draft.layer.window = Window::identity(element_count(shape) / shape[axis]);
         draft.layer.input = commit_read(read, draft);
         drafts_.push_back(std::move(draft));
@@ -249,9 +265,14 @@ class Partitioner {
   void advance(size_t index, ValueId input, int64_t axis) {
     Draft& draft = drafts_[index];
     for (const FusedNode& fused : node().fused) {
-      node().type == builtin::kTable ? draft.layer.operators.push_back({fused.name, fused.type}) : draft.layer.absorbed.push_back(fused.name);
+      node().type == builtin::kTable ? draft.layer.operators.push_back({fused.name, fused.type})
+                                     : draft.layer.absorbed.push_back(fused.name);
     }
-    draft.layer.operators.push_back({node().name, node().shown_type(), graph_.values[input].quantization, {}, graph_.values[output()].quantization});
+    draft.layer.operators.push_back({node().name,
+                                     node().shown_type(),
+                                     graph_.values[input].quantization,
+                                     {},
+                                     graph_.values[output()].quantization});
     draft.value = output();
     draft.axis = axis;
     draft.last_node = index_;
@@ -278,16 +299,19 @@ class Partitioner {
 
   static Stream stream_of(const Value& value, int64_t axis) {
     const int64_t channels = value.type.shape[axis];
-    return {value.name, value.type.count() / channels, channels, value.is_plain_8_bit() ? Element::kInt8 : Element::kInt32};
+    return {value.name, value.type.count() / channels, channels,
+            value.is_plain_8_bit() ? Element::kInt8 : Element::kInt32};
   }
 
   Read plan_read(ValueId id, int64_t axis) {
     close(id);
     const Value& value = graph_.values[id];
     const Whereabouts& place = places_[id];
-    if (!value.quantization || !(value.is_plain_8_bit() || place.is_wide)) throw Unfit{"its input is not quantized to 8 bits with one scale"};
+    if (!value.quantization || !(value.is_plain_8_bit() || place.is_wide))
+      throw Unfit{"its input is not quantized to 8 bits with one scale"};
     if (value.type.count() == 0) throw Unfit{"its input is empty"};
-    Read read{id, axis, Grid::of(*value.quantization), place.view ? place.view->boxes(axis) : std::nullopt, place.host_level};
+    Read read{id, axis, Grid::of(*value.quantization), place.view ? place.view->boxes(axis) : std::nullopt,
+              place.host_level};
     if (read.boxes) --read.level;
     return read;
   }
@@ -299,9 +323,13 @@ class Partitioner {
     }
     if (model_.devices.size() <= draft.level) model_.devices.resize(draft.level + 1);
     DeviceGraph& device = model_.devices[draft.level];
-    auto found = std::ranges::find_if(device.inputs, [&](const Transfer& input) { return input.value == read.value && input.channel_axis == read.axis; });
+    auto found = std::ranges::find_if(device.inputs, [&](const Transfer& input) {
+      return input.value == read.value && input.channel_axis == read.axis;
+    });
     if (found == device.inputs.end()) {
-      found = device.inputs.insert(found, {device.streams.add(stream_of(graph_.values[read.value], read.axis)), read.value, read.axis});
+      found = device.inputs.insert(
+          found,
+          {device.streams.add(stream_of(graph_.values[read.value], read.axis)), read.value, read.axis});
     }
     return {{found->stream, {0, device.streams[found->stream].channels}, {}}};
   }
@@ -318,7 +346,8 @@ class Partitioner {
     }
   }
 
-  /// Gives views to the outputs of a node that only moves or rounds data. True if it moves any that layers made.
+  /// Gives views to the outputs of a node that only moves or rounds data. True if it moves any that layers
+  /// made.
   bool add_views(const Operator& op) {
     const NodeView view(graph_, node());
     const bool in_place = node().type == builtin::kRound || node().type == builtin::kReinterpret;
@@ -326,25 +355,34 @@ class Partitioner {
     const std::vector<ValueId> inputs = graph_.variable_inputs(node());
     for (const ValueId input : inputs) close(input);
     const bool any = std::ranges::any_of(inputs, [&](ValueId id) { return places_[id].view.has_value(); });
-    const auto made = std::ranges::find_if(node().outputs, [](const auto& id) { return id.has_value(); })->value_or(ValueId());
+    const auto made = std::ranges::find_if(node().outputs, [](const auto& id) {
+                        return id.has_value();
+                      })->value_or(ValueId());
     const Value& result = graph_.values[made];
-    const auto is_alike = [&](const auto& id) { return !id || graph_.values[*id].quantization == result.quantization; };
+    const auto is_alike = [&](const auto& id) {
+      return !id || graph_.values[*id].quantization == result.quantization;
+    };
     // Outputs on several grids are moved on the input's grid, and each is then taken to its own.
     const Value& moved = std::ranges::all_of(node().outputs, is_alike) ? result : view.value(0);
     std::vector<View> views;
     for (const ValueId input : inputs) {
       const Whereabouts& place = places_[input];
       const Value& value = graph_.values[input];
-      if (!place.view || !value.is_plain_8_bit() || !moved.is_plain_8_bit() || place.host_level != places_[inputs[0]].host_level) break;
-      views.push_back(node().type == builtin::kReinterpret ? *place.view : place.view->requantized(value, moved));
+      if (!place.view || !value.is_plain_8_bit() || !moved.is_plain_8_bit() ||
+          place.host_level != places_[inputs[0]].host_level)
+        break;
+      views.push_back(node().type == builtin::kReinterpret ? *place.view
+                                                           : place.view->requantized(value, moved));
     }
     if (views.size() != count || inputs.size() != count) return any && !in_place;
     Tensors others(node().inputs.size());
-    for (size_t i = count; i < others.size(); ++i) others[i] = view.has_input(i) ? view.constant(i) : Tensor();
+    for (size_t i = count; i < others.size(); ++i)
+      others[i] = view.has_input(i) ? view.constant(i) : Tensor();
     if (!in_place) views = at_place(node_place(node()), [&] { return View::rearranged(op, views, others); });
     for (size_t i = 0; i < std::min(views.size(), node().outputs.size()); ++i) {
       const std::optional<ValueId> id = node().outputs[i];
-      if (id && graph_.values[*id].is_plain_8_bit()) places_[*id].view = views[i].requantized(moved, graph_.values[*id]);
+      if (id && graph_.values[*id].is_plain_8_bit())
+        places_[*id].view = views[i].requantized(moved, graph_.values[*id]);
     }
     claimed_[index_] = false;
     return !in_place;

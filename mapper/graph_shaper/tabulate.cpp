@@ -23,9 +23,13 @@ class Tabulator {
   explicit Tabulator(Graph& graph) : graph_(graph), producers_(graph.producers()) {
     for (const Node& node : graph.nodes) {
       const Operator op = bind_operator(graph, node);
-      const auto has_output_shape = [&](ValueId id) { return graph.values[id].type.shape == op.outputs[0].shape; };
-      elementwise_.push_back(op.elementwise && node.host_reason.empty() && std::ranges::all_of(graph.variable_inputs(node), has_output_shape));
-      stepless_.push_back(std::holds_alternative<form::HostOnly>(op.form) || std::holds_alternative<form::Combine>(op.form));
+      const auto has_output_shape = [&](ValueId id) {
+        return graph.values[id].type.shape == op.outputs[0].shape;
+      };
+      elementwise_.push_back(op.elementwise && node.host_reason.empty() &&
+                             std::ranges::all_of(graph.variable_inputs(node), has_output_shape));
+      stepless_.push_back(std::holds_alternative<form::HostOnly>(op.form) ||
+                          std::holds_alternative<form::Combine>(op.form));
     }
   }
 
@@ -33,7 +37,8 @@ class Tabulator {
   void run() {
     for (size_t last = graph_.nodes.size(); last-- > 0;) {
       const std::optional<Region> region = region_ending_at(last);
-      if (region && std::ranges::any_of(region->nodes, [&](size_t node) { return stepless_[node]; })) replace(last, *region);
+      if (region && std::ranges::any_of(region->nodes, [&](size_t node) { return stepless_[node]; }))
+        replace(last, *region);
     }
   }
 
@@ -42,9 +47,11 @@ class Tabulator {
   std::optional<Region> region_ending_at(size_t last) const {
     Region region;
     std::set<std::pair<std::optional<size_t>, ValueId>> frontier;
-    for (std::optional<size_t> next = last; next && elementwise_[*next] && region.nodes.size() < kMaxRegion;) {
+    for (std::optional<size_t> next = last;
+         next && elementwise_[*next] && region.nodes.size() < kMaxRegion;) {
       region.nodes.insert(*next);
-      for (const ValueId input : graph_.variable_inputs(graph_.nodes[*next])) frontier.emplace(producers_[input], input);
+      for (const ValueId input : graph_.variable_inputs(graph_.nodes[*next]))
+        frontier.emplace(producers_[input], input);
       std::tie(next, region.root) = *frontier.rbegin();
       if (frontier.size() == 1 && graph_.values[region.root].is_plain_8_bit()) return region;
       frontier.erase(std::prev(frontier.end()));
@@ -95,7 +102,8 @@ class Tabulator {
     std::iota(codes.begin(), codes.end(), root.dtype == DType::kInt8 ? -128 : 0);
     Shape along(root.rank(), 1);
     along[code_axis] = shape[code_axis] = kTableSize;
-    const std::optional<Tensor> reals = evaluate(region, Tensor::from(root.dtype, along, codes).broadcast_to(shape));
+    const std::optional<Tensor> reals =
+        evaluate(region, Tensor::from(root.dtype, along, codes).broadcast_to(shape));
     if (!reals || code_axis == 1) return reals;
     return reals->reshaped({kTableSize, reals->count() / kTableSize}).transposed({1, 0});
   }
@@ -103,7 +111,8 @@ class Tabulator {
   void replace(size_t last, const Region& region) {
     std::optional<int64_t> axis;
     std::optional<Tensor> table = table_along(region, axis);
-    for (int64_t next = 0; !table && next < graph_.values[region.root].type.rank(); ++next) table = table_along(region, axis = next);
+    for (int64_t next = 0; !table && next < graph_.values[region.root].type.rank(); ++next)
+      table = table_along(region, axis = next);
     if (!table || !is_float(table->dtype())) return;
     Node& node = graph_.nodes[last];
     for (const size_t index : region.nodes) {

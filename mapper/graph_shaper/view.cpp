@@ -16,7 +16,9 @@ Tensor counting(const Shape& shape, int32_t first) {
 }  // namespace
 
 View::View(StreamId id, const Stream& stream, Shape shape, int64_t channel_axis)
-    : sources_{{id, stream.pixels, stream.channels, 0, {}}}, shape_(std::move(shape)), channel_axis_(channel_axis) {}
+    : sources_{{id, stream.pixels, stream.channels, 0, {}}},
+      shape_(std::move(shape)),
+      channel_axis_(channel_axis) {}
 
 Tensor View::numbers() const {
   if (!channel_axis_) return numbers_;
@@ -72,7 +74,9 @@ bool View::steps_evenly(const Tensor& numbers) const {
   for (int64_t column = 0; column < columns; ++column) {
     const Source& source = sources_[source_of(at[column])];
     steps[column] = source.pixels / rows * source.channels;
-    if (source.pixels != sources_[source_of(at[0])].pixels || source.pixels % rows != 0 || at[column] - source.base >= steps[column]) return false;
+    if (source.pixels != sources_[source_of(at[0])].pixels || source.pixels % rows != 0 ||
+        at[column] - source.base >= steps[column])
+      return false;
   }
   for (int64_t row = 1; row < rows; ++row) {
     for (int64_t column = 0; column < columns; ++column) {
@@ -86,14 +90,16 @@ Operand View::operand_of(const std::vector<Channel>& channels) const {
   Operand operand;
   for (size_t i = 0; i < channels.size(); ++i) {
     const auto [source, channel] = channels[i];
-    if (i == 0 || channels[i - 1] != Channel(source, channel - 1)) operand.push_back({sources_[source].stream, {channel, channel}, sources_[source].table});
+    if (i == 0 || channels[i - 1] != Channel(source, channel - 1))
+      operand.push_back({sources_[source].stream, {channel, channel}, sources_[source].table});
     ++operand.back().channels.end;
   }
   return operand;
 }
 
 std::optional<Operand> View::boxes(int64_t axis) const {
-  if (channel_axis_ == axis) return Operand{{sources_[0].stream, {0, sources_[0].channels}, sources_[0].table}};
+  if (channel_axis_ == axis)
+    return Operand{{sources_[0].stream, {0, sources_[0].channels}, sources_[0].table}};
   const Tensor pixels = to_stream(numbers(), axis);
   if (pixels.count() == 0 || !steps_evenly(pixels)) return std::nullopt;
   std::vector<Channel> channels;
@@ -114,7 +120,8 @@ std::optional<Flattening> View::flattening(int64_t axis) const {
   for (int32_t column = 0; column < shape_[axis]; ++column) {
     const size_t index = source_of(rows.data<int32_t>()[column]);
     const int64_t number = rows.data<int32_t>()[column] - sources_[index].base;
-    cells.emplace_back(number / sources_[index].channels, Channel(index, number % sources_[index].channels), column);
+    cells.emplace_back(number / sources_[index].channels, Channel(index, number % sources_[index].channels),
+                       column);
   }
   std::ranges::sort(cells);
   if (std::ssize(cells) % taps != 0) return std::nullopt;

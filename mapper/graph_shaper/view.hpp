@@ -1,5 +1,6 @@
-// Operators that only move data cost nothing on the chip: they change which streams a layer reads. A view keeps
-// track of where each element of such an operator's result is, by running the operator on element numbers.
+// Operators that only move data cost nothing on the chip: they change which streams a layer reads. A view
+// keeps track of where each element of such an operator's result is, by running the operator on element
+// numbers.
 #pragma once
 
 #include <optional>
@@ -23,15 +24,16 @@ class View {
   /// A layer's output, which is `stream` with its channels along `channel_axis`.
   View(StreamId id, const Stream& stream, Shape shape, int64_t channel_axis);
 
-  /// The views of a Rearrange's outputs. `inputs` are those of its data; `others` has its constant inputs in place.
-  /// Empty if there are too many elements to number.
+  /// The views of a Rearrange's outputs. `inputs` are those of its data; `others` has its constant inputs in
+  /// place. Empty if there are too many elements to number.
   static std::vector<View> rearranged(const Operator& op, const std::vector<View>& inputs, Tensors others);
   /// The same elements, taken from one grid to another.
   View requantized(const Value& from, const Value& to) const;
 
   /// Absent once it has been rearranged.
   std::optional<int64_t> channel_axis() const { return channel_axis_; }
-  /// The boxes that give the tensor with its channels along `axis`. Absent if its pixels are not the streams' pixels.
+  /// The boxes that give the tensor with its channels along `axis`. Absent if its pixels are not the streams'
+  /// pixels.
   std::optional<Operand> boxes(int64_t axis) const;
   /// For a matrix product over `axis`, if each of its rows is a whole run of pixels.
   std::optional<Flattening> flattening(int64_t axis) const;

@@ -1,5 +1,5 @@
-// Simulated annealing, with the range limiter of VPR (Betz and Rose, 1997). It calls nothing from libm, so a seed
-// gives the same placement on every machine.
+// Simulated annealing, with the range limiter of VPR (Betz and Rose, 1997). It calls nothing from libm, so a
+// seed gives the same placement on every machine.
 #include <algorithm>
 #include <array>
 #include <numeric>
@@ -10,7 +10,8 @@
 namespace tilecast {
 namespace {
 
-/// Effort: moves for each unit, but no more pins visited in all than this, which bounds the time on large models.
+/// Effort: moves for each unit, but no more pins visited in all than this, which bounds the time on large
+/// models.
 constexpr int64_t kMovesPerUnit = 6000;
 constexpr int64_t kMostPinVisits = 60'000'000;
 constexpr double kCooling = 0.9;
@@ -21,8 +22,15 @@ constexpr size_t kMostSpanningPins = 10;
 class Annealer {
  public:
   Annealer(std::vector<Position>& places, const std::vector<Net>& nets, MeshSize mesh, uint64_t seed)
-      : places_(places), nets_(nets), mesh_(mesh), random_(seed), units_(std::ssize(places) - 1), occupants_(mesh.routers()),
-        nets_of_(places.size()), columns_(mesh.width), net_marks_(nets.size()) {
+      : places_(places),
+        nets_(nets),
+        mesh_(mesh),
+        random_(seed),
+        units_(std::ssize(places) - 1),
+        occupants_(mesh.routers()),
+        nets_of_(places.size()),
+        columns_(mesh.width),
+        net_marks_(nets.size()) {
     for (int32_t unit = 0; unit < units_; ++unit) occupants_[mesh.index(places[unit])] = unit;
     for (size_t net = 0; net < nets.size(); ++net) {
       costs_.push_back(cost_of(nets[net]));
@@ -35,16 +43,21 @@ class Annealer {
     const int64_t start_cost = total_cost();
     const auto [lightest, heaviest] = std::ranges::minmax(nets_, {}, &Net::bytes);
     std::vector<double> temperatures = {2 * static_cast<double>(heaviest.bytes)};
-    while (temperatures.back() > static_cast<double>(lightest.bytes) / 8) temperatures.push_back(temperatures.back() * kCooling);
+    while (temperatures.back() > static_cast<double>(lightest.bytes) / 8)
+      temperatures.push_back(temperatures.back() * kCooling);
     int64_t visits = 0;
     for (const Net& net : nets_) visits += 2 * std::ssize(net.pins) * std::ssize(net.pins);
-    const int64_t moves = ceil_div(std::min(kMovesPerUnit * units_, kMostPinVisits * units_ / visits + 1), std::ssize(temperatures));
+    const int64_t moves = ceil_div(std::min(kMovesPerUnit * units_, kMostPinVisits * units_ / visits + 1),
+                                   std::ssize(temperatures));
     const double widest = std::max(mesh_.width, mesh_.height);
     double range = widest;
     for (const double temperature : temperatures) {
       int64_t accepted = 0;
-      for (int64_t move = 0; move < moves; ++move) accepted += try_move(temperature, static_cast<int32_t>(range)) ? 1 : 0;
-      range = std::clamp(range * (1 - kWantedAcceptance + static_cast<double>(accepted) / static_cast<double>(moves)), std::min(2.0, widest), widest);
+      for (int64_t move = 0; move < moves; ++move)
+        accepted += try_move(temperature, static_cast<int32_t>(range)) ? 1 : 0;
+      range = std::clamp(
+          range * (1 - kWantedAcceptance + static_cast<double>(accepted) / static_cast<double>(moves)),
+          std::min(2.0, widest), widest);
     }
     if (total_cost() > start_cost) places_ = start;
   }
@@ -91,7 +104,8 @@ class Annealer {
 
   int64_t cost_of(const Net& net) {
     if (net.pins.size() == 2) return net.bytes * distance(places_[net.pins[0]], places_[net.pins[1]]);
-    return net.bytes * (net.is_merge && net.pins.size() <= kMostSpanningPins ? spanning_tree_links(net) : xy_tree_links(net));
+    return net.bytes * (net.is_merge && net.pins.size() <= kMostSpanningPins ? spanning_tree_links(net)
+                                                                             : xy_tree_links(net));
   }
 
   void exchange_tiles(Position a, Position b) {
@@ -103,7 +117,9 @@ class Annealer {
 
   bool try_move(double temperature, int32_t range) {
     const Position from = places_[random_.below(units_)];
-    const auto near = [&](int32_t at, int32_t size) { return static_cast<int32_t>(random_.between(std::max(0, at - range), std::min(size - 1, at + range))); };
+    const auto near = [&](int32_t at, int32_t size) {
+      return static_cast<int32_t>(random_.between(std::max(0, at - range), std::min(size - 1, at + range)));
+    };
     const Position to = {near(from.x, mesh_.width), near(from.y, mesh_.height)};
     exchange_tiles(from, to);
     const int64_t move = ++mark_;
@@ -113,7 +129,8 @@ class Annealer {
       const std::optional<int32_t> unit = occupants_[mesh_.index(at)];
       if (!unit) continue;
       for (const size_t net : nets_of_[*unit]) {
-        if (std::exchange(net_marks_[net], move) != move) change += changed_.emplace_back(net, cost_of(nets_[net])).second - costs_[net];
+        if (std::exchange(net_marks_[net], move) != move)
+          change += changed_.emplace_back(net, cost_of(nets_[net])).second - costs_[net];
       }
     }
     // The first terms of e^x.

@@ -13,19 +13,23 @@ int64_t least_capacity(const Demand& demand, int64_t firings) {
   int64_t capacity = 1;
   for (int64_t firing = 0; firing < firings; ++firing) {
     const int64_t needed = demand.needed.at(0, firing);
-    if (needed > 0) capacity = std::max(capacity, needed - demand.freed.after(firing) - demand.unread.after(needed - 1));
+    if (needed > 0)
+      capacity = std::max(capacity, needed - demand.freed.after(firing) - demand.unread.after(needed - 1));
   }
   return capacity;
 }
 
 /// Takes each of a unit's buffers from `least` that unit's share of the way to `wanted`.
-void add_slack(Stage& stage, const Dataflow& dataflow, const BufferSizes& least, const BufferSizes& wanted, const IdVector<UnitId, double>& shares) {
+void add_slack(Stage& stage, const Dataflow& dataflow, const BufferSizes& least, const BufferSizes& wanted,
+               const IdVector<UnitId, double>& shares) {
   const auto between = [&](int64_t low, int64_t high, UnitId unit) {
     return low + static_cast<int64_t>(static_cast<double>(std::max<int64_t>(0, high - low)) * shares[unit]);
   };
   for (const ReceiverId id : dataflow.receivers.ids()) {
     const Receiver& receiver = dataflow.receivers[id];
-    if (receiver.unit) inlet_of(stage, receiver).capacity_pixels = between(least.inlets[id], wanted.inlets[id], *receiver.unit);
+    if (receiver.unit)
+      inlet_of(stage, receiver).capacity_pixels =
+          between(least.inlets[id], wanted.inlets[id], *receiver.unit);
   }
   for (const FlowId id : stage.flows.ids()) {
     Flow& flow = stage.flows[id];
@@ -40,26 +44,32 @@ void grow_until_live(Stage& stage, const Dataflow& dataflow) {
     if (stage.flows[id].source) stage.flows[id].queue_pixels = dataflow.flows[id].emitted.tallest_step();
   }
   for (const Receiver& receiver : dataflow.receivers) {
-    if (receiver.unit) inlet_of(stage, receiver).capacity_pixels = least_capacity(receiver.demand, dataflow.units[*receiver.unit].firings);
+    if (receiver.unit)
+      inlet_of(stage, receiver).capacity_pixels =
+          least_capacity(receiver.demand, dataflow.units[*receiver.unit].firings);
   }
   const auto price = [&](ReceiverId id) {
     const Receiver& receiver = dataflow.receivers[id];
     // One more pixel of partial sums costs four times what one more of input does.
-    return std::pair(stage.flows[receiver.flow].element, stage.flows[receiver.flow].pixel_bytes() * inlet_of(stage, receiver).capacity_pixels);
+    return std::pair(stage.flows[receiver.flow].element,
+                     stage.flows[receiver.flow].pixel_bytes() * inlet_of(stage, receiver).capacity_pixels);
   };
   for (UntimedRun run(stage, dataflow); !run.run();) {
     const std::vector<ReceiverId> full = run.full_inlets();
     ensure(!full.empty(), "a cycle of waits has no full buffer");
     // Where two paths join, one buffer can take up the whole difference between them.
-    const ReceiverId grown = std::ranges::min(full, {}, [&](ReceiverId id) { return std::pair(!run.is_join(id), price(id)); });
+    const ReceiverId grown =
+        std::ranges::min(full, {}, [&](ReceiverId id) { return std::pair(!run.is_join(id), price(id)); });
     const Receiver& receiver = dataflow.receivers[grown];
     int64_t& capacity = inlet_of(stage, receiver).capacity_pixels;
-    capacity = std::min(capacity + std::max<int64_t>(1, capacity / 16), stage.flows[receiver.flow].pixels_per_frame());
+    capacity = std::min(capacity + std::max<int64_t>(1, capacity / 16),
+                        stage.flows[receiver.flow].pixels_per_frame());
     run.retry(grown);
   }
 }
 
-std::vector<Oversize> size_buffers(Stage& stage, const Dataflow& dataflow, const Arch& arch, MeshSize mesh, Attachment host_port) {
+std::vector<Oversize> size_buffers(Stage& stage, const Dataflow& dataflow, const Arch& arch, MeshSize mesh,
+                                   Attachment host_port) {
   grow_until_live(stage, dataflow);
   const IdVector<UnitId, int64_t> least_bytes = buffer_bytes(stage);
   const int64_t limit = arch.tile.buffer_kib ? *arch.tile.buffer_kib * 1024 : INT64_MAX;
@@ -70,14 +80,17 @@ std::vector<Oversize> size_buffers(Stage& stage, const Dataflow& dataflow, const
   if (!oversize.empty()) return oversize;
 
   BufferSizes least;
-  for (const Receiver& receiver : dataflow.receivers) least.inlets.push_back(inlet_of(stage, receiver).capacity_pixels);
+  for (const Receiver& receiver : dataflow.receivers)
+    least.inlets.push_back(inlet_of(stage, receiver).capacity_pixels);
   for (const Flow& flow : stage.flows) least.queues.push_back(flow.queue_pixels);
   const BufferSizes wanted = sizes_for_throughput(stage, dataflow, arch, mesh, host_port);
   IdVector<UnitId, double> shares(stage.units.size(), 1.0);
   add_slack(stage, dataflow, least, wanted, shares);
   const IdVector<UnitId, int64_t> wanted_bytes = buffer_bytes(stage);
   for (const UnitId id : stage.units.ids()) {
-    if (wanted_bytes[id] > limit) shares[id] = static_cast<double>(limit - least_bytes[id]) / static_cast<double>(wanted_bytes[id] - least_bytes[id]);
+    if (wanted_bytes[id] > limit)
+      shares[id] = static_cast<double>(limit - least_bytes[id]) /
+                   static_cast<double>(wanted_bytes[id] - least_bytes[id]);
   }
   add_slack(stage, dataflow, least, wanted, shares);
   return {};

@@ -5,7 +5,8 @@ namespace tilecast {
 std::vector<Net> nets_of(const Stage& stage) {
   const auto host = static_cast<int32_t>(stage.units.size());
   IdVector<FlowId, Net> nets;
-  for (const Flow& flow : stage.flows) nets.push_back({{flow.source ? flow.source->value : host}, flow.bytes_per_frame()});
+  for (const Flow& flow : stage.flows)
+    nets.push_back({{flow.source ? flow.source->value : host}, flow.bytes_per_frame()});
   std::vector<Net> result;
   for (const UnitId id : stage.units.ids()) {
     Net merge{{id.value}, 0, true};
@@ -26,7 +27,8 @@ std::vector<Net> nets_of(const Stage& stage) {
   return result;
 }
 
-IdVector<UnitId, Position> place_units(const Stage& stage, MeshSize mesh, Position host, const MappingConfig& config) {
+IdVector<UnitId, Position> place_units(const Stage& stage, MeshSize mesh, Position host,
+                                       const MappingConfig& config) {
   IdVector<UnitId, Position> places;
   for (const UnitId id : stage.units.ids()) {
     Position& at = places.emplace_back(mesh.position(id.value));

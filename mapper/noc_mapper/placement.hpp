@@ -17,10 +17,12 @@ struct Net {
 /// A net for each cluster's partial sums, and one for each other flow.
 std::vector<Net> nets_of(const Stage& stage);
 
-/// Moves the units to lower the bytes that cross links. `places` ends with the host port's router, which stays.
+/// Moves the units to lower the bytes that cross links. `places` ends with the host port's router, which
+/// stays.
 void anneal(std::vector<Position>& places, const std::vector<Net>& nets, MeshSize mesh, uint64_t seed);
 
 /// A tile for each unit.
-IdVector<UnitId, Position> place_units(const Stage& stage, MeshSize mesh, Position host, const MappingConfig& config);
+IdVector<UnitId, Position> place_units(const Stage& stage, MeshSize mesh, Position host,
+                                       const MappingConfig& config);
 
 }  // namespace tilecast

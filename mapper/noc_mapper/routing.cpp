@@ -19,7 +19,8 @@ void grow_merge_tree(Stage& stage, UnitId root) {
   std::vector<Child> open;
   std::vector<Port>& ports = stage.units[root].ports;
   for (const Port& port : ports) {
-    if (port.role == PortRole::kSums) open.push_back({stage.flows[port.inlets.front().flow].source.value_or(root), port, root});
+    if (port.role == PortRole::kSums)
+      open.push_back({stage.flows[port.inlets.front().flow].source.value_or(root), port, root});
   }
   std::erase_if(ports, [](const Port& port) { return port.role == PortRole::kSums; });
   const auto price = [&](UnitId child, UnitId parent) {
@@ -27,7 +28,8 @@ void grow_merge_tree(Stage& stage, UnitId root) {
     return std::pair(distance(stage.units[child].position, to.position), to.ports.size());
   };
   while (!open.empty()) {
-    const auto next = std::ranges::min_element(open, {}, [&](const Child& child) { return price(child.unit, child.parent); });
+    const auto next = std::ranges::min_element(
+        open, {}, [&](const Child& child) { return price(child.unit, child.parent); });
     const UnitId joined = next->unit;
     stage.units[next->parent].ports.push_back(std::move(next->sums));
     open.erase(next);
@@ -50,7 +52,8 @@ class CycleReporter : public boost::default_dfs_visitor {
     for (auto link = std::ranges::find(path_, boost::target(edge, graph)); link != path_.end(); ++link) {
       routers.push_back(position_text(mesh_.position(static_cast<int32_t>(*link / kSides))));
     }
-    throw CheckError(fmt::format("the routes could deadlock: their links wait for each other round {} -> {}", join(routers, " -> "), routers.front()));
+    throw CheckError(fmt::format("the routes could deadlock: their links wait for each other round {} -> {}",
+                                 join(routers, " -> "), routers.front()));
   }
 
  private:
@@ -73,14 +76,17 @@ void check_routes(const Stage& stage, MeshSize mesh) {
     for (const Hop& hop : flow.route) {
       int32_t child = hop.first_child;
       for (const Side side : {kEast, kWest, kSouth, kNorth}) {
-        if (hop.leaves_by(side) && mesh.has_link(hop.router, side)) onward[mesh.port_index(hop.router, side)] |= flow.route[child++].sides;
+        if (hop.leaves_by(side) && mesh.has_link(hop.router, side))
+          onward[mesh.port_index(hop.router, side)] |= flow.route[child++].sides;
       }
     }
   }
   Dependencies graph(onward.size());
   for (int32_t link = 0; link < std::ssize(onward); ++link) {
     const Hop next{beside(mesh.position(link / kSides), static_cast<Side>(link % kSides)), onward[link]};
-    for_each_exit({next}, [&](Position router, Side side) { boost::add_edge(link, mesh.port_index(router, side), graph); });
+    for_each_exit({next}, [&](Position router, Side side) {
+      boost::add_edge(link, mesh.port_index(router, side), graph);
+    });
   }
   std::vector<boost::default_color_type> colours(onward.size());
   boost::depth_first_search(graph, CycleReporter(mesh), colours.data());

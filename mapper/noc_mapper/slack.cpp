@@ -8,7 +8,8 @@ namespace {
 
 using Times = std::vector<double>;
 
-/// Two frames show the turn from one to the next. Small frames overlap many at a time, so more of them are run.
+/// Two frames show the turn from one to the next. Small frames overlap many at a time, so more of them are
+/// run.
 constexpr int64_t kLeastFrames = 2;
 constexpr int64_t kMostFrames = 64;
 constexpr int64_t kPixelsToRun = 4096;
@@ -18,9 +19,15 @@ constexpr int64_t kSparePixels = 2;
 
 class Schedule {
  public:
-  Schedule(const Stage& stage, const Dataflow& dataflow, const Arch& arch, MeshSize mesh, Attachment host_port)
-      : stage_(stage), dataflow_(dataflow), arch_(arch), host_port_(host_port), sent_(stage.flows.size()),
-        sizes_{IdVector<ReceiverId, int64_t>(dataflow.receivers.size()), IdVector<FlowId, int64_t>(stage.flows.size())} {
+  Schedule(const Stage& stage, const Dataflow& dataflow, const Arch& arch, MeshSize mesh,
+           Attachment host_port)
+      : stage_(stage),
+        dataflow_(dataflow),
+        arch_(arch),
+        host_port_(host_port),
+        sent_(stage.flows.size()),
+        sizes_{IdVector<ReceiverId, int64_t>(dataflow.receivers.size()),
+               IdVector<FlowId, int64_t>(stage.flows.size())} {
     int64_t pixels = 1;
     for (const Flow& flow : stage.flows) pixels = std::max(pixels, flow.frame_pixels);
     frames_ = std::clamp(kPixelsToRun / pixels, kLeastFrames, kMostFrames);
@@ -29,7 +36,9 @@ class Schedule {
 
   BufferSizes run() {
     for (int64_t first = 0, end = 0; first < std::ssize(stage_.units); first = end) {
-      while (end < std::ssize(stage_.units) && stage_.units[UnitId(end)].key.same_cluster(stage_.units[UnitId(first)].key)) ++end;
+      while (end < std::ssize(stage_.units) &&
+             stage_.units[UnitId(end)].key.same_cluster(stage_.units[UnitId(first)].key))
+        ++end;
       run_cluster({first, end});
     }
     return std::move(sizes_);
@@ -39,12 +48,15 @@ class Schedule {
   /// The link's time for one pixel, in packets that are as full as they can be.
   double pixel_cycles(const Flow& flow) const {
     const int64_t payload = arch_.noc.payload_bytes(is_multicast(flow.route));
-    return static_cast<double>(flow.pixel_bytes() * arch_.noc.flits_for(payload)) / static_cast<double>(payload);
+    return static_cast<double>(flow.pixel_bytes() * arch_.noc.flits_for(payload)) /
+           static_cast<double>(payload);
   }
 
   void find_pace(MeshSize mesh) {
     for (const UnitId id : stage_.units.ids()) {
-      pace_ = std::max(pace_, static_cast<double>(work_per_frame(stage_.units[id], dataflow_.units[id], arch_.tile).busy_cycles()));
+      pace_ = std::max(pace_,
+                       static_cast<double>(
+                           work_per_frame(stage_.units[id], dataflow_.units[id], arch_.tile).busy_cycles()));
     }
     Times out(static_cast<size_t>(mesh.routers()) * kSides);
     Times in(out.size());
@@ -53,19 +65,22 @@ class Schedule {
       const double cycles = pixel_cycles(flow) * static_cast<double>(flow.pixels_per_frame());
       const Attachment source = source_of(flow, stage_, host_port_);
       in[mesh.port_index(source.router, source.side)] += cycles;
-      for_each_exit(flow.route, [&](Position router, Side side) { out[mesh.port_index(router, side)] += cycles; });
+      for_each_exit(flow.route,
+                    [&](Position router, Side side) { out[mesh.port_index(router, side)] += cycles; });
       if (!flow.source) from_host += static_cast<double>(flow.bytes_per_frame()) / arch_.host.bytes_per_cycle;
     }
     pace_ = std::max({pace_, from_host, std::ranges::max(in), std::ranges::max(out)});
   }
 
   int64_t hops_to(const Receiver& receiver) const {
-    return distance(stage_.flows[receiver.flow].route.front().router, attachment_of(receiver, stage_, host_port_).router);
+    return distance(stage_.flows[receiver.flow].route.front().router,
+                    attachment_of(receiver, stage_, host_port_).router);
   }
 
   double delay_to(const Receiver& receiver) const {
     const int64_t routing = (hops_to(receiver) + 1) * (arch_.noc.router_cycles + arch_.noc.link_cycles) + 2;
-    return kDelayMargin * (static_cast<double>(routing + arch_.noc.packet_flits) + pixel_cycles(stage_.flows[receiver.flow]));
+    return kDelayMargin * (static_cast<double>(routing + arch_.noc.packet_flits) +
+                           pixel_cycles(stage_.flows[receiver.flow]));
   }
 
   /// When each pixel of a flow is sent. A unit's flows are known by the time that anyone asks.
@@ -79,10 +94,12 @@ class Schedule {
       start += pace_;
       for (const int64_t output : stage_.inputs[flow.host_input].after) {
         for (const Inlet& inlet : stage_.outputs[output].port.inlets) {
-          start = std::max(start, sent_[inlet.flow][(frame + 1) * stage_.flows[inlet.flow].pixels_per_frame() - 1]);
+          start = std::max(start,
+                           sent_[inlet.flow][(frame + 1) * stage_.flows[inlet.flow].pixels_per_frame() - 1]);
         }
       }
-      for (int64_t pixel = 0; pixel < pixels; ++pixel) times.push_back(start + pace_ * static_cast<double>(pixel) / static_cast<double>(pixels));
+      for (int64_t pixel = 0; pixel < pixels; ++pixel)
+        times.push_back(start + pace_ * static_cast<double>(pixel) / static_cast<double>(pixels));
     }
     return times;
   }
@@ -100,15 +117,18 @@ class Schedule {
     }
   }
 
-  /// A cluster's crossbars start together, so that a tile that could run ahead holds int8 inputs, not int32 sums.
+  /// A cluster's crossbars start together, so that a tile that could run ahead holds int8 inputs, not int32
+  /// sums.
   void run_cluster(Range units) {
     const UnitId root(units.begin);
     Times ready(frames_ * dataflow_.units[root].firings);
-    for (int64_t unit = units.begin; unit < units.end; ++unit) wait_for(dataflow_.units[UnitId(unit)].crossbar_inlets, ready);
+    for (int64_t unit = units.begin; unit < units.end; ++unit)
+      wait_for(dataflow_.units[UnitId(unit)].crossbar_inlets, ready);
     std::vector<UnitId> order = {root};
     for (size_t next = 0; next < order.size(); ++next) {
       for (const Port& port : stage_.units[order[next]].ports) {
-        if (port.role == PortRole::kSums) order.push_back(stage_.flows[port.inlets.front().flow].source.value_or(root));
+        if (port.role == PortRole::kSums)
+          order.push_back(stage_.flows[port.inlets.front().flow].source.value_or(root));
       }
     }
     std::for_each(order.rbegin(), order.rend(), [&](UnitId unit) { run_unit(unit, ready); });
@@ -125,7 +145,8 @@ class Schedule {
       if (i > 0) starts[i] = std::max(starts[i], starts[i - 1] + mvm);
       if (i >= kSumsQueue) starts[i] = std::max(starts[i], taken[i - kSumsQueue]);
       taken[i] = std::max({taken[i], starts[i] + mvm, i > 0 ? ends[i - 1] : 0});
-      ends[i] = taken[i] + static_cast<double>((plan.passes.after(i + 1) - plan.passes.after(i)) * pass_cycles(unit, arch_.tile));
+      ends[i] = taken[i] + static_cast<double>((plan.passes.after(i + 1) - plan.passes.after(i)) *
+                                               pass_cycles(unit, arch_.tile));
     }
     for (const ReceiverId inlet : plan.crossbar_inlets) size_inlet(inlet, starts);
     for (const ReceiverId inlet : plan.vector_inlets) size_inlet(inlet, ends);
@@ -147,7 +168,8 @@ class Schedule {
       most = std::max(most, std::ssize(times) - gone);
     }
     // Room for two whole packets, so that a busy link is not spent on headers.
-    const int64_t packets = std::min(flow.pixels_per_frame(), 2 * arch_.noc.payload_bytes(false) / flow.pixel_bytes());
+    const int64_t packets =
+        std::min(flow.pixels_per_frame(), 2 * arch_.noc.payload_bytes(false) / flow.pixel_bytes());
     sizes_.queues[id] = std::max(most + kSparePixels, packets);
   }
 
@@ -163,9 +185,12 @@ class Schedule {
     for (int64_t pixel = 0; pixel < std::ssize(times); ++pixel) {
       while (fired < std::ssize(frees) && frees[fired] + back <= times[pixel]) ++fired;
       while (times[arrived] + round_trip <= times[pixel]) ++arrived;
-      most = std::max(most, pixel + 1 - receiver.demand.freed.after(fired) - receiver.demand.unread.after(arrived));
+      most = std::max(most,
+                      pixel + 1 - receiver.demand.freed.after(fired) - receiver.demand.unread.after(arrived));
     }
-    sizes_.inlets[id] = most + std::max(kSparePixels, std::min(flow.pixels_per_frame(), arch_.noc.payload_bytes(false) / flow.pixel_bytes()));
+    sizes_.inlets[id] =
+        most + std::max(kSparePixels, std::min(flow.pixels_per_frame(),
+                                               arch_.noc.payload_bytes(false) / flow.pixel_bytes()));
   }
 
   const Stage& stage_;
@@ -181,7 +206,8 @@ class Schedule {
 
 }  // namespace
 
-BufferSizes sizes_for_throughput(const Stage& stage, const Dataflow& dataflow, const Arch& arch, MeshSize mesh, Attachment host_port) {
+BufferSizes sizes_for_throughput(const Stage& stage, const Dataflow& dataflow, const Arch& arch,
+                                 MeshSize mesh, Attachment host_port) {
   return Schedule(stage, dataflow, arch, mesh, host_port).run();
 }
 

@@ -20,7 +20,9 @@ constexpr std::string_view kMicrosoft = "com.microsoft.";
 
 /// onnxruntime has copies of these two in its own domain.
 std::string standard_type(const std::string& type) {
-  return type == "com.microsoft.QuantizeLinear" || type == "com.microsoft.DequantizeLinear" ? type.substr(kMicrosoft.size()) : type;
+  return type == "com.microsoft.QuantizeLinear" || type == "com.microsoft.DequantizeLinear"
+             ? type.substr(kMicrosoft.size())
+             : type;
 }
 
 /// The axis of `channels` along which it counts 0, 1, 2..., if it does not change along any other.
@@ -29,7 +31,8 @@ std::optional<int64_t> counting_axis(const Tensor& channels, size_t count) {
   for (int64_t axis = 0; axis < channels.rank(); ++axis) {
     const AroundAxis around(channels.shape(), axis);
     bool counts = around.size == static_cast<int64_t>(count);
-    for (int64_t i = 0; counts && i < std::ssize(values); ++i) counts = values[i] == i / around.inner % around.size;
+    for (int64_t i = 0; counts && i < std::ssize(values); ++i)
+      counts = values[i] == i / around.inner % around.size;
     if (counts) return axis;
   }
   return std::nullopt;
@@ -44,7 +47,8 @@ class Parser {
       node.type = standard_type(node.type);
       follow_aliases(node);
       const QLinearRule* rule = find_qlinear_rule(node.type);
-      for (Node& part : rule != nullptr ? expand_qlinear(graph_, node, *rule) : std::vector{std::move(node)}) parse(std::move(part));
+      for (Node& part : rule != nullptr ? expand_qlinear(graph_, node, *rule) : std::vector{std::move(node)})
+        parse(std::move(part));
     }
     for (GraphOutput& output : graph_.outputs) output.value = resolved(output.value);
     settle_rounding(graph_);
@@ -71,11 +75,14 @@ class Parser {
   std::vector<ValueId> inputs_behind(ValueId value) const {
     std::set<ValueId> behind = {value};
     for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
-      if (std::ranges::none_of(node->outputs, [&](const auto& output) { return output && behind.contains(*output); })) continue;
+      if (std::ranges::none_of(node->outputs,
+                               [&](const auto& output) { return output && behind.contains(*output); }))
+        continue;
       for (const ValueId input : graph_.variable_inputs(*node)) behind.insert(input);
     }
     std::vector<ValueId> inputs;
-    std::ranges::copy_if(graph_.inputs, std::back_inserter(inputs), [&](ValueId input) { return behind.contains(input); });
+    std::ranges::copy_if(graph_.inputs, std::back_inserter(inputs),
+                         [&](ValueId input) { return behind.contains(input); });
     return inputs;
   }
 
@@ -87,19 +94,25 @@ class Parser {
     }
     const std::optional<ValueId> input = node.inputs.empty() ? std::nullopt : node.inputs[0];
     const std::optional<ValueId> output = node.outputs.empty() ? std::nullopt : node.outputs[0];
-    if (input && output && at_place(node_place(node), [&] { return absorb(node, op, *input, *output); })) return;
-    if (!op.reads_values || (graph_.variable_inputs(node).empty() && node.type != builtin::kOpaque)) return fold(node, op);
+    if (input && output && at_place(node_place(node), [&] { return absorb(node, op, *input, *output); }))
+      return;
+    if (!op.reads_values || (graph_.variable_inputs(node).empty() && node.type != builtin::kOpaque))
+      return fold(node, op);
     if (!move_to_twins(node, op)) graph_.nodes.push_back(std::move(node));
   }
 
   /// True if the node needs nothing more.
   bool absorb(const Node& node, const Operator& op, ValueId input, ValueId output) {
-    if ((node.type == "Identity" || node.type == "Dropout") && op.outputs.size() == 1) return aliases_.emplace(output, input).second;
-    const bool rounds = node.type == "QuantizeLinear" && !graph_.values[input].constant && is_float(graph_.values[input].type.dtype);
+    if ((node.type == "Identity" || node.type == "Dropout") && op.outputs.size() == 1)
+      return aliases_.emplace(output, input).second;
+    const bool rounds = node.type == "QuantizeLinear" && !graph_.values[input].constant &&
+                        is_float(graph_.values[input].type.dtype);
     if (!rounds && node.type != "DequantizeLinear") return false;
-    const auto quantization = fixed_quantization(NodeView(graph_, node), graph_.values[rounds ? output : input].type.dtype);
+    const auto quantization =
+        fixed_quantization(NodeView(graph_, node), graph_.values[rounds ? output : input].type.dtype);
     if (!quantization) return false;
-    rounds ? add_rounding(node.name, input, output, *quantization) : add_meaning(node.name, input, output, *quantization);
+    rounds ? add_rounding(node.name, input, output, *quantization)
+           : add_meaning(node.name, input, output, *quantization);
     return true;
   }
 
@@ -107,9 +120,11 @@ class Parser {
     require(std::ranges::min(quantization.scales) > 0, "its scale must be above zero");
     std::vector<ValueId>& earlier = roundings_[real];
     if (earlier.empty()) earlier.push_back(real);
-    auto twin = std::ranges::find(earlier, std::optional(quantization), [&](ValueId id) { return graph_.values[id].quantization; });
+    auto twin = std::ranges::find(earlier, std::optional(quantization),
+                                  [&](ValueId id) { return graph_.values[id].quantization; });
     if (twin == earlier.end()) {
-      twin = earlier.insert(twin, graph_.values.add({graph_.values[real].name, graph_.values[real].type, quantization}));
+      twin = earlier.insert(
+          twin, graph_.values.add({graph_.values[real].name, graph_.values[real].type, quantization}));
       graph_.nodes.push_back({name, builtin::kRound, "QuantizeLinear", {real}, {*twin}});
     }
     add_codes(name, *twin, codes);
@@ -143,7 +158,9 @@ class Parser {
       if (twin == twins_.end()) return false;
       const Value& value = graph_.values[twin->second];
       if (!first) first = value;
-      if (!value.is_plain_8_bit() || value.quantization != first->quantization || value.type.dtype != first->type.dtype) return false;
+      if (!value.is_plain_8_bit() || value.quantization != first->quantization ||
+          value.type.dtype != first->type.dtype)
+        return false;
       node.inputs[i] = twin->second;
     }
     if (!first) return false;
@@ -151,7 +168,9 @@ class Parser {
     for (auto& output : node.outputs) {
       if (!output) continue;
       const Value& codes = graph_.values[*output];
-      made.emplace_back(graph_.values.add({codes.name, {first->type.dtype, codes.type.shape}, first->quantization}), *output);
+      made.emplace_back(
+          graph_.values.add({codes.name, {first->type.dtype, codes.type.shape}, first->quantization}),
+          *output);
       output = made.back().first;
     }
     graph_.nodes.push_back(node);
@@ -161,9 +180,11 @@ class Parser {
 
   void fold(const Node& node, const Operator& op) {
     for (const TensorType& type : op.outputs) folded_bytes_ += type.count() * dtype_bytes(type.dtype);
-    require(folded_bytes_ <= kMaxFoldedBytes, "{}: the model computes more than {} GiB of constants", node_place(node), kMaxFoldedBytes >> 30);
+    require(folded_bytes_ <= kMaxFoldedBytes, "{}: the model computes more than {} GiB of constants",
+            node_place(node), kMaxFoldedBytes >> 30);
     Tensors inputs;
-    for (const auto& input : node.inputs) inputs.push_back(input ? graph_.values[*input].constant.value_or(Tensor()) : Tensor());
+    for (const auto& input : node.inputs)
+      inputs.push_back(input ? graph_.values[*input].constant.value_or(Tensor()) : Tensor());
     const auto* rearrange = std::get_if<form::Rearrange>(&op.form);
     if (rearrange != nullptr && rearrange->data_inputs == 1 && fold_codes(node, op, inputs)) return;
     const Tensors results = evaluate_node(graph_, node, op, inputs);
@@ -208,13 +229,19 @@ void refuse_unknown_operators(const Graph& graph) {
   }
   if (unknown.empty()) return;
   std::string lines;
-  for (const auto& [type, names] : unknown) lines += fmt::format("\n  {}: {} {}", type, names.size() == 1 ? "node" : "nodes", join(names));
-  refuse("unsupported operators; replace them, or cut the model before them (docs/operators.md lists those that run):{}", lines);
+  for (const auto& [type, names] : unknown)
+    lines += fmt::format("\n  {}: {} {}", type, names.size() == 1 ? "node" : "nodes", join(names));
+  refuse(
+      "unsupported operators; replace them, or cut the model before them (docs/operators.md lists those that "
+      "run):{}",
+      lines);
 }
 
 }  // namespace
 
-bool is_known_operator(const std::string& type) { return find_rule(standard_type(type)) != nullptr || find_qlinear_rule(type) != nullptr; }
+bool is_known_operator(const std::string& type) {
+  return find_rule(standard_type(type)) != nullptr || find_qlinear_rule(type) != nullptr;
+}
 
 std::vector<std::pair<std::string, std::string>> rewritten_operators() {
   std::vector<std::pair<std::string, std::string>> all;

@@ -20,8 +20,8 @@ bool is_known_operator(const std::string& type);
 /// The node types that the parser rewrites, each with the operator that it becomes.
 std::vector<std::pair<std::string, std::string>> rewritten_operators();
 
-/// Infers every type, folds constants, and absorbs Quantize and Dequantize nodes into the values between them.
-/// `written` needs types only for its inputs and constants. Refuses all unknown operators at once.
+/// Infers every type, folds constants, and absorbs Quantize and Dequantize nodes into the values between
+/// them. `written` needs types only for its inputs and constants. Refuses all unknown operators at once.
 Graph parse_operators(Graph written);
 
 }  // namespace tilecast

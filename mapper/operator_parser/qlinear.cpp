@@ -12,7 +12,8 @@ using Inputs = std::vector<std::optional<ValueId>>;
 
 class Expansion {
  public:
-  Expansion(Graph& graph, const Node& node, const QLinearRule& rule) : graph_(graph), node_(node), view_(graph, node), rule_(rule) {}
+  Expansion(Graph& graph, const Node& node, const QLinearRule& rule)
+      : graph_(graph), node_(node), view_(graph, node), rule_(rule) {}
 
   std::vector<Node> run() {
     require(view_.has_output(0) && view_.outputs() == 1, "it must have one output");
@@ -20,12 +21,14 @@ class Expansion {
     const bool channels_last = view_.flag("channels_last");
     const int64_t rank = view_.rank(0);
     for (const size_t operand : operands()) {
-      const ValueId real = add("DequantizeLinear", {input(operand), input(operand + 1), input(operand + 2)}, {{"axis", int_attribute(scale_axis(operand))}});
+      const ValueId real = add("DequantizeLinear", {input(operand), input(operand + 1), input(operand + 2)},
+                               {{"axis", int_attribute(scale_axis(operand))}});
       plain.inputs.emplace_back(channels_last ? move_axis(real, rank, true) : real);
     }
     if (rule_.bias && view_.has_input(*rule_.bias)) {
       const ValueId scale = add("Mul", {input(1), input(4)});
-      plain.inputs.emplace_back(add("DequantizeLinear", {input(*rule_.bias), scale}, {{"axis", int_attribute(-1)}}));
+      plain.inputs.emplace_back(
+          add("DequantizeLinear", {input(*rule_.bias), scale}, {{"axis", int_attribute(-1)}}));
     }
     plain.attributes.erase("channels_last");
     ValueId result = rule_.plain_type == "Softmax" ? add_softmax(std::move(plain)) : add(std::move(plain));
@@ -33,18 +36,22 @@ class Expansion {
     if (view_.has_input(rule_.output_scale)) {
       // Without a zero point, the output has the first operand's type.
       const auto dtype = static_cast<int64_t>(view_.type(operands().front()).dtype);
-      add("QuantizeLinear", {result, input(rule_.output_scale), input(rule_.output_scale + 1)}, {{"output_dtype", int_attribute(dtype)}});
+      add("QuantizeLinear", {result, input(rule_.output_scale), input(rule_.output_scale + 1)},
+          {{"output_dtype", int_attribute(dtype)}});
     }
     nodes_.back().outputs = node_.outputs;
     return std::move(nodes_);
   }
 
  private:
-  std::optional<ValueId> input(size_t index) const { return index < node_.inputs.size() ? node_.inputs[index] : std::nullopt; }
+  std::optional<ValueId> input(size_t index) const {
+    return index < node_.inputs.size() ? node_.inputs[index] : std::nullopt;
+  }
 
   QLinearRule::Operands operands() const {
     QLinearRule::Operands all = rule_.operands;
-    for (size_t operand = 2; rule_.operands.empty() && operand < node_.inputs.size(); operand += 3) all.push_back(operand);
+    for (size_t operand = 2; rule_.operands.empty() && operand < node_.inputs.size(); operand += 3)
+      all.push_back(operand);
     require(!all.empty(), "it has no operands");
     return all;
   }
@@ -63,7 +70,12 @@ class Expansion {
   }
 
   ValueId add(const std::string& type, Inputs inputs, Attributes attributes = {}) {
-    return add({fmt::format("{}/{}_{}", node_.name, type, nodes_.size()), type, "", std::move(inputs), {}, std::move(attributes)});
+    return add({fmt::format("{}/{}_{}", node_.name, type, nodes_.size()),
+                type,
+                "",
+                std::move(inputs),
+                {},
+                std::move(attributes)});
   }
 
   ValueId move_axis(ValueId value, int64_t rank, bool last_to_second) {
@@ -77,7 +89,8 @@ class Expansion {
   /// QLinearSoftmax names the opset whose meaning of `axis` it has.
   ValueId add_softmax(Node plain) {
     const int64_t axis = resolve_axis(view_.integer("axis", -1), view_.rank(0));
-    require(axis == view_.rank(0) - 1 || (view_.integer("opset") < 13) == (graph_.opset < 13), "its opset attribute is not the model's opset");
+    require(axis == view_.rank(0) - 1 || (view_.integer("opset") < 13) == (graph_.opset < 13),
+            "its opset attribute is not the model's opset");
     plain.attributes = {{"axis", int_attribute(axis)}};
     return add(std::move(plain));
   }
@@ -118,7 +131,8 @@ std::vector<Node> expand_qlinear(Graph& graph, const Node& node, const QLinearRu
   std::vector<Node> nodes = at_place(node_place(node), [&] { return Expansion(graph, node, rule).run(); });
   // QGemm's alpha scales its bias too.
   for (Node& part : nodes) {
-    if (part.type == "Gemm" && part.attributes.contains("alpha")) part.attributes["beta"] = part.attributes["alpha"];
+    if (part.type == "Gemm" && part.attributes.contains("alpha"))
+      part.attributes["beta"] = part.attributes["alpha"];
   }
   return nodes;
 }

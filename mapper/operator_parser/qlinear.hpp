@@ -24,7 +24,8 @@ const std::vector<QLinearRule>& qlinear_rules();
 /// Null for any other operator.
 const QLinearRule* find_qlinear_rule(const std::string& type);
 
-/// The same as Dequantize nodes, the plain operator and a Quantize node. Adds the values between them to `graph`.
+/// The same as Dequantize nodes, the plain operator and a Quantize node. Adds the values between them to
+/// `graph`.
 std::vector<Node> expand_qlinear(Graph& graph, const Node& node, const QLinearRule& rule);
 
 }  // namespace tilecast

@@ -21,7 +21,8 @@ void merge_round_nodes(Graph& graph) {
 }
 
 /// The one quantization of all these values, if it is for the whole tensor and keeps order.
-std::optional<Quantization> shared_grid(const Graph& graph, const std::vector<std::optional<ValueId>>& values, size_t count) {
+std::optional<Quantization> shared_grid(const Graph& graph, const std::vector<std::optional<ValueId>>& values,
+                                        size_t count) {
   std::optional<Quantization> shared;
   for (size_t i = 0; i < count; ++i) {
     const std::optional<ValueId> id = values[i];
@@ -38,7 +39,10 @@ std::optional<Quantization> shared_grid(const Graph& graph, const std::vector<st
 size_t chosen_inputs(const Operator& op) {
   if (const auto* rearrange = std::get_if<form::Rearrange>(&op.form)) return rearrange->data_inputs;
   const auto* pool = std::get_if<form::Pooling>(&op.form);
-  return pool != nullptr && (pool->kind == PoolKind::kMax || pool->kind == PoolKind::kPick) && pool->fill.value_or(0) == 0 ? 1 : 0;
+  return pool != nullptr && (pool->kind == PoolKind::kMax || pool->kind == PoolKind::kPick) &&
+                 pool->fill.value_or(0) == 0
+             ? 1
+             : 0;
 }
 
 void settle_rounding(Graph& graph) {

@@ -1,5 +1,5 @@
-// `mapping.tiling: blocks`. The scheme is that of Maptools (github.com/MiskaMoska/maptools), widened to any ratio of
-// rows to columns, to groups and to boxes.
+// `mapping.tiling: blocks`. The scheme is that of Maptools (github.com/MiskaMoska/maptools), widened to any
+// ratio of rows to columns, to groups and to boxes.
 #pragma once
 
 #include <vector>

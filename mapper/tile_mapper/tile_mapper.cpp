@@ -20,38 +20,53 @@ struct Maker {
 class GraphMapper {
  public:
   GraphMapper(const DeviceGraph& graph, const Arch& arch, const ClusterLimits& limits, TiledModel& tiled)
-      : graph_(graph), arch_(arch), limits_(limits), layers_(tiled.layers), stage_(tiled.stage), makers_(graph.streams.size()) {}
+      : graph_(graph),
+        arch_(arch),
+        limits_(limits),
+        layers_(tiled.layers),
+        stage_(tiled.stage),
+        makers_(graph.streams.size()) {}
 
   void run() {
     for (const Transfer& input : graph_.inputs) {
-      makers_[input.stream].push_back({{0, graph_.streams[input.stream].channels}, std::nullopt, std::ssize(stage_.inputs)});
+      makers_[input.stream].push_back(
+          {{0, graph_.streams[input.stream].channels}, std::nullopt, std::ssize(stage_.inputs)});
       stage_.inputs.push_back({host_tensor(input), {}});
     }
     for (const Layer& layer : graph_.layers) add_layer(layer);
     for (const Transfer& output : graph_.outputs) {
       const Range all = {0, graph_.streams[output.stream].channels};
-      stage_.outputs.push_back({host_tensor(output), make_port(PortRole::kInput, FlowKind::kOutput, {{output.stream, all, {}}}, all, all)});
+      stage_.outputs.push_back({host_tensor(output), make_port(PortRole::kInput, FlowKind::kOutput,
+                                                               {{output.stream, all, {}}}, all, all)});
     }
   }
 
  private:
-  HostTensor host_tensor(const Transfer& transfer) const { return {transfer.value, transfer.channel_axis, graph_.streams[transfer.stream]}; }
+  HostTensor host_tensor(const Transfer& transfer) const {
+    return {transfer.value, transfer.channel_axis, graph_.streams[transfer.stream]};
+  }
 
   void add_layer(const Layer& layer) {
     const LayerId id = layers_.add({layer.operators, layer.absorbed, layer.macs});
-    const std::vector<Cluster> clusters = cut_into_blocks(layer, arch_, limits_.contains(id) ? limits_.at(id) : arch_.tile.cols);
+    const std::vector<Cluster> clusters =
+        cut_into_blocks(layer, arch_, limits_.contains(id) ? limits_.at(id) : arch_.tile.cols);
     for (int64_t index = 0; index < std::ssize(clusters); ++index) {
       const Cluster& cluster = clusters[index];
       const UnitId root(std::ssize(stage_.units));
       for (TileKey key{id, index}; key.block < std::ssize(cluster.blocks); ++key.block) {
         const Block& block = cluster.blocks[key.block];
-        for (key.index = 0; key.index < std::ssize(block.tiles); ++key.index) add_unit(layer, key, cluster.columns, block, root);
+        for (key.index = 0; key.index < std::ssize(block.tiles); ++key.index)
+          add_unit(layer, key, cluster.columns, block, root);
       }
-      require(std::ssize(stage_.units) <= kMaxMeshSide * kMaxMeshSide,
-              "the model needs more tiles than the largest mesh has ({}x{}); raise tile.crossbar.rows or cols", kMaxMeshSide, kMaxMeshSide);
-      for (const Step& step : layer.steps) stage_.units[root].steps.push_back(slice_step(step, cluster.columns));
+      require(
+          std::ssize(stage_.units) <= kMaxMeshSide * kMaxMeshSide,
+          "the model needs more tiles than the largest mesh has ({}x{}); raise tile.crossbar.rows or cols",
+          kMaxMeshSide, kMaxMeshSide);
+      for (const Step& step : layer.steps)
+        stage_.units[root].steps.push_back(slice_step(step, cluster.columns));
       for (const Operand& side : layer.sides) {
-        stage_.units[root].ports.push_back(make_port(PortRole::kSide, FlowKind::kGather, side, cluster.columns, cluster.columns));
+        stage_.units[root].ports.push_back(
+            make_port(PortRole::kSide, FlowKind::kGather, side, cluster.columns, cluster.columns));
       }
       makers_[layer.output].push_back({cluster.columns, root});
     }
@@ -61,11 +76,14 @@ class GraphMapper {
     Unit unit{key, {}, layer.window, {}, std::nullopt, columns};
     if (layer.matrix) unit.matrix = cut_matrix(*layer.matrix, block.tiles[key.index], columns);
     // All of a block's tiles share one multicast of its slice, even those that keep only part of it.
-    unit.ports.push_back(make_port(PortRole::kInput, FlowKind::kCast, layer.input, block.channels, unit.matrix ? unit.matrix->channels() : columns));
+    unit.ports.push_back(make_port(PortRole::kInput, FlowKind::kCast, layer.input, block.channels,
+                                   unit.matrix ? unit.matrix->channels() : columns));
     const UnitId id = stage_.units.add(std::move(unit));
     if (id == root) return;
-    const FlowId sums = stage_.flows.add({FlowKind::kMerge, layer.operators.front().name, id, 0, columns, Element::kInt32, layer.window.output_pixels()});
-    stage_.units[root].ports.push_back({PortRole::kSums, columns.size(), Element::kInt32, {{sums, {{0, 0, columns.size(), {}}}}}});
+    const FlowId sums = stage_.flows.add({FlowKind::kMerge, layer.operators.front().name, id, 0, columns,
+                                          Element::kInt32, layer.window.output_pixels()});
+    stage_.units[root].ports.push_back(
+        {PortRole::kSums, columns.size(), Element::kInt32, {{sums, {{0, 0, columns.size(), {}}}}}});
   }
 
   /// A port that is sent the operand's channels `sent`, and keeps those in `kept`.
@@ -87,7 +105,8 @@ class GraphMapper {
         Need& need = needs[{box.stream, maker}];
         need.channels = need.channels.value_or(part).hull(part);
         const Range stored = part.overlap({kept.begin + shift, kept.end + shift});
-        if (!stored.empty()) need.copies.push_back({stored.begin, stored.begin - shift - kept.begin, stored.size(), box.table});
+        if (!stored.empty())
+          need.copies.push_back({stored.begin, stored.begin - shift - kept.begin, stored.size(), box.table});
       }
     }
     Port port{role, kept.size(), graph_.streams[operand.front().stream].element};
@@ -95,7 +114,8 @@ class GraphMapper {
       if (need.copies.empty()) continue;
       const Range channels = need.channels.value_or(Range());
       for (Copy& copy : need.copies) copy.from -= channels.begin;
-      port.inlets.push_back({flow_for(kind, source.first, makers_[source.first][source.second], channels), std::move(need.copies)});
+      port.inlets.push_back({flow_for(kind, source.first, makers_[source.first][source.second], channels),
+                             std::move(need.copies)});
     }
     return port;
   }
@@ -104,7 +124,9 @@ class GraphMapper {
     if (!maker.unit) kind = FlowKind::kInput;
     const auto [entry, is_new] = flows_.try_emplace({kind, id, channels});
     const Stream& stream = graph_.streams[id];
-    if (is_new) entry->second = stage_.flows.add({kind, stream.name, maker.unit, maker.host_input, channels, stream.element, stream.pixels});
+    if (is_new)
+      entry->second = stage_.flows.add(
+          {kind, stream.name, maker.unit, maker.host_input, channels, stream.element, stream.pixels});
     return entry->second;
   }
 
@@ -120,7 +142,8 @@ class GraphMapper {
 /// Finds the stage's outputs from which the host computes each of its inputs.
 void order_transfers(const Graph& host, Stage& stage) {
   IdVector<ValueId, std::set<int64_t>> behind(host.values.size());
-  for (int64_t output = 0; output < std::ssize(stage.outputs); ++output) behind[stage.outputs[output].tensor.value] = {output};
+  for (int64_t output = 0; output < std::ssize(stage.outputs); ++output)
+    behind[stage.outputs[output].tensor.value] = {output};
   for (const Node& node : host.nodes) {
     if (node.type == builtin::kDeviceCall) continue;
     for (const ValueId input : host.variable_inputs(node)) {
@@ -129,7 +152,8 @@ void order_transfers(const Graph& host, Stage& stage) {
       }
     }
   }
-  for (HostInput& input : stage.inputs) input.after.assign(behind[input.tensor.value].begin(), behind[input.tensor.value].end());
+  for (HostInput& input : stage.inputs)
+    input.after.assign(behind[input.tensor.value].begin(), behind[input.tensor.value].end());
 }
 
 }  // namespace

@@ -15,7 +15,8 @@ constexpr Cycle kNoMore = INT64_MAX;
 /// The mesh, and the books on the packets that are created within `window`.
 class Bench {
  public:
-  Bench(MeshSize mesh, const NocConfig& noc, Range window) : mesh_(mesh), noc_(noc), window_(window), network_(mesh, noc) {}
+  Bench(MeshSize mesh, const NocConfig& noc, Range window)
+      : mesh_(mesh), noc_(noc), window_(window), network_(mesh, noc) {}
 
   MeshSize mesh() const { return mesh_; }
   Network& network() { return network_; }
@@ -66,9 +67,17 @@ class Bench {
     int64_t ejected = -flits.hops(mesh_);
     for (const int64_t count : flits.out) ejected += count;
     const double slots = static_cast<double>(mesh_.routers()) * static_cast<double>(cycles);
-    return {static_cast<double>(flits_sum_) / slots, static_cast<double>(ejected) / slots, cycles, latencies_.count(), under_way_ + abandoned_,
-            latencies_.mean(), latencies_.percentile(0.5), latencies_.percentile(0.99), latencies_.max(),
-            static_cast<double>(idle_sum_) / static_cast<double>(std::max<int64_t>(1, launched)), flits};
+    return {static_cast<double>(flits_sum_) / slots,
+            static_cast<double>(ejected) / slots,
+            cycles,
+            latencies_.count(),
+            under_way_ + abandoned_,
+            latencies_.mean(),
+            latencies_.percentile(0.5),
+            latencies_.percentile(0.99),
+            latencies_.max(),
+            static_cast<double>(idle_sum_) / static_cast<double>(std::max<int64_t>(1, launched)),
+            flits};
   }
 
  private:
@@ -107,7 +116,8 @@ class Bench {
   Cycle last_arrival_ = 0;
 };
 
-/// A node's queue is only the cycle at which its first packet is created: later ones are drawn when it has left.
+/// A node's queue is only the cycle at which its first packet is created: later ones are drawn when it has
+/// left.
 class Sender : public Terminal {
  public:
   Sender(Bench& bench, Position at) : bench_(bench), at_(at) {}
@@ -154,7 +164,10 @@ class Sender : public Terminal {
 class RandomSender final : public Sender {
  public:
   RandomSender(Bench& bench, Position at, const SyntheticTraffic& traffic, int64_t flits, uint64_t seed)
-      : Sender(bench, at), traffic_(traffic), flits_(static_cast<int32_t>(flits)), random_(seed),
+      : Sender(bench, at),
+        traffic_(traffic),
+        flits_(static_cast<int32_t>(flits)),
+        random_(seed),
         gap_scale_(1 / std::log1p(-traffic.rate / static_cast<double>(flits))) {}
 
  private:
@@ -164,14 +177,19 @@ class RandomSender final : public Sender {
     return last + 1 + static_cast<Cycle>(std::min(kLongestGap, std::log(1 - random_.unit()) * gap_scale_));
   }
 
-  Position anywhere() { return {static_cast<int32_t>(random_.below(mesh().width)), static_cast<int32_t>(random_.below(mesh().height))}; }
+  Position anywhere() {
+    return {static_cast<int32_t>(random_.below(mesh().width)),
+            static_cast<int32_t>(random_.below(mesh().height))};
+  }
 
   Position destination() {
     switch (traffic_.pattern) {
       case Pattern::kTranspose: return {at().y, at().x};
       case Pattern::kBitcomp: return {mesh().width - 1 - at().x, mesh().height - 1 - at().y};
       case Pattern::kNeighbour: return {(at().x + 1) % mesh().width, (at().y + 1) % mesh().height};
-      case Pattern::kHotspot: return random_.unit() < traffic_.hotspot_share ? Position{mesh().width / 2, mesh().height / 2} : anywhere();
+      case Pattern::kHotspot:
+        return random_.unit() < traffic_.hotspot_share ? Position{mesh().width / 2, mesh().height / 2}
+                                                       : anywhere();
       default: return anywhere();
     }
   }
@@ -197,7 +215,9 @@ class TraceSender final : public Sender {
   void add(const TracedPacket& packet) { packets_.push_back(&packet); }
 
  private:
-  Cycle next_creation(Cycle /*last*/) override { return sent_ < packets_.size() ? packets_[sent_]->cycle : kNoMore; }
+  Cycle next_creation(Cycle /*last*/) override {
+    return sent_ < packets_.size() ? packets_[sent_]->cycle : kNoMore;
+  }
 
   int32_t describe(std::vector<Attachment>& ends) override {
     const TracedPacket& packet = *packets_[sent_++];
@@ -221,15 +241,18 @@ void run_until(Network& network, Cycle end, Condition go_on) {
 Cycle idle_latency(const NocConfig& noc, int64_t links, int64_t flits) {
   const Cycle hop = noc.router_cycles + noc.link_cycles;
   const Cycle credit_loop = std::max<Cycle>(noc.router_cycles, 2) + 2 * noc.link_cycles + 1;
-  const Cycle stalls = flits > noc.vc_depth ? (flits - 1) / noc.vc_depth * std::max<Cycle>(0, credit_loop - noc.vc_depth) : 0;
+  const Cycle stalls =
+      flits > noc.vc_depth ? (flits - 1) / noc.vc_depth * std::max<Cycle>(0, credit_loop - noc.vc_depth) : 0;
   return (links + 1) * hop + flits + 1 + stalls;
 }
 
 TrafficResult run_traffic(MeshSize mesh, const NocConfig& noc, const SyntheticTraffic& traffic) {
   const bool multicast = traffic.pattern == Pattern::kMulticast;
   ensure(traffic.rate > 0 && traffic.rate <= 1, "a rate is above 0 and at most 1");
-  require(traffic.pattern != Pattern::kTranspose || mesh.width == mesh.height, "transpose needs a square mesh, not {}x{}", mesh.width, mesh.height);
-  require(!multicast || traffic.fanout <= mesh.routers(), "a fanout of {} is more than the mesh's {} nodes", traffic.fanout, mesh.routers());
+  require(traffic.pattern != Pattern::kTranspose || mesh.width == mesh.height,
+          "transpose needs a square mesh, not {}x{}", mesh.width, mesh.height);
+  require(!multicast || traffic.fanout <= mesh.routers(), "a fanout of {} is more than the mesh's {} nodes",
+          traffic.fanout, mesh.routers());
   const int64_t flits = multicast ? std::min(noc.packet_flits, noc.vc_depth) : noc.packet_flits;
   const Cycle crossing = idle_latency(noc, mesh.width + mesh.height, flits);
   const Cycle warm_up = std::max(10 * crossing, std::min<Cycle>(traffic.cycles / 10, 10000));
@@ -237,7 +260,8 @@ TrafficResult run_traffic(MeshSize mesh, const NocConfig& noc, const SyntheticTr
   Bench bench(mesh, noc, window);
   Random seeds(traffic.seed);
   std::deque<RandomSender> senders;
-  for (int32_t node = 0; node < mesh.routers(); ++node) senders.emplace_back(bench, mesh.position(node), traffic, flits, seeds.next()).start();
+  for (int32_t node = 0; node < mesh.routers(); ++node)
+    senders.emplace_back(bench, mesh.position(node), traffic, flits, seeds.next()).start();
 
   run_until(bench.network(), window.begin, [] { return true; });
   const PortFlits before = bench.network().flits();
@@ -249,7 +273,8 @@ TrafficResult run_traffic(MeshSize mesh, const NocConfig& noc, const SyntheticTr
   run_until(bench.network(), end, [&] { return bench.unfinished() > 0; });
   for (RandomSender& sender : senders) sender.abandon_queue(end);
   TrafficResult result = bench.result(end, traffic.cycles, during);
-  require(result.packets > 0, "no packet was created in {} cycles at a rate of {}; raise --cycles or --rate", traffic.cycles, traffic.rate);
+  require(result.packets > 0, "no packet was created in {} cycles at a rate of {}; raise --cycles or --rate",
+          traffic.cycles, traffic.rate);
   result.offered_rate = traffic.rate;
   return result;
 }
