@@ -37,8 +37,9 @@ Tensor reduce(Reduction kind, const Tensor& input, const Shape& kept, const Shap
   const T* next = x.data();
   for_each_offset(input.shape(), broadcast_strides(kept, input.shape()), 0,
                   [&](int64_t at) { y[at] = fold(kind, y[at], *next++); });
+  const size_t count = y.empty() ? 1 : x.size() / y.size();
   for (T& total : y) {
-    if (kind == Reduction::kMean) total /= static_cast<T>(x.size() / y.size());
+    if (kind == Reduction::kMean) total /= static_cast<T>(count);
     if (kind == Reduction::kL2) total = static_cast<T>(std::sqrt(std::max<T>(total, 0)));
   }
   return Tensor::from(input.dtype(), shape, y);

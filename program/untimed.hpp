@@ -44,7 +44,7 @@ class UntimedRun {
   bool wait(ActorId actor, ActorId other, std::optional<ReceiverId> inlet = std::nullopt);
   bool can_step(ActorId actor);
   bool can_fire(UnitId unit, Engine engine);
-  bool can_send(FlowId flow);
+  bool can_send(FlowId id);
   std::vector<ActorId> cycle() const;
   std::string name_of(ActorId actor) const;
 

@@ -102,7 +102,7 @@ class Tabulator {
     std::iota(codes.begin(), codes.end(), root.dtype == DType::kInt8 ? -128 : 0);
     Shape along(root.rank(), 1);
     along[code_axis] = shape[code_axis] = kTableSize;
-    const std::optional<Tensor> reals =
+    std::optional<Tensor> reals =
         evaluate(region, Tensor::from(root.dtype, along, codes).broadcast_to(shape));
     if (!reals || code_axis == 1) return reals;
     return reals->reshaped({kTableSize, reals->count() / kTableSize}).transposed({1, 0});

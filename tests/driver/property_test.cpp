@@ -1,0 +1,120 @@
+// A random small graph on a random chip gives what `infer` does, and never stalls.
+#include <cstdlib>
+
+#include "mapper/noc_mapper/buffers.hpp"
+#include "program/program_file.hpp"
+#include "tests/support/net.hpp"
+#include "tests/support/support.hpp"
+
+namespace tilecast::test {
+namespace {
+
+/// Adds one operator to any of the values so far, so that paths part and join at random.
+class RandomGraph {
+ public:
+  explicit RandomGraph(Net& net) : net_(net), random_(net.random()) {
+    values_ = {net.round(net.input(
+        {random_.between(1, 2), random_.between(1, 9), random_.between(1, 8), random_.between(1, 8)}))};
+    for (int64_t count = random_.between(2, 9); count > 0; --count)
+      values_.push_back(grow(random_.below(2) == 0 ? values_.back() : any()));
+  }
+
+  std::vector<ValueId> outputs() { return {values_.back(), net_.conv(any(), 3)}; }
+
+ private:
+  ValueId any() { return values_[random_.below(std::ssize(values_))]; }
+
+  ValueId rounded(ValueId x, float scale = 1) {
+    const bool is_signed = random_.below(2) == 0;
+    return net_.round(x, scale * static_cast<float>(0.7 + random_.unit()), is_signed ? -4 : 131,
+                      is_signed ? DType::kInt8 : DType::kUint8);
+  }
+
+  /// Another value with the same pixels.
+  ValueId partner(ValueId x) {
+    const ValueId other = any();
+    const Shape a = net_.shape_of(x);
+    const Shape b = net_.shape_of(other);
+    return a[2] == b[2] && a[3] == b[3] ? other : net_.conv(x, 2, 3);
+  }
+
+  ValueId grow(ValueId x) {
+    const Shape shape = net_.shape_of(x);
+    const Attributes pool = {{"kernel_shape", ints_attribute({3, 2})},
+                             {"strides", ints_attribute({random_.between(1, 3), 1})},
+                             {"auto_pad", "SAME_LOWER"}};
+    switch (random_.below(13)) {
+      case 0: return net_.conv(x, shape[1] * random_.between(1, 2), 3, 1, shape[1]);
+      case 1: return rounded(net_.op("MaxPool", {x}, pool));
+      case 2: return rounded(net_.op("AveragePool", {net_.op("LeakyRelu", {x})}, pool));
+      case 3:
+        return rounded(
+            net_.op(random_.below(2) == 0 ? "Add" : "Sub", {x, net_.conv(partner(x), shape[1], 3)}));
+      case 4: return rounded(net_.op("Concat", {partner(x), x}, {{"axis", int_attribute(1)}}));
+      case 5:
+        return rounded(net_.op("Mul", {x, net_.conv(rounded(net_.op("GlobalAveragePool", {x})), shape[1])}),
+                       20);
+      case 6:
+        return net_.op("Resize",
+                       {x, std::nullopt, net_.constant(floats({4}, {1, 1, shape[2] < 6 ? 2.5F : 0.5F, 1}))});
+      case 7: return rounded(net_.op("Softmax", {x}), 0.01F);
+      case 8:
+        return net_.op("Slice", {x, net_.ints({-1}), net_.ints({-99}), net_.ints({1}), net_.ints({-2})});
+      case 9: return net_.op("Unsqueeze", {net_.dense(net_.op("Flatten", {x}), 5), net_.ints({2, 3})});
+      case 10:
+        return net_.op("Pad", {x, net_.ints({0, 0, 1, 0, 0, 0, 0, 1})},
+                       {{"mode", random_.below(2) == 0 ? "edge" : "constant"}});
+      default: return net_.conv(x, random_.between(1, 12), random_.between(1, 4), random_.between(1, 3));
+    }
+  }
+
+  Net& net_;
+  Random& random_;
+  std::vector<ValueId> values_;
+};
+
+Arch random_chip(Random& random) {
+  Arch arch;
+  arch.tile = {random.between(8, 60), random.between(3, 12), random.between(1, 12),
+               random.between(1, 16), std::nullopt,          static_cast<Requant>(random.below(2))};
+  arch.noc = {random.between(8, 200), random.between(1, 4), random.between(2, 8),
+              random.between(2, 9),   random.between(1, 4), random.between(0, 2)};
+  arch.host.bytes_per_cycle = 0.3 + 8 * random.unit();
+  arch.mapping.slice_align = random.below(2) == 0;
+  arch.mapping.placement = static_cast<Placement>(random.below(2));
+  return arch;
+}
+
+class RandomModel : public testing::TestWithParam<int> {};
+
+/// $TILECAST_SEEDS sets how many seeds each part tries.
+TEST_P(RandomModel, RunsAsInferDoes) {
+  const char* wanted = std::getenv("TILECAST_SEEDS");
+  for (int i = 0; i < (wanted == nullptr ? 40 : std::atoi(wanted)); ++i) {
+    const int seed = GetParam() + 4 * i;
+    SCOPED_TRACE(seed);
+    Net net(seed);
+    const std::vector<ValueId> outputs = RandomGraph(net).outputs();
+    const Arch arch = random_chip(net.random());
+    Program program = decode_program(encode_program(net.map(outputs, arch)));
+    // Half of them run with the least buffers that the mapper holds to be enough.
+    if (i % 2 == 0) grow_until_live(program.stages[0], Dataflow(program.stages[0]));
+    const std::vector<Tensors> frames = {net.random_inputs(), net.random_inputs(), net.random_inputs()};
+    const Model model = net.convert(outputs);
+    int64_t checked = 0;
+    const FrameIo io{[&](int64_t frame) { return frames[frame]; },
+                     [&](int64_t frame, const Tensors& results) {
+                       checked += results == infer(model, frames[frame], arch.tile.requant) ? 1 : 0;
+                     }};
+    const Counters with_values = run_program(program, 3, io).run;
+    ASSERT_EQ(checked, 3);
+    const Counters without = run_program(program, 3, std::nullopt).run;
+    ASSERT_EQ(with_values.cycles, without.cycles);
+    ASSERT_EQ(with_values.flits.out, without.flits.out);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Part, RandomModel, testing::Range(0, 4));
+
+}  // namespace
+}  // namespace tilecast::test

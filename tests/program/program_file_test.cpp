@@ -1,0 +1,68 @@
+#include "program/program_file.hpp"
+
+#include "tests/support/net.hpp"
+#include "tests/support/support.hpp"
+
+namespace tilecast::test {
+namespace {
+
+/// x + 2x + 1 over two merged tiles, then ReLU by a table and a Softmax on the host: every part of the
+/// format.
+Program stored_program() {
+  Net net;
+  const ValueId x = net.round(net.input({1, 2, 2}));
+  const ValueId doubled =
+      net.op("Conv", {x, net.weights({2, 2, 1}, {2, 0, 0, 2}), net.constant(floats({2}, {1, 1}))});
+  const ValueId sum =
+      net.round(net.op("LeakyRelu", {net.op("Add", {doubled, x})}, {{"alpha", floats({}, {0.5})}}));
+  const ValueId greatest =
+      net.round(net.op("Max", {net.op("GlobalMaxPool", {sum}), net.constant(floats({}, {0}))}));
+  return net.map({sum, net.op("Softmax", {greatest}, {{"axis", int_attribute(1)}})},
+                 chip({"tile.crossbar.rows=1"}));
+}
+
+void expect_known_answer(const Program& program) {
+  const Tensors outputs = run(program, {{floats({1, 2, 2}, {1, -3, 1, 0})}})[0];
+  EXPECT_THAT(outputs[0].to<float>(), ElementsAre(4, -4, 4, 1));
+  EXPECT_THAT(outputs[1].to<float>(), ElementsAre(0.5, 0.5));
+}
+
+TEST(ProgramFile, ComesBackAsItWent) {
+  const std::string file = encode_program(stored_program());
+  EXPECT_EQ(encode_program(decode_program(file)), file);
+  expect_known_answer(decode_program(file));
+}
+
+/// The file is stored_program() as the first release wrote it. It must never be written again.
+TEST(ProgramFile, OfFormat1StillRuns) {
+  expect_known_answer(decode_program(contents(source_path("tests/program/format_1.tcp"))));
+}
+
+TEST(ProgramFile, IsRefusedIfDamagedOrNewer) {
+  std::string file = encode_program(stored_program());
+  EXPECT_THAT(refusal([&] { decode_program(file.substr(0, file.size() - 1)); }), HasSubstr("cut off"));
+  file.back() ^= 1;
+  EXPECT_THAT(refusal([&] { decode_program(file); }), HasSubstr("damaged"));
+  EXPECT_THAT(refusal([] { decode_program("tilecast program 2 x\n"); }), HasSubstr("format 2"));
+  EXPECT_THAT(refusal([] { decode_program("{}"); }), HasSubstr("not a tilecast program"));
+}
+
+TEST(ProgramFile, IsRefusedIfItDoesNotHoldTogether) {
+  const std::vector<std::pair<std::function<void(Stage&)>, std::string>> cases = {
+      {[](Stage& stage) { stage.units[UnitId(0)].position.x = 99; }, "out of range"},
+      {[](Stage& stage) { stage.units[UnitId(0)].ports[0].inlets[0].copies[0].count = 99; },
+       "channels are out of range"},
+      {[](Stage& stage) { stage.units[UnitId(0)].ports[0].inlets[0].flow = FlowId(99); },
+       "does not suit its flow"},
+      {[](Stage& stage) { stage.flows[FlowId(0)].route.pop_back(); }, "breaks off"},
+      {[](Stage& stage) { stage.units[UnitId(0)].steps.emplace_back(Leaky()); }, "vector step"},
+  };
+  for (const auto& [spoil, cause] : cases) {
+    Program program = stored_program();
+    spoil(program.stages[0]);
+    EXPECT_THAT(refusal([&] { decode_program(encode_program(program)); }), HasSubstr(cause));
+  }
+}
+
+}  // namespace
+}  // namespace tilecast::test

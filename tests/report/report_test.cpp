@@ -1,0 +1,31 @@
+#include "driver/commands.hpp"
+#include "report/dot.hpp"
+#include "report/plot.hpp"
+#include "report/table.hpp"
+#include "tests/support/support.hpp"
+
+namespace tilecast::test {
+namespace {
+
+TEST(Reports, KeepNamesAsText) {
+  Graph graph;
+  graph.nodes = {{"a\"]; b [label=<\\N&lt;>", "Relu"}};
+  EXPECT_THAT(graph_dot(graph), HasSubstr(R"(label="a\"]; b [label=<\\N&amp;lt;>\nRelu\n"];)"));
+  EXPECT_THAT(plot_svg({"<script>&"}), HasSubstr(">&lt;script&gt;&amp;<"));
+}
+
+TEST(Reports, AlignColumnsByCharacters) {
+  Table table({"name", ">n"});
+  table.add({"gr\u00f6\u00dfe", "10"});
+  EXPECT_EQ(table.text(), "name    n\ngr\u00f6\u00dfe  10\n");
+}
+
+TEST(Manual, HasTheTablesThatTheCodeGives) {
+  EXPECT_THAT(contents(source_path("docs/chip.md")), HasSubstr(keys_table()))
+      << "paste in `tilecast list keys`";
+  EXPECT_THAT(contents(source_path("docs/operators.md")), HasSubstr(operators_table()))
+      << "paste in `tilecast list operators`";
+}
+
+}  // namespace
+}  // namespace tilecast::test

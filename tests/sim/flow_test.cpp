@@ -1,0 +1,95 @@
+// The two ends of flows, over a real mesh, with receivers that stall.
+#include <deque>
+
+#include "sim/endpoint.hpp"
+#include "sim/mesh/network.hpp"
+#include "tests/support/net.hpp"
+#include "tests/support/support.hpp"
+
+namespace tilecast::test {
+namespace {
+
+struct Wires final : GrantWires, Alarm {
+  void connect(ReceiverId /*receiver*/, Outflow& /*outflow*/, size_t /*index*/) override {}
+  void grant(ReceiverId /*receiver*/, int64_t /*pixels*/, Cycle /*cycle*/) override {}
+  void ring(Cycle /*cycle*/) override {}
+};
+
+struct Station final : Terminal {
+  Station(const Fabric& view, Random& stalls) : fabric(view), endpoint(fabric), random(stalls) {
+    fabric.mesh.attach(fabric.at, *this);
+  }
+  std::optional<Packet> take(Cycle now) override { return endpoint.take(now); }
+  void deliver(int64_t tag, Cycle now) override {
+    overtaken += fabric.messages[tag].offset < latest ? 1 : 0;
+    latest = std::max(latest, fabric.messages[tag].offset);
+    endpoint.deliver(tag, now);
+    if (random.below(3) == 0) fabric.mesh.pause(fabric.at, now + random.below(30));
+  }
+
+  Fabric fabric;
+  Endpoint endpoint;
+  Random& random;
+  int64_t latest = 0;
+  int64_t overtaken = 0;
+};
+
+TEST(Flows, BringEveryByteOnceAndInOrderThoughPacketsOvertake) {
+  constexpr int64_t kPixels = 40;
+  int64_t overtaken = 0;
+  for (uint64_t seed = 0; seed < 60; ++seed) {
+    SCOPED_TRACE(seed);
+    Net net(seed);
+    Random& random = net.random();
+    const int64_t channels = random.between(1, 20);
+    // Every cluster reads the whole input, so one multicast goes from the host to all tiles.
+    Arch arch = chip({"tile.crossbar.cols=20"});
+    arch.mesh.width = random.between(1, 6);
+    arch.noc = {random.between(8, 70), random.between(1, 5), random.between(2, 8), random.between(2, 9)};
+    Program program =
+        net.map({net.dense(net.round(net.input({kPixels, channels})), 20 * random.between(1, 6))}, arch);
+    Stage& stage = program.stages[0];
+    for (Unit& unit : stage.units) unit.ports[0].inlets[0].capacity_pixels = kPixels;
+    const Dataflow dataflow(stage);
+    Messages messages;
+    Network network(program.mesh, arch.noc);
+    Wires wires;
+    std::deque<Station> stations;
+    const auto station_at = [&](Attachment at) -> Endpoint& {
+      return stations
+          .emplace_back(Fabric{{program, stage, dataflow, messages, true}, at, network, wires, wires}, random)
+          .endpoint;
+    };
+    std::deque<PortBuffer> buffers;
+    for (const ReceiverId id : dataflow.flows[FlowId(0)].receivers) {
+      buffers.emplace_back(channels, Element::kInt8);
+      station_at(attachment_of(dataflow.receivers[id], stage, program.host_port))
+          .add_inflow(id, buffers.back());
+    }
+    std::vector<std::byte> sent(kPixels * channels);
+    for (std::byte& byte : sent) byte = static_cast<std::byte>(random.below(256));
+    Outflow& outflow = station_at(program.host_port).add_outflow(FlowId(0));
+    std::ranges::copy(sent, outflow.append(kPixels));
+    for (int64_t pixel = 0; pixel < kPixels; ++pixel) outflow.produce(1, pixel * 2);
+    while (const auto next = network.next_cycle()) network.step(*next);
+    ASSERT_TRUE(network.at_rest());
+    for (const PortBuffer& buffer : buffers)
+      ASSERT_TRUE(std::equal(sent.begin(), sent.end(), buffer.pixels.at(0)));
+    for (const Station& station : stations) overtaken += station.overtaken;
+  }
+  EXPECT_GT(overtaken, 0);
+}
+
+TEST(TimedCount, TakesRisesInAnyOrder) {
+  TimedCount count(1);
+  count.add(2, 10);
+  count.add(4, 5);
+  EXPECT_EQ(count.reaches(5), 5);
+  EXPECT_EQ(count.reaches(6), 10);
+  EXPECT_EQ(count.reaches(8), kNever);
+  EXPECT_EQ(count.at(9), 5);
+  EXPECT_EQ(count.at(10), 7);
+}
+
+}  // namespace
+}  // namespace tilecast::test

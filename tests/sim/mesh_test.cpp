@@ -1,0 +1,173 @@
+#include <deque>
+#include <map>
+
+#include "ir/random.hpp"
+#include "ir/text.hpp"
+#include "sim/mesh/network.hpp"
+#include "sim/mesh/traffic.hpp"
+#include "tests/support/support.hpp"
+
+namespace tilecast::test {
+namespace {
+
+NocConfig router(int64_t vcs, int64_t depth, int64_t flits) { return {128, vcs, depth, flits}; }
+
+/// Sends its queue, counts what it gets, and may stall after each packet.
+struct Node final : Terminal {
+  Node(Network& mesh, Position place, Random* stalls = nullptr)
+      : network(mesh), at{place, kLocal}, random(stalls) {
+    network.attach(at, *this);
+    network.poke(at, 0);
+  }
+  std::optional<Packet> take(Cycle /*now*/) override {
+    return sent < queue.size() ? std::optional(queue[sent++]) : std::nullopt;
+  }
+  void deliver(int64_t tag, Cycle now) override {
+    got.push_back(tag);
+    if (random != nullptr && random->below(4) == 0) network.pause(at, now + random->below(400));
+  }
+
+  Network& network;
+  Attachment at;
+  Random* random;
+  std::vector<Packet> queue;
+  size_t sent = 0;
+  std::vector<int64_t> got;
+};
+
+void run_out(Network& network) {
+  while (const auto next = network.next_cycle()) network.step(*next);
+}
+
+TEST(Mesh, IdleLatencyFollowsTheFormulaExactly) {
+  for (const int32_t links : {0, 1, 5}) {
+    for (const int32_t flits : {1, 2, 4, 9, 20}) {
+      for (const int64_t depth : {1, 2, 4, 6, 8}) {
+        const int64_t expected =
+            4 * links + flits + 5 + (flits - 1) / depth * std::max<int64_t>(0, 6 - depth);
+        EXPECT_EQ(run_trace({6, 1}, router(2, depth, 8), {{3, 0, {links}, flits}}).max_latency, expected)
+            << links << " " << flits << " " << depth;
+      }
+    }
+  }
+}
+
+TEST(Mesh, AHopCostsTheRouterAndTheLink) {
+  for (const int64_t router_cycles : {1, 2, 5, 300}) {
+    for (const int64_t link_cycles : {0, 1, 4}) {
+      const NocConfig noc{128, 2, 8, 4, router_cycles, link_cycles};
+      // Two cycles to enter, five routers with the channel after each, and three more flits.
+      EXPECT_EQ(run_trace({3, 3}, noc, {{0, 0, {8}, 4}}).max_latency,
+                2 + 5 * (router_cycles + link_cycles) + 3);
+    }
+  }
+}
+
+TEST(Mesh, AMulticastCrossesEachLinkOnceAndLosesNoTime) {
+  const TrafficResult result = run_trace({4, 2}, router(1, 4, 4), {{0, 0, {1, 3, 5}, 4}});
+  EXPECT_EQ(result.max_latency, 4 * 3 + 4 + 5);
+  EXPECT_EQ(result.flits.hops({4, 2}), 4 * 4);
+}
+
+TEST(Mesh, OneFlowCarriesWhatItDoesInBookSim) {
+  // Measured with BookSim2 at commit 28f43299.
+  const std::vector<std::pair<NocConfig, double>> cases = {{router(1, 8, 1), 0.5},
+                                                           {router(1, 8, 4), 0.8},
+                                                           {router(2, 8, 4), 1},
+                                                           {router(2, 4, 2), 1},
+                                                           {router(2, 4, 8), 0.727}};
+  for (const auto& [noc, rate] : cases) {
+    const std::vector<TracedPacket> trace(4000, {0, 0, {3}, static_cast<int32_t>(noc.packet_flits)});
+    EXPECT_NEAR(run_trace({4, 1}, noc, trace).accepted_rate * 4, rate, 0.004);
+  }
+}
+
+TEST(Mesh, MatchesBookSimsCurves) {
+  if (!std::filesystem::exists(shared_path("reference")))
+    GTEST_SKIP() << "the shared reference results are missing";
+  const std::map<std::string, Pattern> patterns = {
+      {"uniform", Pattern::kUniform}, {"transpose", Pattern::kTranspose}, {"bitcomp", Pattern::kBitcomp}};
+  const std::vector<std::string> lines =
+      split(trimmed(contents(shared_path("reference/noc_curves.csv"))), '\n');
+  ASSERT_GT(lines.size(), 1);
+  for (size_t line = 1; line < lines.size(); ++line) {
+    const std::vector<std::string> cell = split(lines[line], ',');
+    const MeshSize mesh{std::stoi(cell[1]), std::stoi(cell[2])};
+    const TrafficResult result =
+        run_traffic(mesh, router(std::stoi(cell[4]), std::stoi(cell[5]), std::stoi(cell[6])),
+                    {patterns.at(cell[3]), std::stod(cell[7]), 2'000'000 / mesh.routers()});
+    EXPECT_NEAR(result.mean_latency / std::stod(cell[8]), 1, 0.05) << lines[line];
+  }
+}
+
+TEST(Mesh, SaysWhenItIsSaturatedAndEnds) {
+  EXPECT_FALSE(run_traffic({4, 4}, router(2, 4, 4), {Pattern::kUniform, 0.1, 2000}).saturated());
+  // Every packet is for one node, whose port takes at most a flit a cycle.
+  const TrafficResult result = run_traffic({4, 4}, router(2, 8, 4), {Pattern::kHotspot, 0.9, 2000, 0, 1});
+  EXPECT_TRUE(result.saturated());
+  EXPECT_GT(result.undelivered, 0);
+  EXPECT_NEAR(result.accepted_rate, 1.0 / 16, 0.001);
+}
+
+TEST(Mesh, DeliversEveryPacketOnceAndConservesCredits) {
+  for (uint64_t seed = 0; seed < 300; ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    const MeshSize mesh{static_cast<int32_t>(random.between(1, 6)),
+                        static_cast<int32_t>(random.between(1, 4))};
+    const NocConfig noc{128,
+                        seed % 20 == 0 ? 32 : random.between(1, 5),
+                        random.between(1, 8),
+                        8,
+                        random.between(1, 4),
+                        random.between(0, 2)};
+    Network network(mesh, noc);
+    std::deque<Node> nodes;
+    for (int32_t node = 0; node < mesh.routers(); ++node)
+      nodes.emplace_back(network, mesh.position(node), &random);
+    std::deque<Route> routes;
+    std::vector<std::vector<int64_t>> expected(nodes.size());
+    int64_t hops = 0;
+    for (int64_t tag = 0; tag < 300; ++tag) {
+      Node& sender = nodes[random.below(mesh.routers())];
+      std::vector<Attachment> ends;
+      for (int64_t draws = random.below(2) == 0 ? 1 : random.between(1, 6); draws > 0; --draws) {
+        const int64_t end = random.below(mesh.routers());
+        if (std::ranges::count(ends, nodes[end].at) > 0) continue;
+        ends.push_back(nodes[end].at);
+        expected[end].push_back(tag);
+      }
+      const auto flits = static_cast<int32_t>(random.between(1, ends.size() > 1 ? noc.vc_depth : 12));
+      sender.queue.push_back({&routes.emplace_back(xy_route(mesh, sender.at.router, ends)), {}, flits, tag});
+      hops += flits * (std::ssize(routes.back()) - 1);
+    }
+    run_out(network);
+    ASSERT_TRUE(network.at_rest());
+    ASSERT_EQ(network.flits().hops(mesh), hops);
+    for (size_t node = 0; node < nodes.size(); ++node) {
+      std::ranges::sort(nodes[node].got);
+      ASSERT_EQ(nodes[node].got, expected[node]);
+    }
+  }
+}
+
+TEST(Mesh, NamesTheLinksOfADeadlock) {
+  const MeshSize mesh{2, 2};
+  Network network(mesh, router(1, 2, 20));
+  const std::vector<Side> round = {kEast, kSouth, kWest, kNorth};
+  std::deque<Node> nodes;
+  std::deque<Route> routes;
+  Position at;
+  for (size_t i = 0; i < 4; at = beside(at, round[i++])) {
+    nodes.emplace_back(network, at).queue = {
+        {&routes.emplace_back(route_of_paths(mesh, at, {{round[i], round[(i + 1) % 4], kLocal}})), {}, 20}};
+  }
+  run_out(network);
+  EXPECT_FALSE(network.at_rest());
+  EXPECT_THAT(network.waits(),
+              testing::AllOf(testing::SizeIs(4),
+                             testing::Contains("a packet in router (1, 0) waits for the link to (1, 1)")));
+}
+
+}  // namespace
+}  // namespace tilecast::test
