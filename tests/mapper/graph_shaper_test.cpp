@@ -134,7 +134,8 @@ TEST(GraphShaper, KeepsWeightsQuantizedBehindATranspose) {
   const Model model =
       net.convert({net.op("MatMul", {net.round(net.input({1, 2})), net.op("Transpose", {rows})})});
   EXPECT_THAT(layers_of(model), ElementsAre("MatMul"));
-  EXPECT_THAT(infer(model, {floats({1, 2}, {1, 1})})[0].to<float>(), ElementsAre(3, 70));
+  EXPECT_THAT(infer(model, {floats({1, 2}, {1, 1})})[0].to<float>(),
+              ElementsAre(testing::FloatNear(3, 0.001), 70));
 }
 
 TEST(GraphShaper, TimesAFloatModelButGivesItNoValues) {

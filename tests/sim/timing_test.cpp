@@ -71,7 +71,8 @@ TEST(Stall, NamesTheCycleOfWaits) {
   Net net;
   const ValueId x = net.conv(net.round(net.input({1, 2, 8, 8})), 2);
   Program program = net.map({net.round(net.op("Add", {net.conv(net.conv(x, 2, 3), 2, 3), x}))}, chip());
-  program.stages[0].units.back().ports.back().inlets[0].capacity_pixels = 2;
+  Inlet& residual = program.stages[0].units.back().ports.back().inlets[0];
+  residual.capacity_pixels = program.stages[0].flows[residual.flow].queue_pixels = 2;
   EXPECT_THAT(
       [&] { run_program(program, 1, std::nullopt); },
       testing::ThrowsMessage<CheckError>(testing::AllOf(
