@@ -32,9 +32,7 @@ def read_split(folder: Path, split: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False), nn.BatchNorm2d(outputs)
-    )
+    return nn.Sequential(nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False), nn.BatchNorm2d(outputs))
 
 
 class Residual(nn.Module):
@@ -125,9 +123,7 @@ def main() -> None:
             input_names=["image"],
             output_names=["scores"],
         )
-        quantization.quantize_static(
-            exported, quantized, Calibration(images[:CALIBRATION_IMAGES]), per_channel=True
-        )
+        quantization.quantize_static(exported, quantized, Calibration(images[:CALIBRATION_IMAGES]), per_channel=True)
         print(f"float: {accuracy(exported, test_images, test_labels):.2%} of the test set")
     print(f"int8: {accuracy(quantized, test_images, test_labels):.2%} of the test set")
     np.save(options.out / "images.npy", test_images[:KEPT_IMAGES])

@@ -84,7 +84,9 @@ def depthwise(net, x):
 def transposed(net, x):
     x, group = net.conv(x, 4), net.pick(1, 2)
     weights = net.weights(4, 6 // group, 3, net.pick(2, 4), fan_in=8)
-    shaping = net.pick({"pads": [1, 0, 0, 1], "output_padding": [1, 0]}, {"auto_pad": "SAME_UPPER"}, {"dilations": [2, 1]})
+    shaping = net.pick(
+        {"pads": [1, 0, 0, 1], "output_padding": [1, 0]}, {"auto_pad": "SAME_UPPER"}, {"dilations": [2, 1]}
+    )
     return net.op("ConvTranspose", x, weights, net.weights(6), strides=[2, 2], group=group, **shaping)
 
 
@@ -101,7 +103,14 @@ def max_pool(net, x):
 
 
 def average_pool(net, x):
-    return net.op("AveragePool", x, kernel_shape=[3, 3], strides=[net.pick(1, 2), 2], pads=[1] * 4, count_include_pad=net.pick(0, 1))
+    return net.op(
+        "AveragePool",
+        x,
+        kernel_shape=[3, 3],
+        strides=[net.pick(1, 2), 2],
+        pads=[1] * 4,
+        count_include_pad=net.pick(0, 1),
+    )
 
 
 def average_pool_ceil(net, x):

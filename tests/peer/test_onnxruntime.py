@@ -58,7 +58,9 @@ def quantized(net, model, frames, form):
     # onnxruntime's quantizer gives a grouped ConvTranspose per-channel scales that onnxruntime then rejects.
     per_channel = net.pick(False, True) and all(node.op_type != "ConvTranspose" for node in net.nodes)
     path = model.with_name("int8.onnx")
-    quantization.quantize_static(model, path, Frames(frames), form, per_channel=per_channel, activation_type=activations, weight_type=weights)
+    quantization.quantize_static(
+        model, path, Frames(frames), form, per_channel=per_channel, activation_type=activations, weight_type=weights
+    )
     return path
 
 
@@ -90,7 +92,9 @@ def test_float_block(block, seed, tmp_path):
     net = Net(seed)
     model, frames = saved(net, block(net, net.conv("x")), tmp_path)
     np.testing.assert_allclose(tilecast("infer", model, frames)[1], expected(model, frames), rtol=1e-4, atol=1e-5)
-    result = json.loads(subprocess.check_output([os.environ.get("TILECAST", "build/tilecast"), "inspect", model, "--json"]))
+    result = json.loads(
+        subprocess.check_output([os.environ.get("TILECAST", "build/tilecast"), "inspect", model, "--json"])
+    )
     assert result["device_macs"] == result["macs"]
     assert any(op["reason"] for op in result["operators"]) == (block in THROUGH_THE_HOST)
 
