@@ -68,7 +68,7 @@ std::vector<TracedPacket> parse_trace(std::string_view csv, MeshSize mesh, const
   for (int64_t number = 1; !csv.empty(); ++number) {
     const std::string_view line = csv.substr(0, csv.find(newline));
     csv.remove_prefix(std::min(csv.size(), line.size() + 1));
-    if (line.find_first_not_of(" \t\r,;") == std::string_view::npos || line.starts_with('#')) continue;
+    if (line.find_first_not_of(" \t\r,;") == std::string_view::npos) continue;
     at_place(fmt::format("line {}", number), [&] {
       if (!columns.empty())
         return trace.push_back(read_packet(columns, cells_of(line, separator), mesh, noc));

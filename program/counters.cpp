@@ -15,8 +15,8 @@ class Busiest {
   /// The first part that is offered wins a tie.
   template <class Name>
   void offer(BottleneckKind kind, double cycles_per_frame, const Name& name) {
-    const double utilization = std::min(1.0, cycles_per_frame / interval_cycles_);
-    if (utilization > best_.utilization) best_ = {kind, name(), utilization};
+    if (cycles_per_frame > best_.cycles_per_frame)
+      best_ = {kind, name(), std::min(1.0, cycles_per_frame / interval_cycles_), cycles_per_frame};
   }
   const Bottleneck& best() const { return best_; }
 

@@ -43,6 +43,7 @@ struct Bottleneck {
   std::string name;
   /// The share of the interval for which it works.
   double utilization = 0;
+  double cycles_per_frame = 0;
 };
 
 /// The pace of frames that follow each other without a gap.

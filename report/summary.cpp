@@ -53,7 +53,7 @@ std::string chip_lines(const Program& program) {
                                    counted(std::ssize(program.layers), "layer"),
                                    with_si_prefix(static_cast<double>(device_macs(program))),
                                    with_si_prefix(static_cast<double>(program.host_macs)))) +
-         line("chip", fmt::format("{}: {} of a {}x{} mesh at {} MHz, with up to {} KiB of buffers each",
+         line("chip", fmt::format("{}: {} in a mesh of {}x{} at {} MHz, with up to {} KiB of buffers each",
                                   program.arch.name, counted(tiles_used(program), "tile"), program.mesh.width,
                                   program.mesh.height, program.arch.clock_mhz,
                                   with_commas(fullest_tile_kib(program))));

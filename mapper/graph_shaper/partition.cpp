@@ -13,6 +13,11 @@
 namespace tilecast {
 namespace {
 
+/// Twice a 4K image. The mapper keeps tables with an entry for each pixel.
+constexpr int64_t kMaxPixels = int64_t{1} << 24;
+/// Steps call each other, so their number must be bounded. A longer chain goes on in another layer.
+constexpr size_t kMaxLayerOperators = 64;
+
 /// A layer that later nodes may still join.
 struct Draft {
   Lanes lanes;
@@ -209,7 +214,8 @@ class Partitioner {
 
   bool try_to_join(const Operator& op, ValueId main) {
     const std::optional<size_t> index = places_[main].open_draft;
-    if (!index || readers_[main] != 1) return false;
+    if (!index || readers_[main] != 1 || drafts_[*index].layer.operators.size() >= kMaxLayerOperators)
+      return false;
     try {
       const Draft& draft = drafts_[*index];
       Applied applied = apply(op, draft.lanes, main, draft.axis, std::ssize(draft.layer.sides));
@@ -273,6 +279,7 @@ class Partitioner {
                                      graph_.values[input].quantization,
                                      {},
                                      graph_.values[output()].quantization});
+    require_few_pixels(graph_.values[output()], axis);
     draft.value = output();
     draft.axis = axis;
     draft.last_node = index_;
@@ -297,7 +304,14 @@ class Partitioner {
     places_[id].view.emplace(draft.layer.output, device.streams.back(), value.type.shape, draft.axis);
   }
 
+  static void require_few_pixels(const Value& value, int64_t axis) {
+    require(value.type.count() / value.type.shape[axis] <= kMaxPixels,
+            "tensor '{}' has shape {}, but tiles take at most {} pixels a frame; use a smaller input",
+            value.name, shape_text(value.type.shape), kMaxPixels);
+  }
+
   static Stream stream_of(const Value& value, int64_t axis) {
+    require_few_pixels(value, axis);
     const int64_t channels = value.type.shape[axis];
     return {value.name, value.type.count() / channels, channels,
             value.is_plain_8_bit() ? Element::kInt8 : Element::kInt32};

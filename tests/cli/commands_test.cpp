@@ -126,6 +126,9 @@ TEST_F(Commands, DriveTheMeshWithATraceOrACurve) {
   EXPECT_EQ(Json::parse(call("a", {"noc", "--trace", trace, "--json"}))["packet_latency"], 4 * 14 + 4 + 5);
   EXPECT_THAT(tilecast({"noc", "--trace", scratch.write("u.csv", "cycle,source,destination\n0,0,64\n")}).err,
               HasSubstr("u.csv: line 2: destination is '64'"));
+  EXPECT_THAT(
+      tilecast({"noc", "--trace", scratch.write("v.csv", "cycle,source,destination\n#N/A,0,1\n")}).err,
+      HasSubstr("line 2: cycle"));
   for (const std::string pattern : {"uniform", "transpose", "bitcomp", "neighbour", "hotspot", "multicast"}) {
     call("b", {"noc", "--pattern", pattern, "--rate", "0.02,0.9", "--cycles", "1000", "--set", "noc.vcs=1"});
     const Json points = json("b/noc.json")["points"];

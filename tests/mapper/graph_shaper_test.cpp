@@ -138,6 +138,17 @@ TEST(GraphShaper, KeepsWeightsQuantizedBehindATranspose) {
               ElementsAre(testing::FloatNear(3, 0.001), 70));
 }
 
+TEST(GraphShaper, BoundsTheLengthOfALayerAndTheSizeOfAMap) {
+  Net net;
+  ValueId x = net.round(net.input({1, 2}));
+  for (int i = 0; i < 100; ++i) x = net.op("Neg", {x});
+  const Model model = net.convert({net.round(x)});
+  EXPECT_EQ(layers_of(model).size(), 2);
+  EXPECT_THAT(infer(model, {floats({1, 2}, {3, -4})})[0].to<float>(), ElementsAre(3, -4));
+  const ValueId huge = net.conv(net.round(net.input({1, 1, 5000, 5000})), 1);
+  EXPECT_THAT(refusal([&] { net.convert({huge}); }), HasSubstr("at most 16777216 pixels"));
+}
+
 TEST(GraphShaper, TimesAFloatModelButGivesItNoValues) {
   Net net;
   const ValueId y = net.op("MatMul", {net.input({1, 2}), net.constant(floats({2, 1}, {1, 2}))});
