@@ -65,8 +65,8 @@ class Job {
     extend(facts_.notes, host_notes(program));
     if (!measured.steady.settled)
       facts_.notes.emplace_back(
-          "the gaps between frames did not settle; the interval is their mean over the last half of a long "
-          "run");
+          "the gaps between frames had not settled when the measurement was cut short; the interval is their "
+          "mean over its last half");
     facts_.model_name = program.model_name;
     close_facts();
     folder_.append(kResultFile, result_json(program, measured, facts_));
