@@ -42,7 +42,7 @@ class CommandLine {
     }
     const Printed printed = [&] {
       ProgressBar bar;
-      request_.progress = [&bar](std::string_view task, int64_t done, int64_t total) {
+      request_.progress = [&bar](std::string_view task, double done, int64_t total) {
         bar.show(task, done, total);
       };
       return command_();

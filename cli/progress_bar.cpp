@@ -23,12 +23,13 @@ ProgressBar::~ProgressBar() {
   if (shown_) std::fputs(kWipeLine, stderr);
 }
 
-void ProgressBar::show(std::string_view task, int64_t done, int64_t total) {
+void ProgressBar::show(std::string_view task, double done, int64_t total) {
   const auto now = std::chrono::steady_clock::now();
   if (!on_terminal_ || now < next_draw_) return;
   next_draw_ = now + 100ms;
   shown_ = true;
-  std::fputs(fmt::format("{}{} [{:<{}}] {}/{}", kWipeLine, task, std::string(kWidth * done / total, '#'),
+  std::fputs(fmt::format("{}{} [{:<{}}] {:.1f}/{}", kWipeLine, task,
+                         std::string(static_cast<size_t>(kWidth * done / static_cast<double>(total)), '#'),
                          kWidth, done, total)
                  .c_str(),
              stderr);

@@ -13,7 +13,7 @@ class ProgressBar {
   ProgressBar(const ProgressBar&) = delete;
   ~ProgressBar();
 
-  void show(std::string_view task, int64_t done, int64_t total);
+  void show(std::string_view task, double done, int64_t total);
 
  private:
   bool on_terminal_;

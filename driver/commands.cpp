@@ -209,7 +209,7 @@ Printed infer_command(const Request& request) {
   const UntiledModel untiled(model, arch.tile.requant);
   for (int64_t frame = 0; io && frame < facts.frames; ++frame) {
     io->outputs(frame, untiled.run(io->inputs(frame)));
-    if (request.progress) request.progress("frames", frame + 1, facts.frames);
+    if (request.progress) request.progress("frames", static_cast<double>(frame + 1), facts.frames);
   }
   dump.write(job.folder(), model, nullptr);
   job.close_facts();

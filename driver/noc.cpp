@@ -58,7 +58,8 @@ Printed noc_command(const Request& request, const NocRequest& noc) {
     for (const double rate : rates) {
       traffic.rate = rate;
       report.points.push_back(run_traffic(mesh, arch.noc, traffic));
-      if (request.progress) request.progress("rates", std::ssize(report.points), std::ssize(rates));
+      if (request.progress)
+        request.progress("rates", static_cast<double>(report.points.size()), std::ssize(rates));
     }
   }
   if (folder) {

@@ -67,6 +67,17 @@ TEST(Timing, ASlowHostSetsThePaceInEitherDirection) {
   }
 }
 
+TEST(Progress, MovesWithinOneFrame) {
+  Net net;
+  const Program program = net.map({net.dense(net.round(net.input({200, 112})), 1)}, chip());
+  std::vector<double> shown;
+  run_program(program, 1, std::nullopt, [&](std::string_view task, double done, int64_t /*total*/) {
+    if (task == "latency") shown.push_back(done);
+  });
+  // Each pixel fills a packet, and every 64th packet is reported.
+  EXPECT_THAT(shown, ElementsAre(0.32, 0.64, 0.96));
+}
+
 TEST(Stall, NamesTheCycleOfWaits) {
   Net net;
   const ValueId x = net.conv(net.round(net.input({1, 2, 8, 8})), 2);
