@@ -40,12 +40,15 @@ void Window::sources(int64_t output_pixel, int64_t* pixels) const {
   const int64_t line = output_pixel / x.output;
   const int64_t column = output_pixel % x.output;
   const int64_t item = batch == 1 ? 0 : line / y.output;
-  for (int64_t ky = 0; ky < y.kernel; ++ky) {
+  // The last row holds the columns until its own turn comes.
+  const int64_t width = x.kernel;
+  int64_t* const places = pixels + (y.kernel - 1) * width;
+  for (int64_t kx = 0; kx < width; ++kx) places[kx] = x.source(column, kx);
+  for (int64_t ky = 0; ky < y.kernel; ++ky, pixels += width) {
     const int64_t row = y.source(line - item * y.output, ky);
-    for (int64_t kx = 0; kx < x.kernel; ++kx) {
-      const int64_t place = x.source(column, kx);
-      *pixels++ = row == kPadding || place == kPadding ? kPadding : (item * y.input + row) * x.input + place;
-    }
+    const int64_t start = (item * y.input + row) * x.input;
+    for (int64_t kx = 0; kx < width; ++kx)
+      pixels[kx] = (row | places[kx]) < 0 ? kPadding : start + places[kx];
   }
 }
 

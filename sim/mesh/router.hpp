@@ -12,7 +12,7 @@ struct CycleSlots {
   Slot& source_credits;
 };
 
-/// Takes in the flits and credits that are due, and runs one cycle of each router that has work.
+/// Takes in the flits and credits that are due, and runs one cycle of the routers.
 void step_routers(Routers& routers, const CycleSlots& slots);
 
 }  // namespace tilecast::mesh
