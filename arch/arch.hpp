@@ -2,17 +2,22 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "arch/cost_table.hpp"
+#include "arch/geometry.hpp"
 #include "ir/step.hpp"
 
 namespace tilecast {
 
-enum class Tiling : uint8_t { kBlocks };
+enum class Tiling : uint8_t { kBlocks, kDense };
+enum class Objective : uint8_t { kThroughput, kLatency };
 enum class Placement : uint8_t { kSnake, kZigzag, kAnneal };
-enum class Routing : uint8_t { kXy };
+enum class Routing : uint8_t { kXy, kBalanced };
+enum class MergeNetwork : uint8_t { kShared, kSeparate };
 
 inline constexpr int64_t kMaxMeshSide = 256;
 
@@ -22,13 +27,32 @@ struct MeshConfig {
   std::optional<int64_t> height;
 };
 
+/// What a crossbar is made of. Sub-arrays are measured in cells.
+struct ArrayConfig {
+  int64_t cell_bits = 2;
+  bool sign_pairs = false;
+  int64_t dac_bits = 1;
+  int64_t subarray_rows = 128;
+  int64_t subarray_cols = 128;
+  std::optional<int64_t> active_rows;
+  std::optional<int64_t> adcs;
+  double adc_mhz = 1280;
+  double read_ns = 10;
+
+  bool operator==(const ArrayConfig&) const = default;
+};
+
 struct TileConfig {
   int64_t rows = 1280;
   int64_t cols = 256;
-  int64_t mvm_cycles = 32;
+  /// Absent if it follows from `array`: see arch/crossbar.hpp.
+  std::optional<int64_t> mvm_cycles = 32;
   int64_t vector_lanes = 64;
   std::optional<int64_t> buffer_kib;
   Requant requant = Requant::kFloat;
+  int64_t sum_bits = 32;
+  int64_t write_cycles = 100;
+  ArrayConfig array;
 };
 
 struct NocConfig {
@@ -38,6 +62,9 @@ struct NocConfig {
   int64_t packet_flits = 8;
   int64_t router_cycles = 3;
   int64_t link_cycles = 1;
+  MergeNetwork merge_network = MergeNetwork::kShared;
+
+  int32_t meshes() const { return merge_network == MergeNetwork::kSeparate ? 2 : 1; }
 
   /// The most that one packet carries behind its header. A multicast packet must fit in one virtual channel.
   int64_t payload_bytes(bool multicast) const {
@@ -45,12 +72,27 @@ struct NocConfig {
   }
   /// The length of a packet, header included.
   int64_t flits_for(int64_t payload_bytes) const { return 1 + ceil_div(payload_bytes * 8, link_bits); }
+  /// A link's time for each byte, in packets that are as full as they can be.
+  double byte_cycles(bool multicast) const {
+    return static_cast<double>(flits_for(payload_bytes(multicast))) /
+           static_cast<double>(payload_bytes(multicast));
+  }
   /// How long a receiver's grant of room takes to reach a sender `hops` links away.
   int64_t grant_cycles(int64_t hops) const { return 1 + hops * link_cycles; }
 };
 
+/// An edge of the mesh, and the row or column there.
+struct EdgePlace {
+  Side side = kWest;
+  int32_t along = 0;
+
+  bool operator==(const EdgePlace&) const = default;
+};
+
 struct HostConfig {
   double bytes_per_cycle = 64;
+  int64_t latency_cycles = 0;
+  std::vector<EdgePlace> ports = {EdgePlace()};
 };
 
 struct MappingConfig {
@@ -61,6 +103,12 @@ struct MappingConfig {
   Routing routing = Routing::kXy;
   int64_t seed = 0;
   std::vector<std::string> host_operators;
+  Objective objective = Objective::kThroughput;
+  int64_t batch = 8;
+  /// By the name of a node of the layer, and by tile key.
+  std::map<std::string, int64_t> replicas;
+  std::map<std::string, Position> places;
+  std::vector<Position> dead_tiles;
 };
 
 struct Arch {
@@ -71,6 +119,13 @@ struct Arch {
   NocConfig noc;
   HostConfig host;
   MappingConfig mapping;
+  CostTable costs = default_costs();
+
+  /// The time for each byte to or from the host, if all its ports are kept busy.
+  double host_byte_cycles() const {
+    return std::max(1 / host.bytes_per_cycle, noc.byte_cycles(false)) /
+           static_cast<double>(host.ports.size());
+  }
 };
 
 }  // namespace tilecast

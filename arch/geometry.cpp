@@ -1,5 +1,6 @@
 #include "arch/geometry.hpp"
 
+#include <array>
 #include <map>
 
 #include "ir/error.hpp"
@@ -7,6 +8,25 @@
 namespace tilecast {
 
 std::string position_text(Position position) { return fmt::format("({}, {})", position.x, position.y); }
+
+std::string_view side_name(Side side) {
+  constexpr std::array<std::string_view, kSides> kNames = {"east", "west", "south", "north", "local"};
+  return kNames.at(side);
+}
+
+Route route_of_sides(MeshSize mesh, Position from, const std::function<uint8_t(Position)>& sides_at) {
+  Route route = {{from}};
+  for (size_t i = 0; i < route.size(); ++i) {
+    ensure(std::ssize(route) <= mesh.routers(), "paths meet again after they have parted");
+    route[i].sides = sides_at(route[i].router);
+    route[i].first_child = static_cast<int32_t>(route.size());
+    const Hop hop = route[i];
+    for (const Side side : {kEast, kWest, kSouth, kNorth}) {
+      if (hop.leaves_by(side) && mesh.has_link(hop.router, side)) route.push_back({beside(hop.router, side)});
+    }
+  }
+  return route;
+}
 
 Route route_of_paths(MeshSize mesh, Position from, const std::vector<std::vector<Side>>& paths) {
   std::map<Position, uint8_t> sides;
@@ -17,17 +37,7 @@ Route route_of_paths(MeshSize mesh, Position from, const std::vector<std::vector
       at = beside(at, side);
     }
   }
-  Route route = {{from}};
-  for (size_t i = 0; i < route.size(); ++i) {
-    ensure(route.size() <= sides.size(), "paths meet again after they have parted");
-    route[i].sides = sides[route[i].router];
-    route[i].first_child = static_cast<int32_t>(route.size());
-    const Hop hop = route[i];
-    for (const Side side : {kEast, kWest, kSouth, kNorth}) {
-      if (hop.leaves_by(side) && mesh.has_link(hop.router, side)) route.push_back({beside(hop.router, side)});
-    }
-  }
-  return route;
+  return route_of_sides(mesh, from, [&](Position at) { return sides[at]; });
 }
 
 Route xy_route(MeshSize mesh, Position from, const std::vector<Attachment>& ends) {

@@ -5,6 +5,7 @@
 #include <compare>
 #include <cstdint>
 #include <cstdlib>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,6 +26,8 @@ std::string position_text(Position position);
 /// A router's ports, in the order in which its arbiters go round. East is +x and south is +y.
 enum Side : uint8_t { kEast, kWest, kSouth, kNorth, kLocal };
 inline constexpr int kSides = 5;
+
+std::string_view side_name(Side side);
 
 /// For any side but kLocal.
 constexpr Side opposite(Side side) { return static_cast<Side>(side ^ 1U); }
@@ -91,6 +94,8 @@ void for_each_exit(const Route& route, Visit&& visit) {
   }
 }
 
+/// The tree that starts at `from`, and leaves each router by the sides that `sides_at` gives a bit for.
+Route route_of_sides(MeshSize mesh, Position from, const std::function<uint8_t(Position)>& sides_at);
 /// The union of paths that share their first router and, once they have parted, never meet again.
 /// Each path is the sides by which it leaves its routers; the last leaves the mesh.
 Route route_of_paths(MeshSize mesh, Position from, const std::vector<std::vector<Side>>& paths);

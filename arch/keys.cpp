@@ -2,104 +2,12 @@
 
 #include <algorithm>
 
-#include "ir/error.hpp"
-#include "ir/text.hpp"
+#include "arch/key_kinds.hpp"
 
 namespace tilecast {
 namespace {
 
-using Words = std::vector<std::string>;
-
-/// Reaches a field of one section of an Arch, const or not.
-template <class Section, class T>
-auto field(Section Arch::*section, T Section::*member) {
-  return [=](auto& arch) -> auto& { return arch.*section.*member; };
-}
-
-/// Accepts 128, and also 128.0 and 1e3, as spreadsheets and JSON writers save them.
-std::optional<int64_t> whole_within(const std::string& word, int64_t low, int64_t high) {
-  const auto number = parse_real(word);
-  if (!number || !(*number >= static_cast<double>(low) && *number <= static_cast<double>(high)))
-    return std::nullopt;
-  const auto rounded = static_cast<int64_t>(*number);
-  return static_cast<double>(rounded) == *number ? std::optional(rounded) : std::nullopt;
-}
-
-template <class Field>
-KeyAccess whole(Field at, int64_t low, int64_t high) {
-  return {fmt::format("a whole number from {} to {}", low, high),
-          [=](Arch& arch, const Words& words) {
-            const auto number = whole_within(words[0], low, high);
-            if (number) at(arch) = *number;
-            return number.has_value();
-          },
-          [=](const Arch& arch) { return KeyValue(at(arch)); }};
-}
-
-template <class Field>
-KeyAccess whole_or_auto(Field at, int64_t low, int64_t high) {
-  return {fmt::format("auto, or a whole number from {} to {}", low, high),
-          [=](Arch& arch, const Words& words) {
-            at(arch) = whole_within(words[0], low, high);
-            return at(arch) || lower_case(words[0]) == "auto";
-          },
-          [=](const Arch& arch) { return at(arch) ? KeyValue(*at(arch)) : KeyValue(std::string("auto")); }};
-}
-
-template <class Field>
-KeyAccess real(Field at, double low, double high) {
-  return {fmt::format("a number from {} to {}", low, high),
-          [=](Arch& arch, const Words& words) {
-            at(arch) = parse_real(words[0]).value_or(low - 1);
-            return at(arch) >= low && at(arch) <= high;
-          },
-          [=](const Arch& arch) {
-            const auto rounded = static_cast<int64_t>(at(arch));
-            return static_cast<double>(rounded) == at(arch) ? KeyValue(rounded) : KeyValue(at(arch));
-          }};
-}
-
-/// `names` are in the order of the enum.
-template <class Field>
-KeyAccess choice(Field at, const Words& names) {
-  return {join(names, " or "),
-          [=](Arch& arch, const Words& words) {
-            const auto found = std::ranges::find(names, lower_case(words[0]));
-            at(arch) = static_cast<std::remove_reference_t<decltype(at(arch))>>(found - names.begin());
-            return found != names.end();
-          },
-          [=](const Arch& arch) { return KeyValue(names[static_cast<size_t>(at(arch))]); }};
-}
-
-template <class Field>
-KeyAccess flag(Field at, bool may_be_true = true) {
-  return {may_be_true ? "true or false" : "false",
-          [=](Arch& arch, const Words& words) {
-            const std::string word = lower_case(words[0]);
-            at(arch) = word == "true" || word == "yes" || word == "on";
-            return at(arch) ? may_be_true : word == "false" || word == "no" || word == "off";
-          },
-          [=](const Arch& arch) { return KeyValue(at(arch)); }};
-}
-
-KeyAccess chip_name() {
-  return {"any text",
-          [](Arch& arch, const Words& words) {
-            arch.name = valid_utf8(words[0]);
-            return true;
-          },
-          [](const Arch& arch) { return KeyValue(arch.name); }};
-}
-
-KeyAccess host_operators() {
-  return {"a list of names",
-          [](Arch& arch, const Words& words) {
-            arch.mapping.host_operators.resize(words.size());
-            std::ranges::transform(words, arch.mapping.host_operators.begin(), valid_utf8);
-            return true;
-          },
-          [](const Arch& arch) { return KeyValue(arch.mapping.host_operators); }, true};
-}
+using namespace keys;
 
 std::vector<Key> make_keys() {
   constexpr auto kMapping = KeyUse::kMapping;
@@ -109,7 +17,11 @@ std::vector<Key> make_keys() {
   const auto noc = [](auto member) { return field(&Arch::noc, member); };
   const auto mapping = [](auto member) { return field(&Arch::mapping, member); };
   const auto clock = [](auto& arch) -> auto& { return arch.clock_mhz; };
-  return {
+  const auto host = [](auto member) { return field(&Arch::host, member); };
+  const auto array = [](auto member) {
+    return [=](auto& arch) -> auto& { return arch.tile.array.*member; };
+  };
+  std::vector<Key> all = {
       {"name", kSimulation, chip_name(), "What reports call the chip."},
       {"clock_mhz", kSimulation, real(clock, 1, 100000),
        "The one clock of tiles, mesh and host port, in MHz."},
@@ -120,14 +32,36 @@ std::vector<Key> make_keys() {
        "Inputs of a crossbar, in weights."},
       {"tile.crossbar.cols", kMapping, whole(tile(&TileConfig::cols), 1, 1 << 20),
        "Outputs of a crossbar, in weights."},
-      {"tile.mvm_cycles", kSimulation, whole(tile(&TileConfig::mvm_cycles), 1, 1000000),
-       "Cycles for a crossbar to multiply one window."},
+      {"tile.mvm_cycles", kSimulation, whole_or_auto(tile(&TileConfig::mvm_cycles), 1, 1000000),
+       "Cycles for one read of a crossbar. `auto` works them out from `tile.array` and from how full it is."},
       {"tile.vector_lanes", kSimulation, whole(tile(&TileConfig::vector_lanes), 1, 1 << 20),
        "Elements that the vector unit handles in a cycle."},
       {"tile.buffer_kib", kMapping, whole_or_auto(tile(&TileConfig::buffer_kib), 1, 1 << 24),
        "KiB for all the buffers of one tile. `auto` takes what the mapping needs."},
       {"tile.requant", kSimulation, choice(tile(&TileConfig::requant), {"float", "fixed"}),
        "Multipliers as float32, or as a 31-bit mantissa and a shift."},
+      {"tile.sum_bits", kMapping, whole(tile(&TileConfig::sum_bits), 8, 32),
+       "Bits in a partial sum. One that overflows saturates, and is reported."},
+      {"tile.write_cycles", kSimulation, whole(tile(&TileConfig::write_cycles), 0, 1000000000),
+       "Cycles to program one row of a crossbar, between stages."},
+      {"tile.array.cell_bits", kSimulation, whole(array(&ArrayConfig::cell_bits), 1, 8),
+       "Bits of a weight that one cell holds."},
+      {"tile.array.sign_pairs", kSimulation, flag(array(&ArrayConfig::sign_pairs)),
+       "Whether each cell has a twin for negative weights."},
+      {"tile.array.dac_bits", kSimulation, whole(array(&ArrayConfig::dac_bits), 1, 8),
+       "Bits of an input that are applied at once."},
+      {"tile.array.subarray.rows", kSimulation, whole(array(&ArrayConfig::subarray_rows), 1, 1 << 20),
+       "Rows of one of the arrays that make up a crossbar."},
+      {"tile.array.subarray.cols", kSimulation, whole(array(&ArrayConfig::subarray_cols), 1, 1 << 20),
+       "Its columns, in cells."},
+      {"tile.array.active_rows", kSimulation, whole_or_auto(array(&ArrayConfig::active_rows), 1, 1 << 20),
+       "Rows of a sub-array that are read at once. `auto` is all."},
+      {"tile.array.adcs", kSimulation, whole_or_auto(array(&ArrayConfig::adcs), 1, 1 << 24),
+       "ADCs of a crossbar. `auto` is one for each sub-array."},
+      {"tile.array.adc_mhz", kSimulation, real(array(&ArrayConfig::adc_mhz), 0.001, 1000000),
+       "Millions of conversions that one ADC does in a second."},
+      {"tile.array.read_ns", kSimulation, real(array(&ArrayConfig::read_ns), 0, 1000000),
+       "Time for one analog read of a sub-array, in ns."},
       {"noc.link_bits", kSimulation, whole(noc(&NocConfig::link_bits), 8, 65536), "Bits in a flit."},
       {"noc.vcs", kSimulation, whole(noc(&NocConfig::vcs), 1, 32), "Virtual channels on each link."},
       {"noc.vc_depth", kSimulation, whole(noc(&NocConfig::vc_depth), 1, 4096),
@@ -138,24 +72,40 @@ std::vector<Key> make_keys() {
        "Cycles that a header spends in an idle router."},
       {"noc.link_cycles", kSimulation, whole(noc(&NocConfig::link_cycles), 0, 1000),
        "Cycles to cross a link."},
-      {"host.bytes_per_cycle", kSimulation,
-       real(field(&Arch::host, &HostConfig::bytes_per_cycle), 0.001, 1000000),
-       "Payload that the host port moves in a cycle, in each direction."},
-      {"mapping.tiling", kMapping, choice(mapping(&MappingConfig::tiling), {"blocks"}),
+      {"noc.merge_network", kMapping, choice(noc(&NocConfig::merge_network), {"shared", "separate"}),
+       "Whether partial sums have a second mesh, like the first, to themselves."},
+      {"host.bytes_per_cycle", kSimulation, real(host(&HostConfig::bytes_per_cycle), 0.001, 1000000),
+       "Payload that each host port moves in a cycle, in each direction."},
+      {"host.latency_cycles", kSimulation, whole(host(&HostConfig::latency_cycles), 0, 1000000),
+       "Cycles between the host and a port, each way."},
+      {"host.ports", kMapping, host_ports(), "The edge, and the row or column, of each host port."},
+      {"mapping.tiling", kMapping, choice(mapping(&MappingConfig::tiling), {"blocks", "dense"}),
        "How layers are cut into tiles."},
       {"mapping.slice_align", kMapping, flag(mapping(&MappingConfig::slice_align)),
        "Whether a tile takes only whole slices."},
-      {"mapping.replicate", kMapping, flag(mapping(&MappingConfig::replicate), false),
-       "Whether slow layers are copied to spare tiles."},
+      {"mapping.replicate", kMapping, flag(mapping(&MappingConfig::replicate)),
+       "Whether slow layers are copied to spare tiles and spare cells."},
+      {"mapping.objective", kMapping, choice(mapping(&MappingConfig::objective), {"throughput", "latency"}),
+       "What replication and the sharing of tiles aim at."},
+      {"mapping.replicas", kMapping, pinned_replicas(), "Layers that have just this many replicas."},
+      {"mapping.places", kMapping, pinned_places(), "Tiles that must be at these places."},
+      {"mapping.dead_tiles", kMapping, dead_tiles(), "Tiles that cannot be used. Their routers still work."},
+      {"mapping.batch", kSimulation, whole(mapping(&MappingConfig::batch), 1, 4096),
+       "Frames that pass through one stage before the next is programmed."},
       {"mapping.placement", kMapping,
        choice(mapping(&MappingConfig::placement), {"snake", "zigzag", "anneal"}),
        "How tiles are given their places."},
-      {"mapping.routing", kMapping, choice(mapping(&MappingConfig::routing), {"xy"}),
+      {"mapping.routing", kMapping, choice(mapping(&MappingConfig::routing), {"xy", "balanced"}),
        "How flows are routed."},
       {"mapping.seed", kMapping, whole(mapping(&MappingConfig::seed), 0, 4294967295), "Seeds the annealer."},
       {"mapping.host_operators", kMapping, host_operators(),
        "Nodes, by name or by type, that must run on the host."},
   };
+  for (size_t item = 0; item < kPricedCount; ++item) {
+    const CostEntry& entry = cost_entries().at(item);
+    all.push_back({std::string(entry.key), kSimulation, cost(item), std::string(entry.help)});
+  }
+  return all;
 }
 
 }  // namespace
@@ -171,24 +121,34 @@ const Key* find_key(std::string_view name) {
 }
 
 void set_key(Arch& arch, const Key& key, const Words& words) {
-  require((key.access.is_list || words.size() == 1) && key.access.set(arch, words),
+  require((key.access.shape != KeyShape::kOne || words.size() == 1) && key.access.set(arch, words),
           "{} is '{}', but must be {}", key.name, join(words), key.access.takes);
 }
 
 Words key_words(const KeyValue& value) {
   return std::visit(Overloaded{[](const Words& words) { return words; },
+                               [](const Cost& cost) {
+                                 return Words{fmt::format("value={}", cost.value), "source=" + cost.source};
+                               },
                                [](const auto& one) { return Words{fmt::format("{}", one)}; }},
                     value);
 }
 
 std::string keys_table() {
   std::string table = "| key | default | takes | `sim` can change it | meaning |\n|---|---|---|---|---|\n";
+  std::string costs = "| cost | default | its source | of what |\n|---|---|---|---|\n";
   for (const Key& key : arch_keys()) {
+    const KeyValue value = key.access.get(Arch());
+    if (const auto* cost = std::get_if<Cost>(&value)) {
+      costs += fmt::format("| `{}` | `{}` | {} | {} |\n", key.name, cost->value, cost->source, key.help);
+      continue;
+    }
+    const std::string words = join(key_words(value));
     table += fmt::format("| `{}` | `{}` | {} | {} | {} |\n", key.name,
-                         key.access.is_list ? "[]" : key_words(key.access.get(Arch()))[0], key.access.takes,
+                         key.access.shape == KeyShape::kOne ? words : "[" + words + "]", key.access.takes,
                          key.use == KeyUse::kSimulation ? "yes" : "no", key.help);
   }
-  return table;
+  return table + "\n" + costs;
 }
 
 }  // namespace tilecast

@@ -11,18 +11,27 @@
 
 namespace tilecast {
 
-using KeyValue = std::variant<bool, int64_t, double, std::string, std::vector<std::string>>;
+using KeyValue = std::variant<bool, int64_t, double, std::string, std::vector<std::string>, Cost>;
 
 /// Whether a program that is already mapped can be simulated with another value of the key.
 enum class KeyUse : uint8_t { kMapping, kSimulation };
 
+enum class KeyShape : uint8_t {
+  kOne,
+  /// A list, or text with commas.
+  kNames,
+  /// One item, a list of them, or a section whose entries become "name=item". An item that is a list becomes
+  /// "1,2".
+  kItems,
+};
+
 struct KeyAccess {
   /// What it takes, as in "a whole number from 1 to 32".
   std::string takes;
-  /// Given one word, or any number if `is_list`. False if they are not what it takes.
+  /// Given one word, or as many as its shape allows. False if they are not what it takes.
   std::function<bool(Arch&, const std::vector<std::string>&)> set;
   std::function<KeyValue(const Arch&)> get;
-  bool is_list = false;
+  KeyShape shape = KeyShape::kOne;
 };
 
 struct Key {
@@ -40,7 +49,7 @@ void set_key(Arch& arch, const Key& key, const std::vector<std::string>& words);
 /// The words that `set_key` turns back into this value.
 std::vector<std::string> key_words(const KeyValue& value);
 
-/// The manual's table of keys, in Markdown.
+/// The manual's tables of keys and of costs, in Markdown.
 std::string keys_table();
 
 }  // namespace tilecast

@@ -18,6 +18,8 @@ namespace embedded {
 std::string_view baseline_chip();
 std::string_view small_chip();
 std::string_view large_chip();
+std::string_view isaac_chip();
+std::string_view hermes_chip();
 }  // namespace embedded
 
 namespace {
@@ -41,20 +43,32 @@ std::string suggestion_for(const std::string& path) {
   return nearest(lower_case(path), names);
 }
 
+std::string item_word(const YAML::Node& item, const Key& key) {
+  if (item.IsScalar()) return item.Scalar();
+  require(item.IsSequence() && key.access.shape == KeyShape::kItems, "{} must be {}", key.name,
+          key.access.takes);
+  std::vector<std::string> parts;
+  for (const YAML::Node& part : item) {
+    require(part.IsScalar(), "{} must be {}", key.name, key.access.takes);
+    parts.push_back(part.Scalar());
+  }
+  return join(parts, ",");
+}
+
 std::vector<std::string> words_of(const YAML::Node& node, const Key& key) {
+  const KeyShape shape = key.access.shape;
   require(!node.IsNull(), "{} has no value; it takes {}", key.name, key.access.takes);
-  if (node.IsScalar() && !key.access.is_list) return {std::string(trimmed(node.Scalar()))};
+  if (node.IsScalar() && shape != KeyShape::kNames) return {std::string(trimmed(node.Scalar()))};
   std::vector<std::string> words;
   if (node.IsScalar()) {
     for (const std::string& word : split(node.Scalar(), ',')) words.emplace_back(trimmed(word));
     return words;
   }
-  require(node.IsSequence() && key.access.is_list, "{} is a {}, but must be {}", key.name,
-          node.IsMap() ? "section" : "list", key.access.takes);
-  for (const YAML::Node& item : node) {
-    require(item.IsScalar(), "{} must be {}", key.name, key.access.takes);
-    words.push_back(item.Scalar());
-  }
+  require(shape == KeyShape::kItems || (node.IsSequence() && shape == KeyShape::kNames),
+          "{} is a {}, but must be {}", key.name, node.IsMap() ? "section" : "list", key.access.takes);
+  for (const auto& item : node)
+    words.push_back(node.IsMap() ? item_word(item.first, key) + "=" + item_word(item.second, key)
+                                 : item_word(item, key));
   return words;
 }
 
@@ -163,14 +177,16 @@ Arch parse_arch(std::string_view yaml) {
 Arch load_arch(const std::string& file_or_name) {
   const std::map<std::string, std::string_view> built_in = {{"baseline", embedded::baseline_chip()},
                                                             {"small", embedded::small_chip()},
-                                                            {"large", embedded::large_chip()}};
+                                                            {"large", embedded::large_chip()},
+                                                            {"isaac", embedded::isaac_chip()},
+                                                            {"hermes", embedded::hermes_chip()}};
   return at_place(file_or_name, [&] {
     std::error_code ignored;
     const auto found = built_in.find(lower_case(file_or_name));
     if (found != built_in.end() && !std::filesystem::is_regular_file(file_or_name, ignored))
       return parse_arch(found->second);
     require(std::filesystem::exists(file_or_name, ignored),
-            "there is no such file, and the built-in chips are baseline, small and large");
+            "there is no such file, and the built-in chips are baseline, small, large, isaac and hermes");
     Arch arch = parse_arch(read_file(file_or_name, kMaxYamlBytes));
     if (arch.name == Arch().name) arch.name = valid_utf8(std::filesystem::path(file_or_name).stem().string());
     return arch;

@@ -105,7 +105,7 @@ class CommandLine {
 
   void add_chip_and_folder(CLI::App* command, const std::string& folder_help) {
     add_optional(command, "--arch", request_.arch, "FILE|NAME",
-                 "The chip: a YAML file, or baseline, small or large");
+                 "The chip: a YAML file, or baseline, small, large, isaac or hermes");
     add_repeated(command, "--set", request_.settings, "KEY=VALUE",
                  "Overrides one key of the chip, as in noc.link_bits=64");
     add_optional(command, "-o,--output", request_.folder, "DIR", folder_help);

@@ -13,6 +13,7 @@
 #include "ops/untiled.hpp"
 #include "program/program_file.hpp"
 #include "report/mapping_json.hpp"
+#include "report/notes.hpp"
 #include "report/result_json.hpp"
 #include "report/summary.hpp"
 
@@ -62,11 +63,7 @@ class Job {
 
   Printed simulate(const Program& program, const std::optional<FrameIo>& io) {
     const Measurements measured = run_program(program, facts_.frames, io, request_.progress);
-    extend(facts_.notes, host_notes(program));
-    if (!measured.steady.settled)
-      facts_.notes.emplace_back(
-          "the gaps between frames had not settled when the measurement was cut short; the interval is their "
-          "mean over its last half");
+    extend(facts_.notes, run_notes(program, measured, !io));
     facts_.model_name = program.model_name;
     close_facts();
     folder_.append(kResultFile, result_json(program, measured, facts_));
@@ -82,13 +79,6 @@ class Job {
   Printed commit(const std::string& summary) {
     folder_.commit();
     return {fmt::format("{}results are in {}\n", summary, path_.string())};
-  }
-
-  static std::vector<std::string> host_notes(const Program& program) {
-    if (program.stages.empty()) return {"no operator runs on tiles, so the chip is idle and takes no cycles"};
-    const size_t count = host_operators(program.host).size();
-    if (count == 0) return {};
-    return {fmt::format("host operators ({}) take no cycles here; only their transfers do", count)};
   }
 
  private:
@@ -175,7 +165,7 @@ Printed map_command(const Request& request) {
   const Workload workload = load(request, arch, Purpose::kTimingOnly, dump);
   Job job(request, workload.feeds, workload.paths, "out");
   const Program program = map_into(job, workload, arch, dump);
-  extend(job.facts().notes, Job::host_notes(program));
+  extend(job.facts().notes, program_notes(program));
   return job.commit(mapping_summary(program, job.facts().notes));
 }
 

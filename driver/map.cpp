@@ -1,70 +1,131 @@
+// Runs the two mappers: it tries a stage's plans on the mesh, and maps again if the buffers do not fit.
 #include <algorithm>
+#include <set>
 
 #include "arch/load.hpp"
+#include "driver/buffer_hints.hpp"
 #include "driver/pipeline.hpp"
 #include "ir/error.hpp"
-#include "ir/text.hpp"
-#include "mapper/noc_mapper/noc_mapper.hpp"
 #include "mapper/tile_mapper/tile_mapper.hpp"
 
 namespace tilecast {
 namespace {
 
-/// Narrows the clusters of each layer that has an oversize unit. False if that cannot help one of them.
-bool narrow(ClusterLimits& limits, const Stage& stage, const std::vector<Oversize>& oversize,
-            int64_t limit_bytes) {
-  for (const auto& [id, bytes] : oversize) {
-    const Unit& unit = stage.units[id];
-    // Every column of a group reads all of the group's input, so that part of the buffers does not shrink.
-    int64_t fixed = 0;
-    if (unit.matrix && unit.channels.size() <= unit.matrix->group_outputs) {
-      for (const Inlet& inlet : unit.ports[0].inlets) {
-        for (const Copy& copy : inlet.copies) fixed += inlet.capacity_pixels * copy.count;
-      }
-    }
-    const int64_t columns =
-        fixed >= limit_bytes ? 0 : unit.channels.size() * (limit_bytes - fixed) / (bytes - fixed);
-    if (columns == 0) return false;
-    int64_t& limit = limits.try_emplace(unit.key.layer, columns).first->second;
-    limit = std::min(limit, columns);
-  }
-  return true;
-}
+/// A link that is nearly full already slows the flows that cross it.
+constexpr double kLinkUse = 0.9;
+/// A later plan must be this much better than an earlier one.
+constexpr double kWorthwhile = 0.98;
 
-std::string shortage(const TiledModel& tiled, const std::vector<Oversize>& oversize, int64_t limit_kib) {
-  const Oversize worst = std::ranges::max(oversize, {}, &Oversize::needed_bytes);
-  const TileKey& key = tiled.stage.units[worst.unit].key;
-  return fmt::format(
-      "tile.buffer_kib is {}, but tile {} of '{}' needs {} KiB to finish a frame; raise it to that, or set "
-      "it to auto",
-      limit_kib, key.text(), tiled.layers[key.layer].operators.front().name,
-      ceil_div(worst.needed_bytes, 1024));
+struct Tried {
+  Stage stage;
+  Floor floor;
+  BufferNeeds buffers;
+  /// Its pace or its latency, in cycles.
+  double score = 0;
+};
+
+class ModelMapper {
+ public:
+  ModelMapper(const Model& model, const Arch& arch, const BufferHints& hints)
+      : arch_(arch),
+        outline_(outline_of(model, arch, hints)),
+        largest_(choose_floor(arch, kMaxMeshSide * kMaxMeshSide)) {}
+
+  Program run(std::vector<BufferNeeds>& buffers) const {
+    const Model& model = outline_.model;
+    Program program{"", arch_, {}, {}, {}, {}, model.host, model.host_macs, model.no_values_reason};
+    for (const CutLayer& cut : outline_.layers)
+      program.layers.push_back({cut.layer->operators, cut.layer->absorbed, cut.layer->macs});
+    const std::vector<Portions> stages = cut_into_stages(outline_, largest_.living_tiles());
+    for (const Portions& portions : stages) {
+      // A mesh of `auto` grows for the layers themselves, not for their replicas.
+      std::optional<Floor> floor;
+      if (stages.size() > 1) floor = largest_;
+      if (!floor && arch_.mapping.replicate)
+        floor = choose_floor(arch_, plain_plan(outline_, portions).packed.packing.tiles());
+      Tried best = best_plan(portions, floor, program);
+      program.mesh = best.floor.mesh;
+      program.host_ports = best.floor.host_ports;
+      if (best.stage.outputs.empty()) continue;
+      buffers.push_back(std::move(best.buffers));
+      program.stages.push_back(std::move(best.stage));
+    }
+    return program;
+  }
+
+ private:
+  /// The first plan most often wins, so the others get only a quick look unless they beat it.
+  Tried best_plan(const Portions& portions, const std::optional<Floor>& floor, const Program& program) const {
+    const std::vector<Plan> plans = plan_stage(outline_, portions, floor.value_or(largest_).living_tiles());
+    const bool by_latency = arch_.mapping.objective == Objective::kLatency && plans.size() > 1;
+    const auto try_out = [&](const Plan& plan, Effort effort) {
+      Tried tried{build_stage(outline_, portions, plan),
+                  floor ? *floor : choose_floor(arch_, plan.packed.packing.tiles())};
+      const StageLoad load = place_and_route(tried.stage, plan.packed.packing, tried.floor, arch_, effort);
+      tried.score = std::max(load.engines, load.links / kLinkUse);
+      if (by_latency) {
+        tried.buffers = size_buffers(tried.stage, arch_, tried.floor.mesh);
+        tried.score = static_cast<double>(
+            simulate({"", arch_, tried.floor.mesh, tried.floor.host_ports, program.layers, {tried.stage}}, {})
+                .cycles);
+      }
+      return tried;
+    };
+    Tried best = try_out(plans.front(), Effort::kFull);
+    size_t winner = 0;
+    for (size_t index = 1; index < plans.size(); ++index) {
+      if (plans[index].least_pace >= kWorthwhile * best.score) continue;
+      Tried tried = try_out(plans[index], Effort::kQuick);
+      if (tried.score >= kWorthwhile * best.score) continue;
+      best = std::move(tried);
+      winner = index;
+    }
+    if (winner > 0 && arch_.mapping.placement == Placement::kAnneal) {
+      Tried again = try_out(plans[winner], Effort::kFull);
+      if (again.score <= best.score) best = std::move(again);
+    }
+    if (!by_latency) best.buffers = size_buffers(best.stage, arch_, best.floor.mesh);
+    return best;
+  }
+
+  const Arch& arch_;
+  Outline outline_;
+  Floor largest_;
+};
+
+void require_pinned_tiles(const Program& program) {
+  std::set<std::string> keys;
+  for (const Stage& stage : program.stages) {
+    for (const Unit& unit : stage.units) keys.insert(unit.key.text());
+  }
+  for (const auto& [key, at] : program.arch.mapping.places) {
+    require(keys.contains(key),
+            "mapping.places: the mapping has no tile '{}'; map without it, and take a key of map_dict in "
+            "mapping.json",
+            key);
+  }
 }
 
 }  // namespace
 
 Program map_model(const Model& model, const Arch& arch, std::vector<std::string>& notes) {
   require_room_for_payload(arch.noc);
-  const int64_t limit_kib = arch.tile.buffer_kib.value_or(0);
-  ClusterLimits limits;
-  TiledModel tiled = map_tiles(model, arch);
-  NocMapping noc = map_noc(tiled.stage, arch);
+  BufferHints hints;
+  std::vector<BufferNeeds> buffers;
+  Program program = ModelMapper(model, arch, hints).run(buffers);
   // What the model needs with no layer split is the figure that a user can act on.
-  const std::string first_shortage = noc.oversize.empty() ? "" : shortage(tiled, noc.oversize, limit_kib);
-  while (!noc.oversize.empty()) {
-    require(narrow(limits, tiled.stage, noc.oversize, limit_kib * 1024), "{}", first_shortage);
-    at_place(first_shortage + ". Splitting layers by channels does not help", [&] {
-      tiled = map_tiles(model, arch, limits);
-      noc = map_noc(tiled.stage, arch);
-    });
+  std::string shortage;
+  while (improve_hints(hints, program, buffers, shortage)) {
+    buffers.clear();
+    program = ModelMapper(model, arch, hints).run(buffers);
   }
-  if (!limits.empty()) {
+  require_pinned_tiles(program);
+  const auto is_split = [](const auto& hint) { return hint.second.most_columns.has_value(); };
+  if (const auto first = std::ranges::find_if(hints, is_split); first != hints.end()) {
     notes.push_back(fmt::format("layers split over more tiles to fit tile.buffer_kib: {} (the first is '{}')",
-                                limits.size(), tiled.layers[limits.begin()->first].operators.front().name));
+                                std::ranges::count_if(hints, is_split),
+                                program.layers[first->first].operators.front().name));
   }
-  Program program{"", arch,       noc.mesh,        noc.host_port,         std::move(tiled.layers),
-                  {}, model.host, model.host_macs, model.no_values_reason};
-  if (!tiled.stage.outputs.empty()) program.stages.push_back(std::move(tiled.stage));
   return program;
 }
 

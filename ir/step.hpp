@@ -71,6 +71,7 @@ inline constexpr int32_t kLaneLimit = 1 << 29;
 Step slice_step(const Step& step, Range lanes);
 /// Null unless the step reads a side operand.
 const SideRead* side_read(const Step& step);
+inline SideRead* side_read(Step& step) { return const_cast<SideRead*>(side_read(std::as_const(step))); }
 /// How many pixels leave `steps` when `pixels` enter.
 int64_t pixels_after(const std::vector<Step>& steps, int64_t pixels);
 

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "ir/error.hpp"
-#include "program/dataflow.hpp"
+#include "program/loads.hpp"
 
 namespace tilecast {
 namespace {
@@ -25,41 +25,45 @@ class Busiest {
   Bottleneck best_;
 };
 
-void offer_tiles(const Program& program, Busiest& busiest) {
-  const Stage& stage = program.stages.front();
-  const Dataflow dataflow(stage);
-  std::map<Position, UnitWork> tiles;
+void offer_tiles(const Program& program, const Stage& stage, const Dataflow& dataflow, Busiest& busiest) {
+  const std::map<Position, UnitWork> tiles = tile_loads(stage, dataflow, program.arch);
   for (const UnitId id : stage.units.ids()) {
     const Unit& unit = stage.units[id];
-    const UnitWork work = work_per_frame(unit, dataflow.units[id], program.arch.tile);
-    UnitWork& tile = tiles[unit.position];
-    tile.crossbar_cycles += work.crossbar_cycles;
-    tile.vector_cycles += work.vector_cycles;
+    const UnitWork& tile = tiles.at(unit.position);
     busiest.offer(BottleneckKind::kTile, static_cast<double>(tile.busy_cycles()), [&] {
-      return fmt::format("the {} of {}, which runs '{}'",
+      const int64_t others = std::ranges::count(stage.units, unit.position, &Unit::position) - 1;
+      return fmt::format("the {} of {}, which runs '{}'{}",
                          tile.crossbar_cycles >= tile.vector_cycles ? "crossbar" : "vector unit",
-                         unit_text(unit), program.layers[unit.key.layer].operators.front().name);
+                         unit_text(unit), program.layers[unit.key.layer].operators.front().name,
+                         others > 0 ? fmt::format(" and {} more", others) : "");
     });
   }
 }
 
-void offer_host(const Program& program, Busiest& busiest) {
-  double in = 0;
-  double out = 0;
-  for (const Flow& flow : program.stages.front().flows) {
-    if (flow.kind == FlowKind::kInput) in += static_cast<double>(flow.bytes_per_frame());
-    if (flow.kind == FlowKind::kOutput) out += static_cast<double>(flow.bytes_per_frame());
-  }
-  busiest.offer(BottleneckKind::kHost, std::max(in, out) / program.arch.host.bytes_per_cycle, [&] {
-    return std::string(in >= out ? "the host port, sending" : "the host port, receiving");
-  });
+std::string host_port_text(const Program& program, Attachment at) {
+  if (program.host_ports.size() == 1) return "the host port";
+  return fmt::format("the host port {} of {}", side_name(at.side), position_text(at.router));
 }
 
-std::string attached_text(const Program& program, Attachment at) {
-  for (const Unit& unit : program.stages.front().units) {
+void offer_host(const Program& program, const Stage& stage, const Dataflow& dataflow, Busiest& busiest) {
+  for (const auto& port : host_loads(stage, dataflow, program.arch.host)) {
+    const HostLoad& load = port.second;
+    busiest.offer(BottleneckKind::kHost, std::max(load.sending, load.receiving), [&] {
+      return host_port_text(program, port.first) +
+             (load.sending >= load.receiving ? ", sending" : ", receiving");
+    });
+  }
+}
+
+std::string attached_text(const Program& program, const Stage& stage, Attachment at) {
+  for (const Unit& unit : stage.units) {
     if (at == Attachment{unit.position, kLocal}) return unit_text(unit);
   }
-  return "the host";
+  return host_port_text(program, at);
+}
+
+Attachment attachment_at(MeshSize mesh, int32_t port) {
+  return {mesh.position(port / kSides % mesh.routers()), static_cast<Side>(port % kSides)};
 }
 
 }  // namespace
@@ -67,30 +71,39 @@ std::string attached_text(const Program& program, Attachment at) {
 int64_t PortFlits::hops(MeshSize mesh) const {
   int64_t count = 0;
   for (int32_t port = 0; port < std::ssize(out); ++port) {
-    if (mesh.has_link(mesh.position(port / kSides), static_cast<Side>(port % kSides))) count += out[port];
+    const Attachment at = attachment_at(mesh, port);
+    if (mesh.has_link(at.router, at.side)) count += out[port];
   }
   return count;
 }
 
-Bottleneck find_bottleneck(const Program& program, const Counters& before, const Counters& after) {
+Bottleneck find_bottleneck(const Program& program, const Stage& stage, const Counters& before,
+                           const Counters& after) {
   const auto frames = static_cast<double>(after.frames - before.frames);
   Busiest busiest(static_cast<double>(after.cycles - before.cycles) / frames);
-  offer_tiles(program, busiest);
-  offer_host(program, busiest);
+  const Dataflow dataflow(stage);
+  offer_tiles(program, stage, dataflow, busiest);
+  offer_host(program, stage, dataflow, busiest);
   for (int32_t port = 0; port < std::ssize(after.flits.out); ++port) {
-    const Attachment at{program.mesh.position(port / kSides), static_cast<Side>(port % kSides)};
+    const Attachment at = attachment_at(program.mesh, port);
+    const std::string link = port < program.mesh.routers() * kSides ? "the link" : "the merge link";
     const auto injected = static_cast<double>(after.flits.injected[port] - before.flits.injected[port]);
     busiest.offer(BottleneckKind::kLink, injected / frames,
-                  [&] { return "the link out of " + attached_text(program, at); });
+                  [&] { return link + " out of " + attached_text(program, stage, at); });
     busiest.offer(BottleneckKind::kLink,
                   static_cast<double>(after.flits.out[port] - before.flits.out[port]) / frames, [&] {
                     if (!program.mesh.has_link(at.router, at.side))
-                      return "the link into " + attached_text(program, at);
-                    return fmt::format("the link from {} to {}", position_text(at.router),
+                      return link + " into " + attached_text(program, stage, at);
+                    return fmt::format("{} from {} to {}", link, position_text(at.router),
                                        position_text(beside(at.router, at.side)));
                   });
   }
   return busiest.best();
+}
+
+Bottleneck find_bottleneck(const Program& program, const Stage& stage, const Counters& after) {
+  const std::vector<int64_t> zeros(after.flits.out.size());
+  return find_bottleneck(program, stage, {0, 0, {zeros, zeros}}, after);
 }
 
 }  // namespace tilecast

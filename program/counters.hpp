@@ -10,7 +10,7 @@ namespace tilecast {
 
 using Cycle = int64_t;
 
-/// Flits through each port, by MeshSize::port_index.
+/// Flits through each port, by MeshSize::port_index; then those of the second mesh, if there is one.
 struct PortFlits {
   /// Those that left a router by the port: over a link, or to a tile or the host.
   std::vector<int64_t> out;
@@ -26,14 +26,29 @@ struct UnitCounters {
   Cycle busy_cycles = 0;
   /// A result was ready for the vector unit, but a flow's queue had no room.
   Cycle blocked_cycles = 0;
+  /// Windows multiplied, and pixels passed through the vector unit.
+  int64_t windows = 0;
+  int64_t passes = 0;
+  /// Sums that did not fit `tile.sum_bits`, and the width that the widest needed. Known only in a run with
+  /// values.
+  int64_t overflows = 0;
+  int64_t widest_sum_bits = 0;
 };
 
-/// Counts from the start of a run to the end of its latest frame.
+/// What a flow's sender has put into the mesh.
+struct FlowCounters {
+  int64_t bytes = 0;
+  int64_t flits = 0;
+};
+
+/// Counts from the start of a run to the end of its latest frame. If the run covers several stages, the units
+/// and flows of each follow those of the one before.
 struct Counters {
   int64_t frames = 0;
   Cycle cycles = 0;
   PortFlits flits;
   IdVector<UnitId, UnitCounters> units;
+  IdVector<FlowId, FlowCounters> flows;
 };
 
 enum class BottleneckKind : uint8_t { kTile, kLink, kHost };
@@ -54,14 +69,28 @@ struct SteadyState {
   Bottleneck bottleneck;
 };
 
+/// One stage of several, for a whole batch of frames.
+struct StageTiming {
+  Cycle reload_cycles = 0;
+  Cycle batch_cycles = 0;
+  Bottleneck bottleneck;
+};
+
 struct Measurements {
   /// Of the frames that were asked for.
   Counters run;
   Cycle latency_cycles = 0;
   SteadyState steady;
+  /// The events that are priced: those of one frame, or of one batch if there are several stages.
+  Counters sample;
+  /// Empty unless there are several.
+  std::vector<StageTiming> stages;
 };
 
-/// The part that is busiest between two moments of one run.
-Bottleneck find_bottleneck(const Program& program, const Counters& before, const Counters& after);
+/// The part that is busiest between two moments of one run of a stage.
+Bottleneck find_bottleneck(const Program& program, const Stage& stage, const Counters& before,
+                           const Counters& after);
+/// From the start of the run.
+Bottleneck find_bottleneck(const Program& program, const Stage& stage, const Counters& after);
 
 }  // namespace tilecast

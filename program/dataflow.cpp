@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "arch/crossbar.hpp"
 #include "ir/error.hpp"
 
 namespace tilecast {
@@ -11,7 +12,8 @@ namespace {
 
 using Counts = std::vector<int32_t>;
 
-Demand demand_of(const WindowReach& reach, const Flow& flow) {
+/// No firing comes before `first_pixel`, even if it reads only padding: there may be no such frame.
+Demand demand_of(const WindowReach& reach, const Flow& flow, int64_t first_pixel) {
   require(std::ssize(reach.read) == flow.frame_pixels,
           "a flow of '{}' has {} pixels, but its reader expects {}", flow.tensor, flow.frame_pixels,
           reach.read.size());
@@ -22,7 +24,7 @@ Demand demand_of(const WindowReach& reach, const Flow& flow) {
   Counts needed(reach.needed.size());
   Counts freed(reach.needed.size());
   for (size_t i = 0; i < needed.size(); ++i) {
-    needed[i] = static_cast<int32_t>(flow.pixels.below(reach.needed[i]));
+    needed[i] = static_cast<int32_t>(flow.pixels.below(std::max<int64_t>(reach.needed[i], first_pixel + 1)));
     const auto passed = static_cast<int32_t>(flow.pixels.below(reach.oldest[i + 1]));
     freed[i] = passed - (passed == 0 ? 0 : unread[passed - 1]);
   }
@@ -114,10 +116,13 @@ class Builder {
     const std::vector<Inlet>& inlets = stage_.units[unit].ports[port].inlets;
     UnitPlan& plan = dataflow_.units[unit];
     std::map<std::pair<int64_t, PixelSet>, Demand> demands;
+    int64_t first_pixel = INT64_MAX;
+    for (const Inlet& inlet : inlets)
+      first_pixel = std::min(first_pixel, stage_.flows[inlet.flow].pixels.member(0));
     for (size_t inlet = 0; inlet < inlets.size(); ++inlet) {
       const Flow& flow = stage_.flows[inlets[inlet].flow];
       const auto [demand, is_new] = demands.try_emplace({flow.frame_pixels, flow.pixels});
-      if (is_new) demand->second = demand_of(reach, flow);
+      if (is_new) demand->second = demand_of(reach, flow, first_pixel);
       (engine == Engine::kCrossbar ? plan.crossbar_inlets : plan.vector_inlets)
           .push_back(add({inlets[inlet].flow, unit, port, inlet, engine, demand->second}));
     }
@@ -171,23 +176,28 @@ Inlet& inlet_of(Stage& stage, const Receiver& receiver) {
   return const_cast<Inlet&>(inlet_of(std::as_const(stage), receiver));
 }
 
-Attachment attachment_of(const Receiver& receiver, const Stage& stage, Attachment host_port) {
-  return receiver.unit ? Attachment{stage.units[*receiver.unit].position, kLocal} : host_port;
+Attachment attachment_of(const Receiver& receiver, const Stage& stage) {
+  return receiver.unit ? Attachment{stage.units[*receiver.unit].position, kLocal}
+                       : stage.flows[receiver.flow].host_port;
 }
 
-std::vector<Attachment> ends_of(FlowId flow, const Dataflow& dataflow, const Stage& stage,
-                                Attachment host_port) {
+std::vector<Attachment> ends_of(FlowId flow, const Dataflow& dataflow, const Stage& stage) {
   std::vector<Attachment> ends;
   for (const ReceiverId id : dataflow.flows[flow].receivers)
-    ends.push_back(attachment_of(dataflow.receivers[id], stage, host_port));
+    ends.push_back(attachment_of(dataflow.receivers[id], stage));
   std::ranges::sort(ends);
   ends.erase(std::unique(ends.begin(), ends.end()), ends.end());
   return ends;
 }
 
-UnitWork work_per_frame(const Unit& unit, const UnitPlan& plan, const TileConfig& tile) {
-  return {unit.matrix ? plan.firings * tile.mvm_cycles : 0,
-          plan.passes.per_frame() * pass_cycles(unit, tile)};
+int64_t read_cycles(const Unit& unit, const Arch& arch) {
+  return unit.matrix ? read_cycles(arch, ReadShape::of(*unit.matrix), unit.copies) : 0;
+}
+
+UnitWork work_per_frame(const Unit& unit, const UnitPlan& plan, const Arch& arch) {
+  // A read may take the last windows of one frame and the first of the next.
+  return {plan.firings * read_cycles(unit, arch) / unit.copies,
+          plan.passes.per_frame() * pass_cycles(unit, arch.tile)};
 }
 
 }  // namespace tilecast

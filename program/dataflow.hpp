@@ -89,20 +89,26 @@ struct Dataflow {
   IdVector<ReceiverId, Receiver> receivers;
 
   explicit Dataflow(const Stage& stage);
+
+  bool reaches_host(FlowId flow) const {
+    return std::ranges::any_of(flows[flow].receivers, [&](ReceiverId id) { return !receivers[id].unit; });
+  }
 };
 
 Inlet& inlet_of(Stage& stage, const Receiver& receiver);
 const Inlet& inlet_of(const Stage& stage, const Receiver& receiver);
 /// Where the receiver's packets leave the mesh.
-Attachment attachment_of(const Receiver& receiver, const Stage& stage, Attachment host_port);
+Attachment attachment_of(const Receiver& receiver, const Stage& stage);
 /// The distinct places to which a flow goes.
-std::vector<Attachment> ends_of(FlowId flow, const Dataflow& dataflow, const Stage& stage,
-                                Attachment host_port);
+std::vector<Attachment> ends_of(FlowId flow, const Dataflow& dataflow, const Stage& stage);
 
 /// Cycles for the vector unit to pass over one pixel of a unit.
 inline int64_t pass_cycles(const Unit& unit, const TileConfig& tile) {
   return ceil_div(unit.channels.size(), tile.vector_lanes);
 }
+
+/// Cycles for one read of the unit's weights; zero if it has none.
+int64_t read_cycles(const Unit& unit, const Arch& arch);
 
 /// The cycles for which one frame keeps each engine of a unit at work.
 struct UnitWork {
@@ -111,6 +117,6 @@ struct UnitWork {
 
   int64_t busy_cycles() const { return std::max(crossbar_cycles, vector_cycles); }
 };
-UnitWork work_per_frame(const Unit& unit, const UnitPlan& plan, const TileConfig& tile);
+UnitWork work_per_frame(const Unit& unit, const UnitPlan& plan, const Arch& arch);
 
 }  // namespace tilecast

@@ -1,6 +1,7 @@
 #include "program/program.hpp"
 
 #include <array>
+#include <map>
 #include <set>
 
 #include "ir/error.hpp"
@@ -32,8 +33,8 @@ std::string_view flow_kind_name(FlowKind kind) {
   return kNames.at(static_cast<size_t>(kind));
 }
 
-Attachment source_of(const Flow& flow, const Stage& stage, Attachment host_port) {
-  return flow.source ? Attachment{stage.units[*flow.source].position, kLocal} : host_port;
+Attachment source_of(const Flow& flow, const Stage& stage) {
+  return flow.source ? Attachment{stage.units[*flow.source].position, kLocal} : flow.host_port;
 }
 
 std::string unit_text(const Unit& unit) {
@@ -45,11 +46,11 @@ IdVector<UnitId, int64_t> buffer_bytes(const Stage& stage) {
   for (const UnitId id : stage.units.ids()) {
     const Unit& unit = stage.units[id];
     const int64_t lane_bytes = unit.channels.size() * element_bytes(Element::kInt32);
-    if (unit.matrix) bytes[id] += kSumsQueue * lane_bytes;
+    if (unit.matrix) bytes[id] += unit.sums_slots() * lane_bytes;
     for (const Port& port : unit.ports) {
       for (const Inlet& inlet : port.inlets) {
         for (const Copy& copy : inlet.copies)
-          bytes[id] += inlet.capacity_pixels * copy.count * element_bytes(port.element);
+          bytes[id] += inlet.capacity_pixels * stage.flows[inlet.flow].bytes_of(copy.count);
       }
     }
     for (const Step& step : unit.steps) {
@@ -60,6 +61,32 @@ IdVector<UnitId, int64_t> buffer_bytes(const Stage& stage) {
     if (flow.source) bytes[*flow.source] += flow.queue_pixels * flow.pixel_bytes();
   }
   return bytes;
+}
+
+int64_t device_macs(const Program& program) {
+  int64_t macs = 0;
+  for (const LayerInfo& layer : program.layers) macs += layer.macs;
+  return macs;
+}
+
+std::map<Position, int64_t> sum_by_tile(const Stage& stage, const IdVector<UnitId, int64_t>& counts) {
+  std::map<Position, int64_t> tiles;
+  for (const UnitId id : stage.units.ids()) tiles[stage.units[id].position] += counts[id];
+  return tiles;
+}
+
+int64_t fullest_tile_kib(const Program& program) {
+  int64_t most = 1;
+  for (const Stage& stage : program.stages) {
+    for (const auto& [at, bytes] : sum_by_tile(stage, buffer_bytes(stage))) most = std::max(most, bytes);
+  }
+  return ceil_div(most, 1024);
+}
+
+int64_t tiles_used(const Stage& stage) {
+  std::set<Position> places;
+  for (const Unit& unit : stage.units) places.insert(unit.position);
+  return std::ssize(places);
 }
 
 int64_t tiles_used(const Program& program) {

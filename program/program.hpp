@@ -1,6 +1,7 @@
 // A model mapped to a chip: all that the simulator is given.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,6 +31,7 @@ struct PixelSet {
   int64_t member(int64_t index) const {
     return period == 1 ? index : index / phases.size() * period + phases.begin + index % phases.size();
   }
+  bool is_all() const { return phases.size() == period; }
   auto operator<=>(const PixelSet&) const = default;
 };
 
@@ -67,9 +69,7 @@ struct TileKey {
   int64_t replica = 0;
 
   bool is_root() const { return block == 0 && index == 0; }
-  bool same_cluster(const TileKey& other) const {
-    return layer == other.layer && cluster == other.cluster && replica == other.replica;
-  }
+
   /// "2,0,1,0", with a fifth number for a replica.
   std::string text() const;
 };
@@ -88,10 +88,14 @@ struct Unit {
   /// The input comes first. Steps number the kSide ports from 0.
   std::vector<Port> ports;
   std::vector<Step> steps;
-};
+  /// How often the matrix is repeated along the diagonal: one read multiplies up to that many windows.
+  int64_t copies = 1;
+  /// The column and row of the crossbar at which its weights start.
+  Position corner;
 
-/// How many windows' sums may wait between the crossbar and the vector unit.
-inline constexpr int64_t kSumsQueue = 4;
+  /// How many windows' sums may wait between the crossbar and the vector unit.
+  int64_t sums_slots() const { return 4 * copies; }
+};
 
 enum class FlowKind : uint8_t { kCast, kMerge, kGather, kInput, kOutput };
 std::string_view flow_kind_name(FlowKind kind);
@@ -111,17 +115,30 @@ struct Flow {
   /// The sender's queue.
   int64_t queue_pixels = 1;
   Route route;
+  /// Where it enters or leaves the mesh, if the host sends or receives it.
+  Attachment host_port = {{}, kWest};
+  /// Partial sums are packed to this width.
+  int64_t sum_bits = 32;
 
-  int64_t pixel_bytes() const { return channels.size() * element_bytes(element); }
+  bool is_packed() const { return sum_bits < 32; }
+  int64_t bytes_of(int64_t count) const {
+    return is_packed() ? ceil_div(count * sum_bits, 8) : count * element_bytes(element);
+  }
+  int64_t pixel_bytes() const { return bytes_of(channels.size()); }
+  /// Which of the meshes carries it.
+  int32_t mesh_number(const NocConfig& noc) const { return kind == FlowKind::kMerge ? noc.meshes() - 1 : 0; }
   int64_t pixels_per_frame() const { return pixels.below(frame_pixels); }
   int64_t bytes_per_frame() const { return pixels_per_frame() * pixel_bytes(); }
 };
 
-/// A value of the host graph, as it crosses the host port.
+/// A value of the host graph, as it crosses the host ports. Several stages may each send some of its
+/// channels.
 struct HostTensor {
   ValueId value;
   int64_t channel_axis = 0;
   Stream stream;
+  /// If present, it is no value, but only waits in the host's memory for a later stage, under this number.
+  std::optional<int64_t> spill;
 };
 
 struct HostInput {
@@ -154,7 +171,7 @@ struct Program {
   std::string model_name;
   Arch arch;
   MeshSize mesh;
-  Attachment host_port;
+  std::vector<Attachment> host_ports;
   IdVector<LayerId, LayerInfo> layers;
   std::vector<Stage> stages;
   Graph host;
@@ -164,11 +181,17 @@ struct Program {
 };
 
 /// Where a flow enters the mesh.
-Attachment source_of(const Flow& flow, const Stage& stage, Attachment host_port);
+Attachment source_of(const Flow& flow, const Stage& stage);
 /// "tile 2,0,1,0 at (3, 4)".
 std::string unit_text(const Unit& unit);
 /// Bytes of the unit's inlets, sums queue, pooling rows and the queues of the flows that it sends.
 IdVector<UnitId, int64_t> buffer_bytes(const Stage& stage);
+std::map<Position, int64_t> sum_by_tile(const Stage& stage, const IdVector<UnitId, int64_t>& counts);
+/// The buffers of the tile that has most, rounded up.
+int64_t fullest_tile_kib(const Program& program);
+int64_t tiles_used(const Stage& stage);
+/// The places that any stage uses.
 int64_t tiles_used(const Program& program);
+int64_t device_macs(const Program& program);
 
 }  // namespace tilecast

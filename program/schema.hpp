@@ -65,16 +65,19 @@ struct Fields {
   }
   void of(Unit& x) {
     a("key", x.key)("position", x.position)("window", x.window)("windows", x.windows)("matrix", x.matrix);
-    a("channels", x.channels)("ports", x.ports)("steps", x.steps);
+    a("channels", x.channels)("ports", x.ports)("steps", x.steps)("copies", x.copies)("corner", x.corner);
   }
   void of(Flow& x) {
     a("kind", x.kind)("tensor", x.tensor)("source", x.source)("host_input", x.host_input)("channels",
                                                                                           x.channels);
     a("element", x.element)("frame_pixels", x.frame_pixels)("pixels", x.pixels)(
         "queue_pixels", x.queue_pixels)("route", x.route);
+    a("host_port", x.host_port)("sum_bits", x.sum_bits);
   }
   void of(Stream& x) { a("name", x.name)("pixels", x.pixels)("channels", x.channels)("element", x.element); }
-  void of(HostTensor& x) { a("value", x.value)("channel_axis", x.channel_axis)("stream", x.stream); }
+  void of(HostTensor& x) {
+    a("value", x.value)("channel_axis", x.channel_axis)("stream", x.stream)("spill", x.spill);
+  }
   void of(HostInput& x) { a("tensor", x.tensor)("after", x.after); }
   void of(HostOutput& x) { a("tensor", x.tensor)("port", x.port); }
   void of(Stage& x) { a("units", x.units)("flows", x.flows)("inputs", x.inputs)("outputs", x.outputs); }
@@ -83,8 +86,8 @@ struct Fields {
   }
   void of(LayerInfo& x) { a("operators", x.operators)("absorbed", x.absorbed)("macs", x.macs); }
   void of(Program& x) {
-    a("model_name", x.model_name)("arch", x.arch)("mesh", x.mesh)("host_port", x.host_port)("layers",
-                                                                                            x.layers);
+    a("model_name", x.model_name)("arch", x.arch)("mesh", x.mesh)("host_ports", x.host_ports)("layers",
+                                                                                              x.layers);
     a("stages", x.stages)("host", x.host)("host_macs", x.host_macs)("no_values_reason", x.no_values_reason);
   }
 };

@@ -76,7 +76,8 @@ bool UntimedRun::can_fire(UnitId unit, Engine engine) {
     const ActorId sender = actor_of(receiver.flow);
     if (actors_[sender].done < receiver.demand.needed.at(0, firing)) return wait(self, sender, id);
   }
-  if (self == crossbar) return firing < actors_[vector].done + kSumsQueue || wait(self, vector);
+  if (self == crossbar)
+    return firing < actors_[vector].done + stage_.units[unit].sums_slots() || wait(self, vector);
   return std::ranges::all_of(dataflow_.units[unit].outlets, [&](FlowId flow) {
     const int64_t room = actors_[actor_of(flow)].done + stage_.flows[flow].queue_pixels;
     return dataflow_.flows[flow].emitted.at(0, firing) <= room || wait(self, actor_of(flow));

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "arch/load.hpp"
@@ -110,7 +111,8 @@ class StageChecker {
       check_tensor(output.tensor);
       check_port(output.port, output.tensor.stream.channels);
       const auto is_whole = [&](const Inlet& inlet) {
-        return stage_.flows[inlet.flow].frame_pixels == output.tensor.stream.pixels;
+        return stage_.flows[inlet.flow].frame_pixels == output.tensor.stream.pixels &&
+               stage_.flows[inlet.flow].kind != FlowKind::kMerge;
       };
       require(output.port.element == output.tensor.stream.element &&
                   std::ranges::all_of(output.port.inlets, is_whole),
@@ -119,12 +121,17 @@ class StageChecker {
     const Dataflow dataflow(stage_);
     for (const FlowId id : stage_.flows.ids()) {
       at_place("the route of '" + stage_.flows[id].tensor + "'",
-               [&] { check_route(stage_.flows[id], ends_of(id, dataflow, stage_, program_.host_port)); });
+               [&] { check_route(stage_.flows[id], ends_of(id, dataflow, stage_)); });
     }
   }
 
  private:
   void check_tensor(const HostTensor& tensor) const {
+    if (tensor.spill) {
+      return require(within(*tensor.spill, 0) && is_element(tensor.stream.element) &&
+                         element_count({tensor.stream.pixels, tensor.stream.channels}) > 0,
+                     "the spill of '{}' is out of range", tensor.stream.name);
+    }
     require(program_.host.values.has(tensor.value), "a transfer names no value");
     const TensorType type = program_.host.values[tensor.value].stored_type();
     require(within(tensor.channel_axis, 0, type.rank() - 1) && type.count() > 0 &&
@@ -142,6 +149,10 @@ class StageChecker {
             "a size is out of range");
     element_count({flow.frame_pixels, flow.channels.size()});
     check_pixels(flow.pixels, flow.frame_pixels);
+    require(std::ranges::count(program_.host_ports, flow.host_port) == 1, "the chip lacks its host port");
+    const bool is_sums = flow.kind == FlowKind::kMerge && flow.source && flow.element == Element::kInt32;
+    require(is_sums ? within(flow.sum_bits, 8, 32) : flow.kind != FlowKind::kMerge && flow.sum_bits == 32,
+            "only partial sums may be merged or packed");
     if (flow.source)
       return require(
           stage_.units.has(*flow.source) && stage_.units[*flow.source].channels.contains(flow.channels),
@@ -172,7 +183,7 @@ class StageChecker {
 
   void check_unit(const Unit& unit) const {
     require(program_.layers.has(unit.key.layer) && program_.mesh.contains(unit.position) &&
-                is_part(unit.channels),
+                is_part(unit.channels) && within(unit.copies, 1, program_.arch.tile.cols),
             "its layer, place or channels are out of range");
     check_window(unit.window);
     check_pixels(unit.windows, unit.window.output_pixels());
@@ -193,7 +204,7 @@ class StageChecker {
 
   void check_route(const Flow& flow, const std::vector<Attachment>& ends) const {
     const Route& route = flow.route;
-    require(!route.empty() && route[0].router == source_of(flow, stage_, program_.host_port).router,
+    require(!route.empty() && route[0].router == source_of(flow, stage_).router,
             "it does not start at the sender");
     std::vector<Attachment> exits;
     int32_t next = 1;
@@ -213,6 +224,29 @@ class StageChecker {
   const Program& program_;
   const Stage& stage_;
 };
+
+/// Each spill has one shape, and is written in an earlier stage than it is read.
+void check_spills(const Program& program) {
+  std::map<int64_t, Stream> written;
+  const auto agrees = [&](int64_t spill, const Stream& stream) {
+    const auto found = written.find(spill);
+    return found != written.end() && found->second.pixels == stream.pixels &&
+           found->second.channels == stream.channels && found->second.element == stream.element;
+  };
+  for (const Stage& stage : program.stages) {
+    for (const HostInput& input : stage.inputs) {
+      const HostTensor& tensor = input.tensor;
+      require(!tensor.spill || agrees(*tensor.spill, tensor.stream), "no earlier stage spills '{}'",
+              tensor.stream.name);
+    }
+    for (const HostOutput& output : stage.outputs) {
+      const HostTensor& tensor = output.tensor;
+      if (!tensor.spill) continue;
+      written.emplace(*tensor.spill, tensor.stream);
+      require(agrees(*tensor.spill, tensor.stream), "the spill of '{}' has two shapes", tensor.stream.name);
+    }
+  }
+}
 
 void check_value(const Value& value) {
   value.type.count();
@@ -253,16 +287,20 @@ void check_host_graph(const Graph& graph) {
 void validate(const Program& program) {
   require(within(program.mesh.width, 1, kMaxMeshSide) && within(program.mesh.height, 1, kMaxMeshSide),
           "the mesh is out of range");
-  const Attachment host = program.host_port;
-  require(program.mesh.contains(host.router) && host.side < kLocal &&
-              !program.mesh.has_link(host.router, host.side),
-          "the host port is not on a free side");
+  require(!program.host_ports.empty(), "there is no host port");
+  for (const Attachment host : program.host_ports) {
+    require(program.mesh.contains(host.router) && host.side < kLocal &&
+                !program.mesh.has_link(host.router, host.side) &&
+                std::ranges::count(program.host_ports, host) == 1,
+            "a host port has no free side to itself");
+  }
   require_room_for_payload(program.arch.noc);
   require(
       std::ranges::none_of(program.layers, [](const LayerInfo& layer) { return layer.operators.empty(); }),
       "a layer has no operator");
   check_host_graph(program.host);
   for (const Stage& stage : program.stages) StageChecker(program, stage).run();
+  check_spills(program);
 }
 
 }  // namespace tilecast

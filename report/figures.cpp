@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
+#include <set>
 
 #include "ir/text.hpp"
+#include "program/reload.hpp"
 
 namespace tilecast {
 
@@ -18,41 +19,75 @@ std::vector<LayerFigures> layer_figures(const Program& program, const Counters& 
   IdVector<LayerId, LayerFigures> layers;
   for (const LayerInfo& layer : program.layers)
     layers.push_back({layer.operators.front().name, operator_types(layer), 0, layer.macs});
-  for (const Stage& stage : program.stages) {
-    for (const UnitId id : stage.units.ids()) {
-      LayerFigures& layer = layers[stage.units[id].key.layer];
-      ++layer.tiles;
-      if (!counters.units.has(id)) continue;
+  IdVector<LayerId, int64_t> units(layers.size());
+  UnitId counted;
+  for (size_t index = 0; index < program.stages.size(); ++index) {
+    std::set<std::pair<LayerId, Position>> tiles;
+    for (const Unit& unit : program.stages[index].units) {
+      LayerFigures& layer = layers[unit.key.layer];
+      if (units[unit.key.layer]++ == 0) layer.first_stage = index;
+      layer.tiles += tiles.emplace(unit.key.layer, unit.position).second ? 1 : 0;
+      layer.replicas = std::max(layer.replicas, unit.key.replica + 1);
+      layer.copies = std::max(layer.copies, unit.copies);
+      if (!counters.units.has(counted)) continue;
+      const UnitCounters& counts = counters.units[UnitId(counted.value++)];
       // A tile may go on with pixels that no output needs; and its crossbar may work while its results are
       // blocked.
-      const Cycle busy = std::min(counters.units[id].busy_cycles, counters.cycles);
+      const Cycle busy = std::min(counts.busy_cycles, counters.cycles);
       layer.busy_cycles += busy;
-      layer.blocked_cycles += std::min(counters.units[id].blocked_cycles, counters.cycles - busy);
+      layer.blocked_cycles += std::min(counts.blocked_cycles, counters.cycles - busy);
+      layer.overflows += counts.overflows;
+      layer.widest_sum_bits = std::max(layer.widest_sum_bits, counts.widest_sum_bits);
     }
   }
-  for (LayerFigures& layer : layers) {
-    layer.busy_cycles /= std::max<int64_t>(1, layer.tiles);
-    layer.blocked_cycles /= std::max<int64_t>(1, layer.tiles);
+  for (const LayerId id : layers.ids()) {
+    LayerFigures& layer = layers[id];
+    layer.busy_cycles /= std::max<int64_t>(1, units[id]);
+    layer.blocked_cycles /= std::max<int64_t>(1, units[id]);
     layer.starved_cycles = counters.cycles - layer.busy_cycles - layer.blocked_cycles;
   }
   return {layers.begin(), layers.end()};
 }
 
-int64_t device_macs(const Program& program) {
-  int64_t macs = 0;
-  for (const LayerInfo& layer : program.layers) macs += layer.macs;
-  return macs;
+std::vector<StageFigures> stage_figures(const Program& program) {
+  std::vector<StageFigures> stages;
+  if (program.stages.size() < 2) return stages;
+  for (const Stage& stage : program.stages) {
+    StageFigures& figures =
+        stages.emplace_back(StageFigures{{}, tiles_used(stage), reload_of(program, stage).bytes});
+    if (!stage.units.empty())
+      figures.layers = {stage.units.front().key.layer.value, stage.units.back().key.layer.value + 1};
+    for (const Flow& flow : stage.flows) {
+      if (!flow.source && stage.inputs[flow.host_input].tensor.spill)
+        figures.restored_bytes += flow.bytes_per_frame();
+    }
+    for (const HostOutput& output : stage.outputs) {
+      for (const Inlet& inlet : output.port.inlets)
+        figures.spilled_bytes += output.tensor.spill ? stage.flows[inlet.flow].bytes_per_frame() : 0;
+    }
+  }
+  return stages;
 }
 
-int64_t fullest_tile_kib(const Program& program) {
-  int64_t most = 1;
+double cell_use(const Program& program) {
+  int64_t weights = 0;
+  int64_t tiles = 0;
   for (const Stage& stage : program.stages) {
-    const auto bytes = buffer_bytes(stage);
-    std::map<Position, int64_t> tiles;
-    for (const UnitId id : stage.units.ids())
-      most = std::max(most, tiles[stage.units[id].position] += bytes[id]);
+    tiles += tiles_used(stage);
+    for (const Unit& unit : stage.units)
+      weights += unit.matrix ? unit.matrix->rows() * unit.matrix->row_width() * unit.copies : 0;
   }
-  return ceil_div(most, 1024);
+  return static_cast<double>(weights) /
+         static_cast<double>(std::max<int64_t>(1, tiles) * program.arch.tile.rows * program.arch.tile.cols);
+}
+
+std::vector<std::string> assumed_costs(const Arch& arch) {
+  std::vector<std::string> keys;
+  for (size_t item = 0; item < kPricedCount; ++item) {
+    const Cost& cost = arch.costs.items.at(item);
+    if (cost.is_assumption() && cost.value > 0) keys.emplace_back(cost_entries().at(item).key);
+  }
+  return keys;
 }
 
 std::vector<const Node*> host_operators(const Graph& host) {

@@ -9,7 +9,7 @@
 
 namespace tilecast {
 
-/// Cycles are the mean over the layer's tiles, and add up to the run's.
+/// Cycles are the mean over the layer's units, and add up to the run's.
 struct LayerFigures {
   std::string name;
   /// "Conv-Add-Relu".
@@ -19,14 +19,33 @@ struct LayerFigures {
   Cycle busy_cycles = 0;
   Cycle starved_cycles = 0;
   Cycle blocked_cycles = 0;
+  size_t first_stage = 0;
+  /// The most that any of its clusters has.
+  int64_t replicas = 1;
+  int64_t copies = 1;
+  int64_t overflows = 0;
+  int64_t widest_sum_bits = 0;
 };
 
 /// Without counters, the cycles are zero.
 std::vector<LayerFigures> layer_figures(const Program& program, const Counters& counters = {});
 std::string operator_types(const LayerInfo& layer);
-int64_t device_macs(const Program& program);
-/// The buffers of the tile that has most, rounded up.
-int64_t fullest_tile_kib(const Program& program);
+
+struct StageFigures {
+  Range layers;
+  int64_t tiles = 0;
+  int64_t weight_bytes = 0;
+  /// For one frame: to the host's memory for later stages, and from it.
+  int64_t spilled_bytes = 0;
+  int64_t restored_bytes = 0;
+};
+/// Empty for a program of one stage.
+std::vector<StageFigures> stage_figures(const Program& program);
+/// The share of the cells of the tiles in use that hold a weight, over all stages.
+double cell_use(const Program& program);
+/// The keys of the costs that have no source, and that count for something.
+std::vector<std::string> assumed_costs(const Arch& arch);
+
 /// The nodes that do work on the host: not those that only pack or unpack a transfer.
 std::vector<const Node*> host_operators(const Graph& host);
 std::string_view bottleneck_kind_name(BottleneckKind kind);

@@ -38,7 +38,11 @@ Json arch_json(const Arch& arch) {
   for (const Key& key : arch_keys()) {
     Json* place = &json;
     for (const std::string& part : split(key.name, '.')) place = &(*place)[part];
-    std::visit([&](const auto& value) { *place = value; }, key.access.get(arch));
+    std::visit(Overloaded{[&](const Cost& cost) {
+                            *place = {{"value", cost.value}, {"source", cost.source}};
+                          },
+                          [&](const auto& value) { *place = value; }},
+               key.access.get(arch));
   }
   return json;
 }

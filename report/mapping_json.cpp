@@ -17,6 +17,10 @@ void append(Json& object, const std::string& key, Json value) {
 
 Json pair_json(int64_t first, int64_t second) { return Json::array({first, second}); }
 
+Json pixels_json(const PixelSet& set) {
+  return {{"period", set.period}, {"phases", pair_json(set.phases.begin, set.phases.end)}};
+}
+
 Json quantization_json(const std::optional<Quantization>& quantization) {
   if (!quantization) return {};
   return {{"type", dtype_name(quantization->storage)},
@@ -78,11 +82,16 @@ Json step_json(const Step& step, Requant requant) {
 
 Json unit_json(const Program& program, const Stage& stage, const Unit& unit, int64_t buffer_bytes) {
   const LayerInfo& layer = program.layers[unit.key.layer];
-  Json json = {{"op_type", unit.key.is_root() ? operator_types(layer) : layer.operators.front().type},
+  Json json = {{"op_type", unit.key.is_root() || !unit.steps.empty() ? operator_types(layer)
+                                                                     : layer.operators.front().type},
                {"xbar_icfg", Json::array()},
                {"xbar_ocfg", pair_json(unit.channels.begin, unit.channels.end)},
                {"position", pair_json(unit.position.x, unit.position.y)},
+               {"stage", &stage - program.stages.data()},
+               {"xbar_corner", pair_json(unit.corner.y, unit.corner.x)},
+               {"copies", unit.copies},
                {"buffer_bytes", buffer_bytes}};
+  if (!unit.windows.is_all()) json["windows"] = pixels_json(unit.windows);
   for (const Port& port : unit.ports) {
     for (const Inlet& inlet : port.inlets) {
       const Flow& flow = stage.flows[inlet.flow];
@@ -104,6 +113,15 @@ Json unit_json(const Program& program, const Stage& stage, const Unit& unit, int
   return json;
 }
 
+UnitId root_of(UnitId unit, const Dataflow& dataflow, const Stage& stage) {
+  for (const FlowId flow : dataflow.units[unit].outlets) {
+    if (stage.flows[flow].kind == FlowKind::kMerge)
+      return root_of(dataflow.receivers[dataflow.flows[flow].receivers.front()].unit.value_or(unit), dataflow,
+                     stage);
+  }
+  return unit;
+}
+
 /// A cluster's merge flows are listed as one, from all its other tiles to its root.
 void add_flows(Json& flows, const Program& program, const Stage& stage) {
   const Dataflow dataflow(stage);
@@ -119,14 +137,14 @@ void add_flows(Json& flows, const Program& program, const Stage& stage) {
     const Json parent = destinations.empty() ? Json() : destinations[0];
     size_t index = flows.size();
     if (flow.kind == FlowKind::kMerge && flow.source) {
-      TileKey root = stage.units[*flow.source].key;
-      root.block = root.index = 0;
-      destinations = Json::array({root.text()});
-      index = merges.emplace(root.text(), index).first->second;
+      const std::string root = name_of(root_of(*flow.source, dataflow, stage));
+      destinations = Json::array({root});
+      index = merges.emplace(root, index).first->second;
     }
     if (index == flows.size()) {
       flows.push_back({{"kind", flow_kind_name(flow.kind)},
                        {"tensor", flow.tensor},
+                       {"stage", &stage - program.stages.data()},
                        {"channels", pair_json(flow.channels.begin, flow.channels.end)},
                        {"sources", Json::array()},
                        {"destinations", destinations},
@@ -135,6 +153,9 @@ void add_flows(Json& flows, const Program& program, const Stage& stage) {
     }
     Json& entry = flows[index];
     entry["sources"].push_back(name_of(flow.source));
+    if (!flow.pixels.is_all()) entry["pixels"] = pixels_json(flow.pixels);
+    if (!flow.source || dataflow.reaches_host(id))
+      entry["host_port"] = std::ranges::find(program.host_ports, flow.host_port) - program.host_ports.begin();
     if (flow.kind == FlowKind::kMerge) entry["parents"].push_back(parent);
     for_each_exit(flow.route, [&](Position from, Side side) {
       if (program.mesh.has_link(from, side))
@@ -170,7 +191,10 @@ std::string mapping_json(const Program& program) {
   Json json = json_document();
   json["model"] = program.model_name;
   json["mesh"] = {{"width", program.mesh.width}, {"height", program.mesh.height}};
-  json["host_port"] = pair_json(program.host_port.router.x, program.host_port.router.y);
+  for (const Attachment port : program.host_ports)
+    json["host_ports"].push_back(
+        {{"router", pair_json(port.router.x, port.router.y)}, {"side", side_name(port.side)}});
+  json["stages"] = program.stages.size();
   for (const char* object : {"match_dict", "map_dict"}) json[object] = Json::object();
   for (const char* list : {"map_list", "flows", "oqc"}) json[list] = Json::array();
   add_layers(json, program);
@@ -179,7 +203,9 @@ std::string mapping_json(const Program& program) {
     for (const UnitId id : stage.units.ids()) {
       const TileKey& key = stage.units[id].key;
       append(json["map_dict"], key.text(), unit_json(program, stage, stage.units[id], bytes[id]));
-      if (key.replica == 0) json["map_list"][key.layer.value][key.cluster][key.block] = key.index + 1;
+      if (key.replica > 0) continue;
+      Json& count = json["map_list"][key.layer.value][key.cluster][key.block];
+      count = count.is_null() ? 1 : count.get<int64_t>() + 1;
     }
     add_flows(json["flows"], program, stage);
   }

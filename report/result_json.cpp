@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "program/costs.hpp"
 #include "report/json.hpp"
 
 namespace tilecast {
@@ -16,6 +17,65 @@ std::string finished(Json json, const RunFacts& facts) {
                      {"seconds", std::round(facts.seconds * 1000) / 1000},
                      {"kernel", facts.kernel}};
   return json_text(json, 2);
+}
+
+Json breakdown_json(const Breakdown& breakdown) {
+  Json json;
+  for (const auto& [name, amount] : breakdown.parts) json[std::string(name)] = amount;
+  return json;
+}
+
+Json efficiency_json(const Efficiency& efficiency) {
+  const auto or_null = [](std::optional<double> ratio) { return ratio ? Json(*ratio) : Json(); };
+  return {{"tops", efficiency.tops},
+          {"tops_per_w", or_null(efficiency.tops_per_w)},
+          {"tops_per_mm2", or_null(efficiency.tops_per_mm2)}};
+}
+
+void add_costs(Json& json, const Costs& costs, const Arch& arch) {
+  json["energy_uj"] = costs.energy_uj.total();
+  json["area_mm2"] = costs.area_mm2.total();
+  json.update(efficiency_json(costs.achieved));
+  json["peak"] = efficiency_json(costs.peak);
+  json["energy_by_part_uj"] = breakdown_json(costs.energy_uj);
+  json["area_by_part_mm2"] = breakdown_json(costs.area_mm2);
+  json["assumed_costs"] = assumed_costs(arch);
+}
+
+Json stages_json(const Program& program, const Measurements& measured) {
+  Json list = Json::array();
+  for (const StageFigures& stage : stage_figures(program)) {
+    const StageTiming& timing = measured.stages[list.size()];
+    list.push_back({{"layers", Json::array({stage.layers.begin, stage.layers.end})},
+                    {"tiles", stage.tiles},
+                    {"weight_bytes", stage.weight_bytes},
+                    {"spilled_bytes", stage.spilled_bytes},
+                    {"restored_bytes", stage.restored_bytes},
+                    {"reload_cycles", timing.reload_cycles},
+                    {"batch_cycles", timing.batch_cycles},
+                    {"bottleneck", timing.bottleneck.name}});
+  }
+  return list;
+}
+
+Json layers_json(const Program& program, const Counters& counters, const Costs& costs) {
+  Json list = Json::array();
+  for (const LayerFigures& layer : layer_figures(program, counters)) {
+    list.push_back({{"name", layer.name},
+                    {"op_type", layer.operators},
+                    {"stage", layer.first_stage},
+                    {"tiles", layer.tiles},
+                    {"replicas", layer.replicas},
+                    {"copies", layer.copies},
+                    {"macs", layer.macs},
+                    {"busy_cycles", layer.busy_cycles},
+                    {"starved_cycles", layer.starved_cycles},
+                    {"blocked_cycles", layer.blocked_cycles},
+                    {"energy_uj", costs.layer_uj[LayerId(std::ssize(list))]}});
+    if (layer.widest_sum_bits > 0)
+      list.back().update({{"sum_overflows", layer.overflows}, {"widest_sum_bits", layer.widest_sum_bits}});
+  }
+  return list;
 }
 
 }  // namespace
@@ -37,22 +97,17 @@ std::string result_json(const Program& program, const Measurements& measured, co
           ? Json()
           : Json(program.arch.clock_mhz * 1e6 / static_cast<double>(steady.interval_cycles));
   json["tiles_used"] = tiles_used(program);
+  json["cell_use"] = cell_use(program);
   json["buffer_kib_used"] = fullest_tile_kib(program);
   json["macs"] = {{"device", device_macs(program)}, {"host", program.host_macs}};
   json["flit_hops"] = measured.run.flits.hops(program.mesh);
   json["bottleneck"] = {{"kind", bottleneck_kind_name(steady.bottleneck.kind)},
                         {"name", steady.bottleneck.name},
                         {"utilization", steady.bottleneck.utilization}};
-  json["layers"] = Json::array();
-  for (const LayerFigures& layer : layer_figures(program, measured.run)) {
-    json["layers"].push_back({{"name", layer.name},
-                              {"op_type", layer.operators},
-                              {"tiles", layer.tiles},
-                              {"macs", layer.macs},
-                              {"busy_cycles", layer.busy_cycles},
-                              {"starved_cycles", layer.starved_cycles},
-                              {"blocked_cycles", layer.blocked_cycles}});
-  }
+  const Costs costs = costs_of(program, measured);
+  add_costs(json, costs, program.arch);
+  json["stages"] = stages_json(program, measured);
+  json["layers"] = layers_json(program, measured.run, costs);
   json["host_operators"] = host_operators_json(program.host);
   return finished(std::move(json), facts);
 }

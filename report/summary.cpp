@@ -6,6 +6,7 @@
 #include <map>
 
 #include "ir/text.hpp"
+#include "program/costs.hpp"
 #include "report/table.hpp"
 
 namespace tilecast {
@@ -19,21 +20,77 @@ std::string counted(int64_t count, std::string_view thing) {
   return fmt::format("{} {}{}", with_commas(count), thing, count == 1 ? "" : "s");
 }
 
-std::string layer_table(const Program& program, const Counters& counters) {
+/// Three figures, or all those before the point.
+std::string figure(double number) {
+  return number < 100 ? fmt::format("{:.3g}", number) : with_commas(std::llround(number));
+}
+
+std::string layer_table(const Program& program, const Counters& counters, const Costs& costs) {
   if (program.layers.empty()) return "";
+  const std::vector<LayerFigures> layers = layer_figures(program, counters);
+  const bool is_spread = std::ranges::any_of(
+      layers, [](const LayerFigures& layer) { return layer.replicas * layer.copies > 1; });
   std::vector<std::string> headings = {">#", "layer", "operators", ">tiles", ">MACs"};
-  if (counters.cycles > 0) headings.insert(headings.end(), {">busy", ">starved", ">blocked"});
+  if (is_spread) headings.insert(headings.end(), {">replicas", ">copies"});
+  if (counters.cycles > 0) headings.insert(headings.end(), {">busy", ">starved", ">blocked", ">uJ"});
   Table table(headings);
   const auto share = [&](Cycle cycles) {
-    return percent(static_cast<double>(cycles) / static_cast<double>(std::max<Cycle>(1, counters.cycles)));
+    return percent(static_cast<double>(cycles) / static_cast<double>(counters.cycles));
   };
-  int index = 0;
-  for (const LayerFigures& layer : layer_figures(program, counters)) {
-    table.add({std::to_string(index++), layer.name, layer.operators, with_commas(layer.tiles),
-               with_si_prefix(static_cast<double>(layer.macs)), share(layer.busy_cycles),
-               share(layer.starved_cycles), share(layer.blocked_cycles)});
+  for (const LayerId id : program.layers.ids()) {
+    const LayerFigures& layer = layers[id.value];
+    std::vector<std::string> cells = {std::to_string(id.value), layer.name, layer.operators,
+                                      with_commas(layer.tiles),
+                                      with_si_prefix(static_cast<double>(layer.macs))};
+    if (is_spread) cells.insert(cells.end(), {with_commas(layer.replicas), with_commas(layer.copies)});
+    if (counters.cycles > 0)
+      cells.insert(cells.end(), {share(layer.busy_cycles), share(layer.starved_cycles),
+                                 share(layer.blocked_cycles), figure(costs.layer_uj[id])});
+    table.add(std::move(cells));
   }
   return table.text() + "\n";
+}
+
+std::string stage_table(const Program& program, const std::vector<StageTiming>& timings) {
+  if (program.stages.size() < 2) return "";
+  std::vector<std::string> headings = {">stage", "layers", ">tiles", ">weight bytes", ">spilled bytes"};
+  if (!timings.empty()) headings.insert(headings.end(), {">cycles to program", ">cycles for a batch"});
+  Table table(headings);
+  size_t index = 0;
+  for (const StageFigures& stage : stage_figures(program)) {
+    const StageTiming timing = timings.empty() ? StageTiming() : timings[index];
+    table.add({std::to_string(index++), fmt::format("{} to {}", stage.layers.begin, stage.layers.end - 1),
+               with_commas(stage.tiles), with_commas(stage.weight_bytes), with_commas(stage.spilled_bytes),
+               with_commas(timing.reload_cycles), with_commas(timing.batch_cycles)});
+  }
+  return table.text() + "\n" +
+         line("STAGED",
+              fmt::format("the model does not fit: the chip is programmed {} times for each batch of {}",
+                          program.stages.size(), counted(program.arch.mapping.batch, "frame")));
+}
+
+std::string cost_line(std::string_view label, const std::string& total, Breakdown breakdown) {
+  constexpr size_t kShown = 3;
+  std::ranges::stable_sort(breakdown.parts, std::greater<>(), &Breakdown::Part::amount);
+  std::vector<std::string> parts;
+  for (const auto& [name, amount] : breakdown.parts) {
+    if (amount > 0 && parts.size() < kShown)
+      parts.push_back(fmt::format("{} {}", name, percent(amount / breakdown.total())));
+  }
+  return line(label, parts.empty() ? total : fmt::format("{} ({})", total, join(parts)));
+}
+
+std::string efficiency_text(const Efficiency& efficiency) {
+  std::string text = figure(efficiency.tops) + " TOPS";
+  if (efficiency.tops_per_w) text += ", " + figure(*efficiency.tops_per_w) + " TOPS/W";
+  if (efficiency.tops_per_mm2) text += ", " + figure(*efficiency.tops_per_mm2) + " TOPS/mm2";
+  return text;
+}
+
+std::string cost_lines(const Costs& costs) {
+  return cost_line("energy", figure(costs.energy_uj.total()) + " uJ a frame", costs.energy_uj) +
+         cost_line("area", figure(costs.area_mm2.total()) + " mm2", costs.area_mm2) +
+         line("efficiency", efficiency_text(costs.achieved) + "; at peak " + efficiency_text(costs.peak));
 }
 
 /// A row for each type and reason, so that hundreds of nodes stay readable. result.json lists each.
@@ -53,10 +110,11 @@ std::string chip_lines(const Program& program) {
                                    counted(std::ssize(program.layers), "layer"),
                                    with_si_prefix(static_cast<double>(device_macs(program))),
                                    with_si_prefix(static_cast<double>(program.host_macs)))) +
-         line("chip", fmt::format("{}: {} in a mesh of {}x{} at {} MHz, with up to {} KiB of buffers each",
-                                  program.arch.name, counted(tiles_used(program), "tile"), program.mesh.width,
-                                  program.mesh.height, program.arch.clock_mhz,
-                                  with_commas(fullest_tile_kib(program))));
+         line("chip",
+              fmt::format("{}: {} in a mesh of {}x{} at {} MHz, {} full, with up to {} KiB of buffers each",
+                          program.arch.name, counted(tiles_used(program), "tile"), program.mesh.width,
+                          program.mesh.height, program.arch.clock_mhz, percent(cell_use(program)),
+                          with_commas(fullest_tile_kib(program))));
 }
 
 std::string duration(Cycle cycles, double clock_mhz) {
@@ -80,23 +138,25 @@ std::string value_lines(const RunFacts& facts) {
 }  // namespace
 
 std::string mapping_summary(const Program& program, const std::vector<std::string>& notes) {
-  return layer_table(program, {}) + host_table(program.host) + chip_lines(program) + notes_text(notes);
+  return layer_table(program, {}, {}) + host_table(program.host) + stage_table(program, {}) +
+         chip_lines(program) + notes_text(notes);
 }
 
 std::string run_summary(const Program& program, const Measurements& measured, const RunFacts& facts) {
-  std::string text = layer_table(program, measured.run) + host_table(program.host) + chip_lines(program);
+  const Costs costs = costs_of(program, measured);
+  std::string text = layer_table(program, measured.run, costs) + host_table(program.host) +
+                     stage_table(program, measured.stages) + chip_lines(program);
   if (program.stages.empty()) return text + value_lines(facts);
   const double mhz = program.arch.clock_mhz;
   const SteadyState& steady = measured.steady;
   const double rate = mhz * 1e6 / static_cast<double>(steady.interval_cycles);
   text += line("latency", fmt::format("{} ({})", counted(measured.latency_cycles, "cycle"),
                                       duration(measured.latency_cycles, mhz)));
-  text += line("throughput",
-               fmt::format("{} frames/s (one every {})",
-                           rate < 100 ? fmt::format("{:.3g}", rate) : with_commas(std::llround(rate)),
-                           counted(steady.interval_cycles, "cycle")));
+  text += line("throughput", fmt::format("{} frames/s (one every {})", figure(rate),
+                                         counted(steady.interval_cycles, "cycle")));
   text += line("bottleneck",
                fmt::format("{} ({} busy)", steady.bottleneck.name, percent(steady.bottleneck.utilization)));
+  text += cost_lines(costs);
   text += line("simulated",
                fmt::format("{}{} in {}, with {}", counted(facts.frames, "frame"),
                            facts.timing_only ? " without values" : "", counted(measured.run.cycles, "cycle"),

@@ -1,7 +1,8 @@
-// Simulated annealing, with the range limiter of VPR (Betz and Rose, 1997). It calls nothing from libm, so a
-// seed gives the same placement on every machine.
+// Simulated annealing, with the range limiter of VPR (Betz and Rose, 1997). It takes only square roots from
+// libm, so a seed gives the same placement on every machine.
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <numeric>
 
 #include "ir/random.hpp"
@@ -10,10 +11,13 @@
 namespace tilecast {
 namespace {
 
-/// Effort: moves for each unit, but no more pins visited in all than this, which bounds the time on large
-/// models.
-constexpr int64_t kMovesPerUnit = 6000;
-constexpr int64_t kMostPinVisits = 60'000'000;
+/// Moves for each tile. A large model gets fewer, so that the pins visited grow only with the root of its
+/// size.
+constexpr int64_t kMovesPerUnit = 12000;
+constexpr double kPinVisitsPerRoot = 12e6;
+constexpr int64_t kQuickShare = 8;
+/// The first temperature, over the bytes of the heaviest net.
+constexpr double kHeat = 0.7;
 constexpr double kCooling = 0.9;
 constexpr double kWantedAcceptance = 0.44;
 /// A larger merge is priced as a multicast from its root, which takes linear time.
@@ -21,34 +25,36 @@ constexpr size_t kMostSpanningPins = 10;
 
 class Annealer {
  public:
-  Annealer(std::vector<Position>& places, const std::vector<Net>& nets, MeshSize mesh, uint64_t seed)
-      : places_(places),
+  Annealer(Layout& layout, const std::vector<Net>& nets, MeshSize mesh, uint64_t seed)
+      : layout_(layout),
+        places_(layout.places),
         nets_(nets),
         mesh_(mesh),
         random_(seed),
-        units_(std::ssize(places) - 1),
+        units_(std::ssize(layout.movable)),
         occupants_(mesh.routers()),
-        nets_of_(places.size()),
+        nets_of_(places_.size()),
         columns_(mesh.width),
         net_marks_(nets.size()) {
-    for (int32_t unit = 0; unit < units_; ++unit) occupants_[mesh.index(places[unit])] = unit;
+    for (const int32_t unit : layout.movable) occupants_[mesh.index(places_[unit])] = unit;
     for (size_t net = 0; net < nets.size(); ++net) {
       costs_.push_back(cost_of(nets[net]));
       for (const int32_t pin : nets[net].pins) nets_of_[pin].push_back(net);
     }
   }
 
-  void run() {
+  void run(Effort effort) {
     const std::vector<Position> start = places_;
     const int64_t start_cost = total_cost();
     const auto [lightest, heaviest] = std::ranges::minmax(nets_, {}, &Net::bytes);
-    std::vector<double> temperatures = {2 * static_cast<double>(heaviest.bytes)};
+    std::vector<double> temperatures = {kHeat * static_cast<double>(heaviest.bytes)};
     while (temperatures.back() > static_cast<double>(lightest.bytes) / 8)
       temperatures.push_back(temperatures.back() * kCooling);
     int64_t visits = 0;
     for (const Net& net : nets_) visits += 2 * std::ssize(net.pins) * std::ssize(net.pins);
-    const int64_t moves = ceil_div(std::min(kMovesPerUnit * units_, kMostPinVisits * units_ / visits + 1),
-                                   std::ssize(temperatures));
+    const auto most_visits = static_cast<int64_t>(kPinVisitsPerRoot * std::sqrt(static_cast<double>(units_)));
+    const int64_t moves = ceil_div(std::min(kMovesPerUnit * units_, most_visits * units_ / visits + 1),
+                                   std::ssize(temperatures) * (effort == Effort::kQuick ? kQuickShare : 1));
     const double widest = std::max(mesh_.width, mesh_.height);
     double range = widest;
     for (const double temperature : temperatures) {
@@ -116,11 +122,12 @@ class Annealer {
   }
 
   bool try_move(double temperature, int32_t range) {
-    const Position from = places_[random_.below(units_)];
+    const Position from = places_[layout_.movable[random_.below(units_)]];
     const auto near = [&](int32_t at, int32_t size) {
       return static_cast<int32_t>(random_.between(std::max(0, at - range), std::min(size - 1, at + range)));
     };
     const Position to = {near(from.x, mesh_.width), near(from.y, mesh_.height)};
+    if (layout_.barred[mesh_.index(to)]) return false;
     exchange_tiles(from, to);
     const int64_t move = ++mark_;
     int64_t change = 0;
@@ -149,6 +156,7 @@ class Annealer {
     int32_t bottom = 0;
   };
 
+  const Layout& layout_;
   std::vector<Position>& places_;
   const std::vector<Net>& nets_;
   MeshSize mesh_;
@@ -166,8 +174,8 @@ class Annealer {
 
 }  // namespace
 
-void anneal(std::vector<Position>& places, const std::vector<Net>& nets, MeshSize mesh, uint64_t seed) {
-  if (!nets.empty()) Annealer(places, nets, mesh, seed).run();
+void anneal(Layout& layout, const std::vector<Net>& nets, MeshSize mesh, uint64_t seed, Effort effort) {
+  if (!nets.empty() && !layout.movable.empty()) Annealer(layout, nets, mesh, seed).run(effort);
 }
 
 }  // namespace tilecast

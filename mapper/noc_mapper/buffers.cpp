@@ -68,32 +68,31 @@ void grow_until_live(Stage& stage, const Dataflow& dataflow) {
   }
 }
 
-std::vector<Oversize> size_buffers(Stage& stage, const Dataflow& dataflow, const Arch& arch, MeshSize mesh,
-                                   Attachment host_port) {
+BufferNeeds size_buffers(Stage& stage, const Arch& arch, MeshSize mesh) {
+  const Dataflow dataflow(stage);
   grow_until_live(stage, dataflow);
-  const IdVector<UnitId, int64_t> least_bytes = buffer_bytes(stage);
-  const int64_t limit = arch.tile.buffer_kib ? *arch.tile.buffer_kib * 1024 : INT64_MAX;
-  std::vector<Oversize> oversize;
-  for (const UnitId id : stage.units.ids()) {
-    if (least_bytes[id] > limit) oversize.push_back({id, least_bytes[id]});
-  }
-  if (!oversize.empty()) return oversize;
-
+  BufferNeeds needs{buffer_bytes(stage)};
   BufferSizes least;
   for (const Receiver& receiver : dataflow.receivers)
     least.inlets.push_back(inlet_of(stage, receiver).capacity_pixels);
   for (const Flow& flow : stage.flows) least.queues.push_back(flow.queue_pixels);
-  const BufferSizes wanted = sizes_for_throughput(stage, dataflow, arch, mesh, host_port);
+  const BufferSizes wanted = sizes_for_throughput(stage, dataflow, arch, mesh);
   IdVector<UnitId, double> shares(stage.units.size(), 1.0);
   add_slack(stage, dataflow, least, wanted, shares);
-  const IdVector<UnitId, int64_t> wanted_bytes = buffer_bytes(stage);
+  needs.wanted = buffer_bytes(stage);
+  if (!arch.tile.buffer_kib) return needs;
+
+  const std::map<Position, int64_t> least_bytes = sum_by_tile(stage, needs.least);
+  const std::map<Position, int64_t> wanted_bytes = sum_by_tile(stage, needs.wanted);
   for (const UnitId id : stage.units.ids()) {
-    if (wanted_bytes[id] > limit)
-      shares[id] = static_cast<double>(limit - least_bytes[id]) /
-                   static_cast<double>(wanted_bytes[id] - least_bytes[id]);
+    const int64_t room =
+        std::max<int64_t>(0, *arch.tile.buffer_kib * 1024 - least_bytes.at(stage.units[id].position));
+    const int64_t slack =
+        wanted_bytes.at(stage.units[id].position) - least_bytes.at(stage.units[id].position);
+    if (slack > room) shares[id] = static_cast<double>(room) / static_cast<double>(slack);
   }
   add_slack(stage, dataflow, least, wanted, shares);
-  return {};
+  return needs;
 }
 
 }  // namespace tilecast

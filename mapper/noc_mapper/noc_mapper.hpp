@@ -1,28 +1,26 @@
 // Places a stage's units, routes its flows and sizes its buffers.
 #pragma once
 
-#include <vector>
-
-#include "program/program.hpp"
+#include "arch/floor.hpp"
+#include "program/loads.hpp"
+#include "program/packing.hpp"
 
 namespace tilecast {
 
-/// A unit that cannot finish a frame within `tile.buffer_kib`.
-struct Oversize {
-  UnitId unit;
-  int64_t needed_bytes = 0;
+/// How long the annealer works.
+enum class Effort : uint8_t { kQuick, kFull };
+
+/// Gives the work of the busiest parts as they then are.
+StageLoad place_and_route(Stage& stage, const Packing& packing, const Floor& floor, const Arch& arch,
+                          Effort effort);
+
+/// Bytes by unit: those without which a frame cannot finish, and those that keep up the pace.
+struct BufferNeeds {
+  IdVector<UnitId, int64_t> least;
+  IdVector<UnitId, int64_t> wanted;
 };
 
-struct NocMapping {
-  MeshSize mesh;
-  Attachment host_port;
-  /// If there are any, the stage has its least buffers, and does not fit the chip.
-  std::vector<Oversize> oversize;
-};
-
-/// The mesh that `config` asks for. Refuses one with fewer than `tiles` tiles.
-MeshSize choose_mesh(const MeshConfig& config, int64_t tiles);
-
-NocMapping map_noc(Stage& stage, const Arch& arch);
+/// Gives each buffer its least size, and as much of the rest as `tile.buffer_kib` has room for.
+BufferNeeds size_buffers(Stage& stage, const Arch& arch, MeshSize mesh);
 
 }  // namespace tilecast

@@ -1,44 +1,82 @@
 #include "mapper/noc_mapper/placement.hpp"
 
-namespace tilecast {
+#include <map>
 
-std::vector<Net> nets_of(const Stage& stage) {
-  const auto host = static_cast<int32_t>(stage.units.size());
+namespace tilecast {
+namespace {
+
+/// Nets that join the same tiles become one, and those within one tile are dropped.
+std::vector<Net> combined(std::vector<Net> nets) {
+  std::map<std::pair<std::vector<int32_t>, bool>, int64_t> bytes;
+  for (Net& net : nets) {
+    std::vector<int32_t>& pins = net.pins;
+    std::sort(pins.begin() + 1, pins.end());
+    pins.erase(std::unique(pins.begin() + 1, pins.end()), pins.end());
+    pins.erase(std::remove(pins.begin() + 1, pins.end(), int32_t{pins.front()}), pins.end());
+    if (pins.size() == 2) std::ranges::sort(pins);
+    if (pins.size() > 1) bytes[{pins, net.is_merge && pins.size() > 2}] += net.bytes;
+  }
+  nets.clear();
+  for (const auto& [ends, count] : bytes) nets.push_back({ends.first, count, ends.second});
+  return nets;
+}
+
+/// A net for each cluster's partial sums, and one for each other flow.
+std::vector<Net> nets_of(const Stage& stage, const Packing& packing,
+                         const std::vector<Attachment>& host_ports) {
+  const auto port_of = [&](const Flow& flow) {
+    return static_cast<int32_t>(packing.tiles() +
+                                (std::ranges::find(host_ports, flow.host_port) - host_ports.begin()));
+  };
   IdVector<FlowId, Net> nets;
   for (const Flow& flow : stage.flows)
-    nets.push_back({{flow.source ? flow.source->value : host}, flow.bytes_per_frame()});
-  std::vector<Net> result;
+    nets.push_back({{flow.source ? packing.tile_of[*flow.source] : port_of(flow)}, flow.bytes_per_frame()});
   for (const UnitId id : stage.units.ids()) {
-    Net merge{{id.value}, 0, true};
+    Net merge{{packing.tile_of[id]}, 0, true};
     for (const Port& port : stage.units[id].ports) {
       for (const Inlet& inlet : port.inlets) {
         Net& net = nets[inlet.flow];
-        if (port.role == PortRole::kSums) merge.bytes = net.bytes;
-        port.role == PortRole::kSums ? merge.pins.push_back(net.pins[0]) : net.pins.push_back(id.value);
+        const bool is_merge = stage.flows[inlet.flow].kind == FlowKind::kMerge;
+        if (is_merge) merge.bytes = net.bytes;
+        is_merge ? merge.pins.push_back(net.pins[0]) : net.pins.push_back(packing.tile_of[id]);
       }
     }
-    result.push_back(std::move(merge));
+    nets.push_back(std::move(merge));
   }
   for (const HostOutput& output : stage.outputs) {
-    for (const Inlet& inlet : output.port.inlets) nets[inlet.flow].pins.push_back(host);
+    for (const Inlet& inlet : output.port.inlets)
+      nets[inlet.flow].pins.push_back(port_of(stage.flows[inlet.flow]));
   }
-  result.insert(result.end(), nets.begin(), nets.end());
-  std::erase_if(result, [](const Net& net) { return net.pins.size() < 2; });
-  return result;
+  return combined(std::move(nets));
 }
 
-IdVector<UnitId, Position> place_units(const Stage& stage, MeshSize mesh, Position host,
-                                       const MappingConfig& config) {
-  IdVector<UnitId, Position> places;
-  for (const UnitId id : stage.units.ids()) {
-    Position& at = places.emplace_back(mesh.position(id.value));
-    if (config.placement != Placement::kZigzag && at.y % 2 == 1) at.x = mesh.width - 1 - at.x;
+}  // namespace
+
+std::vector<Position> place_tiles(const Stage& stage, const Packing& packing, const Floor& floor,
+                                  const MappingConfig& config, Effort effort) {
+  const MeshSize mesh = floor.mesh;
+  Layout layout{{}, {}, floor.dead};
+  for (const std::optional<Position>& pin : packing.pins) {
+    if (pin) layout.barred[mesh.index(*pin)] = true;
   }
-  if (config.placement != Placement::kAnneal || places.empty()) return places;
-  places.push_back(host);
-  anneal(places, nets_of(stage), mesh, config.seed);
-  places.pop_back();
-  return places;
+  int32_t next = 0;
+  const auto next_place = [&] {
+    Position at;
+    do {
+      at = mesh.position(next++);
+      if (config.placement != Placement::kZigzag && at.y % 2 == 1) at.x = mesh.width - 1 - at.x;
+    } while (layout.barred.at(mesh.index(at)));
+    return at;
+  };
+  for (const std::optional<Position>& pin : packing.pins) {
+    if (!pin) layout.movable.push_back(static_cast<int32_t>(layout.places.size()));
+    layout.places.push_back(pin ? *pin : next_place());
+  }
+  for (const Attachment port : floor.host_ports) layout.places.push_back(port.router);
+  if (config.placement == Placement::kAnneal)
+    anneal(layout, nets_of(stage, packing, floor.host_ports), mesh, config.seed, effort);
+  layout.places.resize(packing.tiles());
+  return layout.places;
 }
 
 }  // namespace tilecast

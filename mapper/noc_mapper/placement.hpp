@@ -2,27 +2,31 @@
 
 #include <vector>
 
-#include "program/program.hpp"
+#include "mapper/noc_mapper/noc_mapper.hpp"
 
 namespace tilecast {
 
 /// Ends that one tree of links must join.
 struct Net {
-  /// Units by their number; the host port comes after them. The first is the source, or a merge's root.
+  /// Tiles by their number; the host ports come after them. The first is the source, or a merge's root.
   std::vector<int32_t> pins;
   int64_t bytes = 0;
   bool is_merge = false;
 };
 
-/// A net for each cluster's partial sums, and one for each other flow.
-std::vector<Net> nets_of(const Stage& stage);
+/// The places of the tiles, and then of the host ports' routers.
+struct Layout {
+  std::vector<Position> places;
+  /// The tiles that may move, and by MeshSize::index the places that they may not take.
+  std::vector<int32_t> movable;
+  std::vector<bool> barred;
+};
 
-/// Moves the units to lower the bytes that cross links. `places` ends with the host port's router, which
-/// stays.
-void anneal(std::vector<Position>& places, const std::vector<Net>& nets, MeshSize mesh, uint64_t seed);
+/// Moves tiles to lower the bytes that cross links.
+void anneal(Layout& layout, const std::vector<Net>& nets, MeshSize mesh, uint64_t seed, Effort effort);
 
-/// A tile for each unit.
-IdVector<UnitId, Position> place_units(const Stage& stage, MeshSize mesh, Position host,
-                                       const MappingConfig& config);
+/// A place for each tile.
+std::vector<Position> place_tiles(const Stage& stage, const Packing& packing, const Floor& floor,
+                                  const MappingConfig& config, Effort effort);
 
 }  // namespace tilecast

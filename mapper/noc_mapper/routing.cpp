@@ -2,6 +2,7 @@
 
 #include <boost/graph/adjacency_list.hpp>
 #include <boost/graph/depth_first_search.hpp>
+#include <map>
 
 #include "ir/error.hpp"
 #include "ir/text.hpp"
@@ -10,31 +11,50 @@ namespace tilecast {
 namespace {
 
 /// Prim's algorithm. Of two tiles equally near, the one with fewer children adds less to its own port's load.
-void grow_merge_tree(Stage& stage, UnitId root) {
+void grow_merge_tree(Stage& stage, UnitId root, const NocConfig& noc, double pace) {
   struct Child {
     UnitId unit;
     Port sums;
     UnitId parent;
   };
+  const auto is_merge = [&](const Port& port) {
+    return stage.flows[port.inlets.front().flow].kind == FlowKind::kMerge;
+  };
   std::vector<Child> open;
-  std::vector<Port>& ports = stage.units[root].ports;
-  for (const Port& port : ports) {
-    if (port.role == PortRole::kSums)
+  for (const Port& port : stage.units[root].ports) {
+    if (is_merge(port))
       open.push_back({stage.flows[port.inlets.front().flow].source.value_or(root), port, root});
   }
-  std::erase_if(ports, [](const Port& port) { return port.role == PortRole::kSums; });
+  if (open.empty()) return;
+  std::erase_if(stage.units[root].ports, is_merge);
+  // The rest of a port's time is left to its other flows.
+  constexpr double kPortShare = 0.6;
+  const double cycles =
+      static_cast<double>(stage.flows[open.front().sums.inlets.front().flow].bytes_per_frame()) *
+      noc.byte_cycles(false);
+  std::map<UnitId, int64_t> children = {{root, 0}};
   const auto price = [&](UnitId child, UnitId parent) {
-    const Unit& to = stage.units[parent];
-    return std::pair(distance(stage.units[child].position, to.position), to.ports.size());
+    return std::pair(distance(stage.units[child].position, stage.units[parent].position),
+                     children.at(parent));
   };
   while (!open.empty()) {
     const auto next = std::ranges::min_element(
         open, {}, [&](const Child& child) { return price(child.unit, child.parent); });
     const UnitId joined = next->unit;
-    stage.units[next->parent].ports.push_back(std::move(next->sums));
+    const UnitId parent = next->parent;
+    stage.units[parent].ports.push_back(std::move(next->sums));
     open.erase(next);
+    children[joined] = 0;
+    const bool is_full = static_cast<double>(++children[parent] + 1) * cycles > kPortShare * pace;
+    if (is_full) children.erase(parent);
     for (Child& child : open) {
-      if (price(child.unit, joined) < price(child.unit, child.parent)) child.parent = joined;
+      if (is_full && child.parent == parent) {
+        child.parent = std::ranges::min_element(children, {}, [&](const auto& other) {
+                         return price(child.unit, other.first);
+                       })->first;
+      } else if (price(child.unit, joined) < price(child.unit, child.parent)) {
+        child.parent = joined;
+      }
     }
   }
 }
@@ -63,10 +83,11 @@ class CycleReporter : public boost::default_dfs_visitor {
 
 }  // namespace
 
-void grow_merge_trees(Stage& stage) {
-  for (const UnitId id : stage.units.ids()) {
-    if (stage.units[id].key.is_root()) grow_merge_tree(stage, id);
-  }
+void grow_merge_trees(Stage& stage, const NocConfig& noc, double pace) {
+  // From the back, since children come after their root and must not be taken for roots once they have
+  // children.
+  for (int64_t unit = std::ssize(stage.units) - 1; unit >= 0; --unit)
+    grow_merge_tree(stage, UnitId(unit), noc, pace);
 }
 
 void check_routes(const Stage& stage, MeshSize mesh) {

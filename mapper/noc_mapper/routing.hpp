@@ -5,8 +5,12 @@
 namespace tilecast {
 
 /// Sends each placed unit's partial sums to a near tile of its cluster, not straight to the root: a spanning
-/// tree of least length.
-void grow_merge_trees(Stage& stage);
+/// tree of least length, in which no tile has more children than its port can hear at `pace`.
+void grow_merge_trees(Stage& stage, const NocConfig& noc, double pace);
+
+/// Moves XY routes off busy links, and lets multicasts share more of theirs. No link ends up busier than the
+/// busiest was.
+void balance_routes(Stage& stage, MeshSize mesh, const NocConfig& noc, double pace);
 
 /// Throws CheckError, naming the links, if the routes form a cycle of channel dependencies (Dally and Seitz,
 /// 1987).

@@ -19,27 +19,25 @@ constexpr int64_t kSparePixels = 2;
 
 class Schedule {
  public:
-  Schedule(const Stage& stage, const Dataflow& dataflow, const Arch& arch, MeshSize mesh,
-           Attachment host_port)
+  Schedule(const Stage& stage, const Dataflow& dataflow, const Arch& arch, MeshSize mesh)
       : stage_(stage),
         dataflow_(dataflow),
         arch_(arch),
-        host_port_(host_port),
+        tiles_(tile_loads(stage, dataflow, arch)),
+        sharers_(sum_by_tile(stage, IdVector<UnitId, int64_t>(stage.units.size(), 1))),
+        pace_(stage_load(stage, dataflow, arch, mesh).pace()),
         sent_(stage.flows.size()),
         sizes_{IdVector<ReceiverId, int64_t>(dataflow.receivers.size()),
                IdVector<FlowId, int64_t>(stage.flows.size())} {
     int64_t pixels = 1;
     for (const Flow& flow : stage.flows) pixels = std::max(pixels, flow.frame_pixels);
     frames_ = std::clamp(kPixelsToRun / pixels, kLeastFrames, kMostFrames);
-    find_pace(mesh);
   }
 
   BufferSizes run() {
-    for (int64_t first = 0, end = 0; first < std::ssize(stage_.units); first = end) {
-      while (end < std::ssize(stage_.units) &&
-             stage_.units[UnitId(end)].key.same_cluster(stage_.units[UnitId(first)].key))
-        ++end;
-      run_cluster({first, end});
+    for (const UnitId id : stage_.units.ids()) {
+      const auto is_merge = [&](FlowId flow) { return stage_.flows[flow].kind == FlowKind::kMerge; };
+      if (std::ranges::none_of(dataflow_.units[id].outlets, is_merge)) run_cluster(id);
     }
     return std::move(sizes_);
   }
@@ -47,34 +45,11 @@ class Schedule {
  private:
   /// The link's time for one pixel, in packets that are as full as they can be.
   double pixel_cycles(const Flow& flow) const {
-    const int64_t payload = arch_.noc.payload_bytes(is_multicast(flow.route));
-    return static_cast<double>(flow.pixel_bytes() * arch_.noc.flits_for(payload)) /
-           static_cast<double>(payload);
-  }
-
-  void find_pace(MeshSize mesh) {
-    for (const UnitId id : stage_.units.ids()) {
-      pace_ = std::max(pace_,
-                       static_cast<double>(
-                           work_per_frame(stage_.units[id], dataflow_.units[id], arch_.tile).busy_cycles()));
-    }
-    Times out(static_cast<size_t>(mesh.routers()) * kSides);
-    Times in(out.size());
-    double from_host = 0;
-    for (const Flow& flow : stage_.flows) {
-      const double cycles = pixel_cycles(flow) * static_cast<double>(flow.pixels_per_frame());
-      const Attachment source = source_of(flow, stage_, host_port_);
-      in[mesh.port_index(source.router, source.side)] += cycles;
-      for_each_exit(flow.route,
-                    [&](Position router, Side side) { out[mesh.port_index(router, side)] += cycles; });
-      if (!flow.source) from_host += static_cast<double>(flow.bytes_per_frame()) / arch_.host.bytes_per_cycle;
-    }
-    pace_ = std::max({pace_, from_host, std::ranges::max(in), std::ranges::max(out)});
+    return static_cast<double>(flow.pixel_bytes()) * arch_.noc.byte_cycles(is_multicast(flow.route));
   }
 
   int64_t hops_to(const Receiver& receiver) const {
-    return distance(stage_.flows[receiver.flow].route.front().router,
-                    attachment_of(receiver, stage_, host_port_).router);
+    return distance(stage_.flows[receiver.flow].route.front().router, attachment_of(receiver, stage_).router);
   }
 
   double delay_to(const Receiver& receiver) const {
@@ -95,11 +70,13 @@ class Schedule {
       for (const int64_t output : stage_.inputs[flow.host_input].after) {
         for (const Inlet& inlet : stage_.outputs[output].port.inlets) {
           start = std::max(start,
-                           sent_[inlet.flow][(frame + 1) * stage_.flows[inlet.flow].pixels_per_frame() - 1]);
+                           sent(inlet.flow)[(frame + 1) * stage_.flows[inlet.flow].pixels_per_frame() - 1] +
+                               2 * static_cast<double>(arch_.host.latency_cycles));
         }
       }
       for (int64_t pixel = 0; pixel < pixels; ++pixel)
-        times.push_back(start + pace_ * static_cast<double>(pixel) / static_cast<double>(pixels));
+        times.push_back(start + pace_ * static_cast<double>(flow.pixels.member(pixel)) /
+                                    static_cast<double>(flow.frame_pixels));
     }
     return times;
   }
@@ -119,16 +96,14 @@ class Schedule {
 
   /// A cluster's crossbars start together, so that a tile that could run ahead holds int8 inputs, not int32
   /// sums.
-  void run_cluster(Range units) {
-    const UnitId root(units.begin);
+  void run_cluster(UnitId root) {
     Times ready(frames_ * dataflow_.units[root].firings);
-    for (int64_t unit = units.begin; unit < units.end; ++unit)
-      wait_for(dataflow_.units[UnitId(unit)].crossbar_inlets, ready);
     std::vector<UnitId> order = {root};
     for (size_t next = 0; next < order.size(); ++next) {
+      wait_for(dataflow_.units[order[next]].crossbar_inlets, ready);
       for (const Port& port : stage_.units[order[next]].ports) {
-        if (port.role == PortRole::kSums)
-          order.push_back(stage_.flows[port.inlets.front().flow].source.value_or(root));
+        const Flow& flow = stage_.flows[port.inlets.front().flow];
+        if (flow.kind == FlowKind::kMerge) order.push_back(flow.source.value_or(root));
       }
     }
     std::for_each(order.rbegin(), order.rend(), [&](UnitId unit) { run_unit(unit, ready); });
@@ -137,16 +112,27 @@ class Schedule {
   void run_unit(UnitId id, Times starts) {
     const Unit& unit = stage_.units[id];
     const UnitPlan& plan = dataflow_.units[id];
-    const auto mvm = static_cast<double>(unit.matrix ? arch_.tile.mvm_cycles : 0);
+    // The units of a tile tend to be busy together. Each then has its turn, or else its share of the work.
+    const UnitWork own = work_per_frame(unit, plan, arch_);
+    const UnitWork& all = tiles_.at(unit.position);
+    const auto stretch = [&](int64_t mine, int64_t total) {
+      return std::min(static_cast<double>(sharers_.at(unit.position)),
+                      static_cast<double>(total) / static_cast<double>(std::max<int64_t>(1, mine)));
+    };
+    const auto read = static_cast<double>(read_cycles(unit, arch_));
+    const double gap = read * stretch(own.crossbar_cycles, all.crossbar_cycles);
+    const double pass =
+        static_cast<double>(pass_cycles(unit, arch_.tile)) * stretch(own.vector_cycles, all.vector_cycles);
+    const double wait = static_cast<double>(sharers_.at(unit.position) - (unit.copies > 1 ? 0 : 1)) * read;
     Times taken(starts.size());
     wait_for(plan.vector_inlets, taken);
     Times ends(starts.size());
     for (int64_t i = 0; i < std::ssize(starts); ++i) {
-      if (i > 0) starts[i] = std::max(starts[i], starts[i - 1] + mvm);
-      if (i >= kSumsQueue) starts[i] = std::max(starts[i], taken[i - kSumsQueue]);
-      taken[i] = std::max({taken[i], starts[i] + mvm, i > 0 ? ends[i - 1] : 0});
-      ends[i] = taken[i] + static_cast<double>((plan.passes.after(i + 1) - plan.passes.after(i)) *
-                                               pass_cycles(unit, arch_.tile));
+      starts[i] += wait;
+      if (i >= unit.copies) starts[i] = std::max({starts[i], starts[i - 1], starts[i - unit.copies] + gap});
+      if (i >= unit.sums_slots()) starts[i] = std::max(starts[i], taken[i - unit.sums_slots()]);
+      taken[i] = std::max({taken[i], starts[i] + read, i > 0 ? ends[i - 1] : 0});
+      ends[i] = taken[i] + static_cast<double>(plan.passes.after(i + 1) - plan.passes.after(i)) * pass;
     }
     for (const ReceiverId inlet : plan.crossbar_inlets) size_inlet(inlet, starts);
     for (const ReceiverId inlet : plan.vector_inlets) size_inlet(inlet, ends);
@@ -196,10 +182,12 @@ class Schedule {
   const Stage& stage_;
   const Dataflow& dataflow_;
   const Arch& arch_;
-  Attachment host_port_;
-  int64_t frames_;
+  std::map<Position, UnitWork> tiles_;
+  std::map<Position, int64_t> sharers_;
+
   /// Cycles from one frame to the next.
-  double pace_ = 1;
+  double pace_;
+  int64_t frames_;
   IdVector<FlowId, Times> sent_;
   BufferSizes sizes_;
 };
@@ -207,8 +195,8 @@ class Schedule {
 }  // namespace
 
 BufferSizes sizes_for_throughput(const Stage& stage, const Dataflow& dataflow, const Arch& arch,
-                                 MeshSize mesh, Attachment host_port) {
-  return Schedule(stage, dataflow, arch, mesh, host_port).run();
+                                 MeshSize mesh) {
+  return Schedule(stage, dataflow, arch, mesh).run();
 }
 
 }  // namespace tilecast

@@ -1,21 +1,32 @@
-// Layers to units, and the flows between them.
+// Layers to stages of units, and the flows between them.
 #pragma once
 
-#include <map>
-
-#include "program/program.hpp"
+#include "mapper/tile_mapper/pack.hpp"
 
 namespace tilecast {
 
-struct TiledModel {
-  IdVector<LayerId, LayerInfo> layers;
-  /// Units have no places yet, flows no routes and inlets no sizes. Partial sums go straight to their roots.
-  Stage stage;
+/// The portions of each stage. There is only one stage if the model fits on `tiles` tiles.
+std::vector<Portions> cut_into_stages(const Outline& outline, int64_t tiles);
+
+/// One way to fill a stage.
+struct Plan {
+  std::vector<Spread> spreads;
+  std::vector<Sketch> units;
+  Packed packed;
+  /// No placement can make frames follow each other faster than this.
+  double least_pace = 0;
 };
 
-/// For some layers, fewer output channels in a cluster than a crossbar could take, so that its buffers fit.
-using ClusterLimits = std::map<LayerId, int64_t>;
+/// With no replicas but the pinned ones, and tiles shared only where that costs no throughput.
+Plan plain_plan(const Outline& outline, const Portions& portions);
+/// The same, with tiles shared wherever weights and buffers fit.
+int64_t least_tiles(const Outline& outline, const Portions& portions);
 
-TiledModel map_tiles(const Model& model, const Arch& arch, const ClusterLimits& limits = {});
+/// Plans for at most `tiles` tiles. The first is the best if the mesh's links keep up; later ones ask less of
+/// them.
+std::vector<Plan> plan_stage(const Outline& outline, const Portions& portions, int64_t tiles);
+
+/// Units have no places yet, flows no routes and inlets no sizes. Partial sums go straight to their roots.
+Stage build_stage(const Outline& outline, const Portions& portions, const Plan& plan);
 
 }  // namespace tilecast

@@ -64,7 +64,7 @@ TEST(Arch, TakesSettingsOverAFile) {
 }
 
 TEST(Arch, HasTheFilesInConfigsBuiltIn) {
-  for (const std::string name : {"baseline", "small", "large"}) {
+  for (const std::string name : {"baseline", "small", "large", "isaac", "hermes"}) {
     EXPECT_EQ(values_of(load_arch(name)), values_of(load_arch(source_path("configs/" + name + ".yaml"))));
   }
 }

@@ -1,5 +1,6 @@
 // A random small graph on a random chip gives what `infer` does, and never stalls.
 #include <cstdlib>
+#include <set>
 
 #include "mapper/noc_mapper/buffers.hpp"
 #include "program/program_file.hpp"
@@ -81,8 +82,39 @@ Arch random_chip(Random& random) {
               random.between(2, 9),   random.between(1, 4), random.between(0, 2)};
   arch.host.bytes_per_cycle = 0.3 + 8 * random.unit();
   arch.mapping.slice_align = random.below(2) == 0;
-  arch.mapping.placement = static_cast<Placement>(random.below(2));
+  arch.mapping.placement = static_cast<Placement>(random.below(8) == 0 ? 2 : random.below(2));
+  arch.mapping.tiling = static_cast<Tiling>(random.below(2));
+  arch.mapping.routing = static_cast<Routing>(random.below(2));
+  arch.mapping.objective = static_cast<Objective>(random.below(2));
+  arch.mapping.replicate = random.below(2) == 0;
+  arch.mapping.batch = random.between(1, 4);
+  arch.noc.merge_network = static_cast<MergeNetwork>(random.below(2));
+  arch.tile.sum_bits = random.between(24, 32);
+  if (random.below(3) == 0) arch.tile.mvm_cycles.reset();
+  if (random.below(3) == 0) arch.tile.buffer_kib = random.between(3, 6);
+  if (random.below(3) > 0) arch.mesh = {random.between(1, 9), random.between(2, 9)};
+  if (random.below(3) == 0) arch.mapping.dead_tiles = {{0, 1}};
+  if (random.below(2) == 0)
+    arch.host = {arch.host.bytes_per_cycle, random.below(30), {{kEast, 1}, {kNorth, 0}, {kWest, 0}}};
   return arch;
+}
+
+/// No two rectangles of weights overlap or leave their crossbar, and no dead tile is used.
+bool weights_lie_apart(const Stage& stage, const Arch& arch) {
+  std::set<std::tuple<Position, int64_t, int64_t>> cells;
+  for (const Unit& unit : stage.units) {
+    if (std::ranges::count(arch.mapping.dead_tiles, unit.position) > 0) return false;
+    const int64_t end_row = unit.corner.y + (unit.matrix ? unit.matrix->rows() * unit.copies : 0);
+    for (int64_t row = unit.corner.y; row < end_row; ++row) {
+      for (int64_t column = unit.corner.x; column < unit.corner.x + unit.channels.size() * unit.copies;
+           ++column) {
+        if (row >= arch.tile.rows || column >= arch.tile.cols ||
+            !cells.emplace(unit.position, row, column).second)
+          return false;
+      }
+    }
+  }
+  return true;
 }
 
 class RandomModel : public testing::TestWithParam<int> {};
@@ -98,7 +130,10 @@ TEST_P(RandomModel, RunsAsInferDoes) {
     const Arch arch = random_chip(net.random());
     Program program = decode_program(encode_program(net.map(outputs, arch)));
     // Half of them run with the least buffers that the mapper holds to be enough.
-    if (i % 2 == 0) grow_until_live(program.stages[0], Dataflow(program.stages[0]));
+    for (Stage& stage : program.stages) {
+      ASSERT_TRUE(weights_lie_apart(stage, arch));
+      if (i % 2 == 0) grow_until_live(stage, Dataflow(stage));
+    }
     const std::vector<Tensors> frames = {net.random_inputs(), net.random_inputs(), net.random_inputs()};
     const Model model = net.convert(outputs);
     int64_t checked = 0;

@@ -1,6 +1,8 @@
 // The tile mapper and the NoC mapper.
 #include <fmt/core.h>
 
+#include <set>
+
 #include "ir/error.hpp"
 #include "mapper/noc_mapper/noc_mapper.hpp"
 #include "mapper/noc_mapper/routing.hpp"
@@ -77,10 +79,10 @@ TEST(NocMapper, AnnealsToFewerByteHopsThanASnakeAndRepeats) {
 }
 
 TEST(NocMapper, ChoosesTheSmallestNearSquareMesh) {
-  EXPECT_EQ(choose_mesh({}, 56).width, 8);
-  EXPECT_EQ(choose_mesh({}, 56).height, 7);
-  EXPECT_EQ(choose_mesh({std::nullopt, 5}, 56).width, 12);
-  EXPECT_THAT(refusal([] { choose_mesh({4, 4}, 56); }), HasSubstr("has 16 tiles, but the model needs 56"));
+  EXPECT_EQ(choose_floor({}, 56).mesh.width, 8);
+  EXPECT_EQ(choose_floor({}, 56).mesh.height, 7);
+  EXPECT_EQ(choose_floor(chip({"mesh.height=5"}), 56).mesh.width, 12);
+  EXPECT_EQ(choose_floor(chip({"mapping.dead_tiles=[[0, 0]]"}), 56).mesh.height, 8);
 }
 
 TEST(NocMapper, FindsACycleOfChannelDependencies) {
@@ -97,6 +99,63 @@ TEST(NocMapper, FindsACycleOfChannelDependencies) {
   EXPECT_THAT(
       [&] { check_routes(stage, mesh); },
       testing::ThrowsMessage<CheckError>(HasSubstr("(0, 0) -> (1, 0) -> (1, 1) -> (0, 1) -> (0, 0)")));
+}
+
+Flow& add_flow(Stage& stage, Position from, const std::vector<Attachment>& ends, int64_t bytes) {
+  Flow& flow =
+      stage.flows.emplace_back(Flow{FlowKind::kCast, "", std::nullopt, 0, {0, bytes}, Element::kInt8, 1});
+  flow.route = xy_route({6, 6}, from, ends);
+  return flow;
+}
+
+int64_t heaviest_link(const Stage& stage) {
+  std::map<Attachment, int64_t> loads;
+  for (const Flow& flow : stage.flows) {
+    for_each_exit(flow.route, [&](Position at, Side side) {
+      loads[{at, side}] += side == kLocal ? 0 : flow.bytes_per_frame();
+    });
+  }
+  return std::ranges::max_element(loads, {}, &std::pair<const Attachment, int64_t>::second)->second;
+}
+
+TEST(Balancing, PartsFlowsThatShareALinkAndJoinsTheBranchesOfOne) {
+  Stage stage;
+  add_flow(stage, {0, 0}, {{{2, 1}}}, 100);
+  add_flow(stage, {1, 0}, {{{2, 2}}}, 100);
+  EXPECT_EQ(heaviest_link(stage), 200);
+  // A comb of 2 + 3 x 2 links, where 2 + 2 will do.
+  add_flow(stage, {3, 3}, {{{3, 5}}, {{4, 5}}, {{5, 5}}}, 100);
+  balance_routes(stage, {6, 6}, {}, 0);
+  EXPECT_EQ(heaviest_link(stage), 100);
+  EXPECT_EQ(stage.flows.back().route.size(), 1 + 4);
+}
+
+TEST(Balancing, ClosesNoCycleAndLosesNoEndOnRandomFlows) {
+  const MeshSize mesh{6, 6};
+  const auto ends_of_route = [&](const Route& route) {
+    std::set<Position> ends;
+    for (const Hop& hop : route) {
+      if (hop.leaves_by(kLocal)) ends.insert(hop.router);
+    }
+    return ends;
+  };
+  for (uint64_t seed = 0; seed < 30; ++seed) {
+    Random random(seed);
+    const auto anywhere = [&] { return mesh.position(static_cast<int32_t>(random.below(mesh.routers()))); };
+    Stage stage;
+    for (int flow = 0; flow < 60; ++flow) {
+      std::vector<Attachment> ends(random.between(1, 6));
+      for (Attachment& end : ends) end.router = anywhere();
+      const Position from = anywhere();
+      add_flow(stage, from, ends, random.between(1, 1000));
+    }
+    const Stage before = stage;
+    balance_routes(stage, mesh, {}, 0);
+    EXPECT_NO_THROW(check_routes(stage, mesh));
+    EXPECT_LE(heaviest_link(stage), heaviest_link(before));
+    for (const FlowId id : stage.flows.ids())
+      EXPECT_EQ(ends_of_route(stage.flows[id].route), ends_of_route(before.flows[id].route));
+  }
 }
 
 TEST(NocMapper, SplitsAUnitThatHoldsAWholeMapByChannels) {

@@ -6,8 +6,7 @@
 namespace tilecast::test {
 namespace {
 
-/// x + 2x + 1 over two merged tiles, then ReLU by a table and a Softmax on the host: every part of the
-/// format.
+/// x + 2x + 1 over two merged tiles, then a second stage, and a Softmax on the host.
 Program stored_program() {
   Net net;
   const ValueId x = net.round(net.input({1, 2, 2}));
@@ -18,7 +17,7 @@ Program stored_program() {
   const ValueId greatest =
       net.round(net.op("Max", {net.op("GlobalMaxPool", {sum}), net.constant(floats({}, {0}))}));
   return net.map({sum, net.op("Softmax", {greatest}, {{"axis", int_attribute(1)}})},
-                 chip({"tile.crossbar.rows=1"}));
+                 chip({"tile.crossbar.rows=1", "mesh=2x1", "tile.sum_bits=20"}));
 }
 
 void expect_known_answer(const Program& program) {

@@ -15,20 +15,15 @@ struct Wires final : GrantWires, Alarm {
   void ring(Cycle /*cycle*/) override {}
 };
 
-struct Station final : Terminal {
-  Station(const Fabric& view, Random& stalls) : fabric(view), endpoint(fabric), random(stalls) {
-    fabric.mesh.attach(fabric.at, *this);
-  }
-  std::optional<Packet> take(Cycle now) override { return endpoint.take(now); }
+struct Station final : Endpoint {
+  Station(const Fabric& view, Random& stalls) : Endpoint(view), random(stalls) {}
   void deliver(int64_t tag, Cycle now) override {
-    overtaken += fabric.messages[tag].offset < latest ? 1 : 0;
-    latest = std::max(latest, fabric.messages[tag].offset);
-    endpoint.deliver(tag, now);
-    if (random.below(3) == 0) fabric.mesh.pause(fabric.at, now + random.below(30));
+    overtaken += fabric().messages[tag].offset < latest ? 1 : 0;
+    latest = std::max(latest, fabric().messages[tag].offset);
+    Endpoint::deliver(tag, now);
+    if (random.below(3) == 0) fabric().mesh.pause(fabric().at, now + random.below(30));
   }
 
-  Fabric fabric;
-  Endpoint endpoint;
   Random& random;
   int64_t latest = 0;
   int64_t overtaken = 0;
@@ -56,19 +51,17 @@ TEST(Flows, BringEveryByteOnceAndInOrderThoughPacketsOvertake) {
     Wires wires;
     std::deque<Station> stations;
     const auto station_at = [&](Attachment at) -> Endpoint& {
-      return stations
-          .emplace_back(Fabric{{program, stage, dataflow, messages, true}, at, network, wires, wires}, random)
-          .endpoint;
+      return stations.emplace_back(
+          Fabric{{program, stage, dataflow, messages, true}, at, network, wires, wires}, random);
     };
     std::deque<PortBuffer> buffers;
     for (const ReceiverId id : dataflow.flows[FlowId(0)].receivers) {
       buffers.emplace_back(channels, Element::kInt8);
-      station_at(attachment_of(dataflow.receivers[id], stage, program.host_port))
-          .add_inflow(id, buffers.back());
+      station_at(attachment_of(dataflow.receivers[id], stage)).add_inflow(id, buffers.back());
     }
     std::vector<std::byte> sent(kPixels * channels);
     for (std::byte& byte : sent) byte = static_cast<std::byte>(random.below(256));
-    Outflow& outflow = station_at(program.host_port).add_outflow(FlowId(0));
+    Outflow& outflow = station_at(program.host_ports[0]).add_outflow(FlowId(0));
     std::ranges::copy(sent, outflow.append(kPixels));
     for (int64_t pixel = 0; pixel < kPixels; ++pixel) outflow.produce(1, pixel * 2);
     while (const auto next = network.next_cycle()) network.step(*next);

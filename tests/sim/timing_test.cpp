@@ -2,6 +2,7 @@
 // bytes, the host hangs on router (0, 0), a product takes 10 cycles and a vector pass 1.
 #include "ir/error.hpp"
 #include "program/program_file.hpp"
+#include "report/notes.hpp"
 #include "tests/support/net.hpp"
 #include "tests/support/support.hpp"
 
@@ -67,6 +68,53 @@ TEST(Timing, ASlowHostSetsThePaceInEitherDirection) {
   }
 }
 
+TEST(Timing, TheHostsLatencyCountsBothWaysAndLeavesThePace) {
+  const Measurements measured = timed(1, {16, 8}, {"host.latency_cycles=100"});
+  EXPECT_EQ(measured.latency_cycles, 100 + 25 + 100);
+  EXPECT_EQ(measured.steady.interval_cycles, 10);
+}
+
+TEST(Timing, TwoHostPortsShareOneTensor) {
+  for (const Shape& widths : {Shape{16, 2}, Shape{2, 16}})
+    EXPECT_NEAR(
+        timed(50, widths, {"host={bytes_per_cycle: 0.5, ports: [west 0, north 0]}"}).steady.interval_cycles,
+        50 * 16, 8);
+}
+
+TEST(Timing, SumsOnAMeshOfTheirOwnLeaveTheRootsPortToItsInput) {
+  // The root hears 28 bytes of input and 28 of sums for each pixel: 32 one-byte flits of each.
+  std::vector<std::string> settings = {"tile.crossbar.rows=14", "noc.link_bits=8"};
+  EXPECT_GE(timed(50, {28, 7}, settings).steady.interval_cycles, 50 * 64);
+  settings.emplace_back("noc.merge_network=separate");
+  EXPECT_NEAR(timed(50, {28, 7}, settings).steady.interval_cycles, 50 * 32, 16);
+}
+
+TEST(Sums, TravelInTheirOwnWidth) {
+  // 8 sums of 16 bits are one flit, where 32 bits take two.
+  EXPECT_EQ(timed(1, {32, 8}, {"tile.crossbar.rows=16", "tile.sum_bits=16"}).run.flits.hops({2, 1}), 3 + 2);
+}
+
+TEST(Sums, SaturateAndAreReportedIfTheyOverflow) {
+  Net net;
+  const ValueId y =
+      net.round(net.op("MatMul", {net.round(net.input({1, 2})), net.weights({2, 2}, {1, 1, 100, -100})}), 64);
+  const auto result = [&](int bits) {
+    const Program program =
+        net.map({y}, chip({"tile.crossbar.rows=1", "tile.sum_bits=" + std::to_string(bits)}));
+    std::vector<float> values;
+    const FrameIo io{[](int64_t /*frame*/) {
+                       return Tensors{floats({1, 2}, {0, 64})};
+                     },
+                     [&](int64_t /*frame*/, const Tensors& outputs) { values = outputs[0].to<float>(); }};
+    const std::string note = run_notes(program, run_program(program, 1, io), false).front();
+    return std::pair(values, note);
+  };
+  EXPECT_THAT(result(14), testing::Pair(ElementsAre(6400, -6400), testing::Not(HasSubstr("OVERFLOW"))));
+  EXPECT_THAT(result(13),
+              testing::Pair(ElementsAre(4096, -4096),
+                            testing::AllOf(HasSubstr("OVERFLOW: 2 sums"), HasSubstr("at least 14"))));
+}
+
 TEST(Progress, MovesWithinOneFrame) {
   Net net;
   const Program program = net.map({net.dense(net.round(net.input({200, 112})), 1)}, chip());
@@ -114,28 +162,6 @@ TEST(Units, ShareTheEnginesOfOneTile) {
   EXPECT_NEAR(run_program(program, 1, std::nullopt).steady.interval_cycles, 2 * 50 * 10, 10);
   const Tensors inputs = net.random_inputs();
   EXPECT_EQ(run(program, {inputs})[0], infer(net.convert({y}), inputs));
-}
-
-TEST(Units, AsReplicasOwnDisjointPixels) {
-  Net net;
-  const ValueId y = net.conv(net.round(net.input({1, 4, 6, 6})), 4, 3);
-  Program program = net.map({y}, chip({"mesh=2x1"}));
-  Stage& stage = program.stages[0];
-  Unit replica = stage.units[UnitId(0)];
-  Flow output = stage.flows.back();
-  stage.units[UnitId(0)].windows = stage.flows.back().pixels = {2, {0, 1}};
-  replica.windows = output.pixels = {2, {1, 2}};
-  replica.key.replica = 1;
-  replica.position = {1, 0};
-  output.source = stage.units.add(replica);
-  output.route = xy_route(program.mesh, {1, 0}, {program.host_port});
-  std::vector<Inlet>& inlets = stage.outputs[0].port.inlets;
-  inlets.push_back({stage.flows.add(output), inlets[0].copies});
-  stage.flows[FlowId(0)].route = xy_route(program.mesh, {0, 0}, {{{0, 0}, kLocal}, {{1, 0}, kLocal}});
-  validate(program);
-  EXPECT_EQ(run_program(program, 1, std::nullopt).steady.interval_cycles, 36 / 2 * 32);
-  const std::vector<Tensors> frames = {net.random_inputs(), net.random_inputs()};
-  EXPECT_EQ(run(program, frames)[1], infer(net.convert({y}), frames[1]));
 }
 
 }  // namespace

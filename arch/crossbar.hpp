@@ -1,0 +1,40 @@
+// A crossbar's time and events, from what it is made of. docs/costs.md gives the formulas.
+#pragma once
+
+#include "arch/arch.hpp"
+#include "ir/matrix.hpp"
+
+namespace tilecast {
+
+/// The weights that one window meets. In a grouped layer a row reaches only `row_width` of the columns.
+struct ReadShape {
+  int64_t rows = 0;
+  int64_t columns = 0;
+  int64_t row_width = 0;
+
+  static ReadShape of(const Matrix& matrix) {
+    return {matrix.rows(), matrix.columns.size(), matrix.row_width()};
+  }
+  static ReadShape whole(const TileConfig& tile) { return {tile.rows, tile.cols, tile.cols}; }
+};
+
+struct ReadEvents {
+  int64_t cell_reads = 0;
+  int64_t row_drives = 0;
+  int64_t conversions = 0;
+};
+
+struct CrossbarParts {
+  int64_t cells = 0;
+  int64_t dacs = 0;
+  int64_t adcs = 0;
+};
+
+int64_t cells_per_weight(const ArrayConfig& array);
+CrossbarParts crossbar_parts(const TileConfig& tile);
+/// For one window.
+ReadEvents read_events(const ArrayConfig& array, ReadShape shape);
+/// For one read of `copies` of the shape, which lie along the diagonal.
+int64_t read_cycles(const Arch& arch, ReadShape shape, int64_t copies = 1);
+
+}  // namespace tilecast

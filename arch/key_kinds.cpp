@@ -1,0 +1,140 @@
+#include "arch/key_kinds.hpp"
+
+#include <set>
+
+#include "arch/floor.hpp"
+
+namespace tilecast::keys {
+namespace {
+
+std::optional<int32_t> coordinate(std::string_view text) {
+  const auto number = whole_within(std::string(trimmed(text)), 0, kMaxMeshSide - 1);
+  return number ? std::optional(static_cast<int32_t>(*number)) : std::nullopt;
+}
+
+std::optional<Position> parse_position(const std::string& word) {
+  const Words parts = split(word, ',');
+  if (parts.size() != 2) return std::nullopt;
+  const auto x = coordinate(parts[0]);
+  const auto y = coordinate(parts[1]);
+  return x && y ? std::optional(Position{*x, *y}) : std::nullopt;
+}
+
+std::string position_word(Position at) { return fmt::format("{},{}", at.x, at.y); }
+
+std::optional<EdgePlace> parse_edge_place(const std::string& word) {
+  for (const Side side : {kEast, kWest, kSouth, kNorth}) {
+    if (!lower_case(word).starts_with(side_name(side))) continue;
+    if (const auto along = coordinate(word.substr(side_name(side).size()))) return EdgePlace{side, *along};
+  }
+  return std::nullopt;
+}
+
+/// A list in which no item is repeated.
+template <class Field, class Parse, class Print>
+KeyAccess list(Field at, const char* takes, size_t least, Parse parse, Print print) {
+  return {takes,
+          [=](Arch& arch, const Words& words) {
+            at(arch).clear();
+            std::set<std::string> seen;
+            for (const std::string& word : words) {
+              const auto item = parse(word);
+              if (!item || !seen.insert(print(*item)).second) return false;
+              at(arch).push_back(*item);
+            }
+            return words.size() >= least;
+          },
+          [=](const Arch& arch) {
+            Words words;
+            for (const auto& item : at(arch)) words.push_back(print(item));
+            return KeyValue(words);
+          },
+          KeyShape::kItems};
+}
+
+/// Each word is "name=value". No name is repeated.
+template <class Field, class Parse, class Print>
+KeyAccess by_name(Field at, const char* takes, Parse parse, Print print) {
+  return {takes,
+          [=](Arch& arch, const Words& words) {
+            at(arch).clear();
+            return std::ranges::all_of(words, [&](const std::string& word) {
+              const size_t equals = word.rfind('=');
+              const auto value = parse(word.substr(equals + 1));
+              return equals != std::string::npos && value &&
+                     at(arch).emplace(valid_utf8(word.substr(0, equals)), *value).second;
+            });
+          },
+          [=](const Arch& arch) {
+            Words words;
+            for (const auto& [name, value] : at(arch)) words.push_back(name + "=" + print(value));
+            return KeyValue(words);
+          },
+          KeyShape::kItems};
+}
+
+}  // namespace
+
+KeyAccess chip_name() {
+  return {"any text",
+          [](Arch& arch, const Words& words) {
+            arch.name = valid_utf8(words[0]);
+            return true;
+          },
+          [](const Arch& arch) { return KeyValue(arch.name); }};
+}
+
+KeyAccess host_operators() {
+  return {"a list of names",
+          [](Arch& arch, const Words& words) {
+            arch.mapping.host_operators.resize(words.size());
+            std::ranges::transform(words, arch.mapping.host_operators.begin(), valid_utf8);
+            return true;
+          },
+          [](const Arch& arch) { return KeyValue(arch.mapping.host_operators); }, KeyShape::kNames};
+}
+
+KeyAccess host_ports() {
+  return list(field(&Arch::host, &HostConfig::ports), "different places on the edge, as in [west 0, south 3]",
+              1, parse_edge_place, edge_place_text);
+}
+
+KeyAccess dead_tiles() {
+  return list(field(&Arch::mapping, &MappingConfig::dead_tiles), "different places, as in [[1, 2], [3, 0]]",
+              0, parse_position, position_word);
+}
+
+KeyAccess pinned_replicas() {
+  return by_name(
+      field(&Arch::mapping, &MappingConfig::replicas), "counts from 1 by node name, as in {conv1: 4}",
+      [](const std::string& word) { return whole_within(word, 1, kMaxMeshSide * kMaxMeshSide); },
+      [](int64_t count) { return std::to_string(count); });
+}
+
+KeyAccess pinned_places() {
+  return by_name(field(&Arch::mapping, &MappingConfig::places),
+                 "places by tile key, as in {\"2,0,0,0\": [3, 4]}", parse_position, position_word);
+}
+
+KeyAccess cost(size_t item) {
+  return {"a number from 0, or {value: number, source: text}",
+          [=](Arch& arch, const Words& words) {
+            constexpr double kMost = 1e12;
+            Cost& made = arch.costs.items.at(item) = {};
+            std::optional<double> value;
+            size_t known = 0;
+            for (const std::string& word : words) {
+              if (word.starts_with("source=") && known++ == 0) {
+                const std::string source = valid_utf8(trimmed(word.substr(word.find('=') + 1)));
+                if (!source.empty()) made.source = source;
+              } else {
+                value = parse_real(word.starts_with("value=") ? word.substr(word.find('=') + 1) : word);
+              }
+            }
+            made.value = value.value_or(-1);
+            return words.size() == known + 1 && known <= 1 && made.value >= 0 && made.value <= kMost;
+          },
+          [=](const Arch& arch) { return KeyValue(arch.costs.items.at(item)); }, KeyShape::kItems};
+}
+
+}  // namespace tilecast::keys

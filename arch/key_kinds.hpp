@@ -1,0 +1,94 @@
+// The kinds of value that keys take: how each is read from words, and given back.
+#pragma once
+
+#include <algorithm>
+
+#include "arch/keys.hpp"
+#include "ir/error.hpp"
+#include "ir/text.hpp"
+
+namespace tilecast::keys {
+
+using Words = std::vector<std::string>;
+
+/// Reaches a field of one section of an Arch, const or not.
+template <class Section, class T>
+auto field(Section Arch::*section, T Section::*member) {
+  return [=](auto& arch) -> auto& { return arch.*section.*member; };
+}
+
+/// Accepts 128, and also 128.0 and 1e3, as spreadsheets and JSON writers save them.
+inline std::optional<int64_t> whole_within(const std::string& word, int64_t low, int64_t high) {
+  const auto number = parse_real(word);
+  if (!number || !(*number >= static_cast<double>(low) && *number <= static_cast<double>(high)))
+    return std::nullopt;
+  const auto rounded = static_cast<int64_t>(*number);
+  return static_cast<double>(rounded) == *number ? std::optional(rounded) : std::nullopt;
+}
+
+template <class Field>
+KeyAccess whole(Field at, int64_t low, int64_t high) {
+  return {fmt::format("a whole number from {} to {}", low, high),
+          [=](Arch& arch, const Words& words) {
+            const auto number = whole_within(words[0], low, high);
+            if (number) at(arch) = *number;
+            return number.has_value();
+          },
+          [=](const Arch& arch) { return KeyValue(at(arch)); }};
+}
+
+template <class Field>
+KeyAccess whole_or_auto(Field at, int64_t low, int64_t high) {
+  return {fmt::format("auto, or a whole number from {} to {}", low, high),
+          [=](Arch& arch, const Words& words) {
+            at(arch) = whole_within(words[0], low, high);
+            return at(arch) || lower_case(words[0]) == "auto";
+          },
+          [=](const Arch& arch) { return at(arch) ? KeyValue(*at(arch)) : KeyValue(std::string("auto")); }};
+}
+
+template <class Field>
+KeyAccess real(Field at, double low, double high) {
+  return {fmt::format("a number from {} to {}", low, high),
+          [=](Arch& arch, const Words& words) {
+            at(arch) = parse_real(words[0]).value_or(low - 1);
+            return at(arch) >= low && at(arch) <= high;
+          },
+          [=](const Arch& arch) {
+            const auto rounded = static_cast<int64_t>(at(arch));
+            return static_cast<double>(rounded) == at(arch) ? KeyValue(rounded) : KeyValue(at(arch));
+          }};
+}
+
+/// `names` are in the order of the enum.
+template <class Field>
+KeyAccess choice(Field at, const Words& names) {
+  return {join(names, " or "),
+          [=](Arch& arch, const Words& words) {
+            const auto found = std::ranges::find(names, lower_case(words[0]));
+            at(arch) = static_cast<std::remove_reference_t<decltype(at(arch))>>(found - names.begin());
+            return found != names.end();
+          },
+          [=](const Arch& arch) { return KeyValue(names[static_cast<size_t>(at(arch))]); }};
+}
+
+template <class Field>
+KeyAccess flag(Field at) {
+  return {"true or false",
+          [=](Arch& arch, const Words& words) {
+            const std::string word = lower_case(words[0]);
+            at(arch) = word == "true" || word == "yes" || word == "on";
+            return at(arch) || word == "false" || word == "no" || word == "off";
+          },
+          [=](const Arch& arch) { return KeyValue(at(arch)); }};
+}
+
+KeyAccess chip_name();
+KeyAccess host_operators();
+KeyAccess host_ports();
+KeyAccess pinned_replicas();
+KeyAccess pinned_places();
+KeyAccess dead_tiles();
+KeyAccess cost(size_t item);
+
+}  // namespace tilecast::keys

@@ -1,0 +1,124 @@
+#include "mapper/tile_mapper/outline.hpp"
+
+#include "ir/error.hpp"
+#include "ir/text.hpp"
+
+namespace tilecast {
+namespace {
+
+/// The narrowest element that holds the lanes after this step.
+Element element_after(const Step& step) {
+  const auto is_code = [](int32_t lane) { return lane >= INT8_MIN && lane <= INT8_MAX; };
+  const auto* rescale = std::get_if<Rescale>(&step);
+  const auto* lookup = std::get_if<Lookup>(&step);
+  const bool narrow = rescale != nullptr ? is_code(rescale->low) && is_code(rescale->high)
+                                         : lookup != nullptr && std::ranges::all_of(lookup->entries, is_code);
+  return narrow ? Element::kInt8 : Element::kInt32;
+}
+
+class Outliner {
+ public:
+  Outliner(Outline& outline, BufferHints hints) : outline_(outline), hints_(std::move(hints)) {}
+
+  void add(const DeviceGraph& graph) {
+    first_stream_ = std::ssize(outline_.streams);
+    for (const Stream& stream : graph.streams) outline_.streams.push_back({stream});
+    for (const Transfer& input : graph.inputs) outline_.streams[own(input.stream)].from_host = input;
+    for (const Layer& layer : graph.layers) add(layer);
+    for (Transfer output : graph.outputs) {
+      output.stream = own(output.stream);
+      ++outline_.streams[output.stream].readers;
+      outline_.outputs.push_back({output, std::ssize(outline_.layers)});
+    }
+  }
+
+ private:
+  StreamId own(StreamId id) const { return StreamId(first_stream_ + id.value); }
+
+  Operand read(Operand operand, LayerId reader) {
+    for (Box& box : operand) {
+      box.stream = own(box.stream);
+      StreamUse& use = outline_.streams[box.stream];
+      use.readers += std::exchange(use.last_reader, reader) == reader ? 0 : 1;
+    }
+    return operand;
+  }
+
+  void add(const Layer& layer) {
+    const LayerId id(std::ssize(outline_.layers));
+    const BufferHint& hint = hints_[id];
+    const Operand input = read(layer.input, id);
+    const bool same_pixels =
+        outline_.streams[input.front().stream].stream.pixels == layer.window.output_pixels();
+    CutLayer cut{
+        &layer,
+        input,
+        {},
+        own(layer.output),
+        Strips(layer.window, same_pixels ? widths_[input.front().stream] : 1),
+        cut_into_clusters(layer, outline_.arch, hint.most_columns.value_or(outline_.arch.tile.cols))};
+    cut.buffer_bytes = hint.bytes;
+    for (const Operand& side : layer.sides) cut.sides.push_back(read(side, id));
+    for (const Cluster& cluster : cut.clusters) pieces_ += std::ssize(cluster.pieces);
+    require(pieces_ <= kMaxMeshSide * kMaxMeshSide,
+            "the model needs more tiles than the largest mesh has ({}x{}); raise tile.crossbar.rows or cols",
+            kMaxMeshSide, kMaxMeshSide);
+
+    int64_t& width = widths_[cut.output] = cut.strips.width();
+    cut.first_pool = layer.steps.size();
+    for (size_t index = 0; index < layer.steps.size(); ++index) {
+      const auto* pool = std::get_if<Pool>(&layer.steps[index]);
+      if (pool == nullptr) continue;
+      width = pool->window.x.output;
+      cut.first_pool = std::min(cut.first_pool, index);
+    }
+    if (cut.has_pool()) {
+      const Element element =
+          cut.first_pool == 0 ? Element::kInt32 : element_after(layer.steps[cut.first_pool - 1]);
+      cut.unpooled = outline_.streams.add(
+          {{cut.name(), layer.window.output_pixels(), cut.clusters.back().columns.end, element}});
+    }
+    outline_.layers.push_back(std::move(cut));
+  }
+
+  Outline& outline_;
+  BufferHints hints_;
+  int64_t first_stream_ = 0;
+  int64_t pieces_ = 0;
+  std::map<StreamId, int64_t> widths_;
+};
+
+void pin_replicas(Outline& outline) {
+  std::map<std::string, LayerId> layers;
+  std::vector<std::string> names;
+  for (const LayerId id : outline.layers.ids()) {
+    for (const Oqc& oqc : outline.layers[id].layer->operators)
+      layers.emplace(names.emplace_back(oqc.name), id);
+  }
+  for (const auto& [name, count] : outline.arch.mapping.replicas) {
+    if (!layers.contains(name))
+      refuse("mapping.replicas: no node on tiles is called '{}'{}", name,
+             names.empty() ? "" : "; did you mean '" + nearest(name, names) + "'?");
+    CutLayer& layer = outline.layers[layers.at(name)];
+    const int64_t most = layer.can_replicate() ? layer.strips.width() : 1;
+    require(count <= most, "mapping.replicas: '{}' is given {}, but can use at most {}: {}", name, count,
+            most,
+            layer.can_replicate() ? "each replica takes at least one column of its map"
+                                  : "a pool must see every pixel");
+    require(layer.pinned_replicas.value_or(count) == count,
+            "mapping.replicas: '{}' is in the layer of '{}', which is given two counts", name, layer.name());
+    layer.pinned_replicas = count;
+  }
+}
+
+}  // namespace
+
+Outline outline_of(const Model& model, const Arch& arch, const BufferHints& hints) {
+  Outline outline{model, arch};
+  Outliner outliner(outline, hints);
+  for (const DeviceGraph& graph : model.devices) outliner.add(graph);
+  pin_replicas(outline);
+  return outline;
+}
+
+}  // namespace tilecast

@@ -1,0 +1,77 @@
+// A model's layers in one list, cut into clusters. Stages and replicas are planned on this, without weights.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "mapper/tile_mapper/clusters.hpp"
+#include "mapper/tile_mapper/strips.hpp"
+
+namespace tilecast {
+
+/// What sizing the buffers of an earlier try has shown of a layer.
+struct BufferHint {
+  /// Fewer output channels in a cluster than a crossbar could take, so that its buffers fit.
+  std::optional<int64_t> most_columns;
+  /// The most that one of its units wanted.
+  int64_t bytes = 0;
+};
+using BufferHints = std::map<LayerId, BufferHint>;
+
+/// Its operands name the outline's streams, not those of its device graph.
+struct CutLayer {
+  const Layer* layer = nullptr;
+  Operand input;
+  std::vector<Operand> sides;
+  StreamId output;
+  Strips strips;
+  std::vector<Cluster> clusters;
+  /// A pool must see every pixel, so replicas stop at the first one, and send `unpooled` on to units of its
+  /// own.
+  size_t first_pool = 0;
+  StreamId unpooled;
+  std::optional<int64_t> pinned_replicas;
+  int64_t buffer_bytes = 0;
+
+  bool has_pool() const { return first_pool < layer->steps.size(); }
+  bool can_replicate() const { return layer->matrix || !has_pool(); }
+  const std::string& name() const { return layer->operators.front().name; }
+};
+
+struct StreamUse {
+  Stream stream;
+  /// If the host has it at the start.
+  std::optional<Transfer> from_host;
+  /// Operands and transfers that read it, and the last layer among them.
+  int64_t readers = 0;
+  std::optional<LayerId> last_reader;
+};
+
+struct OutputUse {
+  Transfer transfer;
+  /// How many layers there are up to the end of its device graph.
+  int64_t layers_before = 0;
+};
+
+/// It refers to the model and the chip.
+struct Outline {
+  const Model& model;
+  const Arch& arch;
+  IdVector<LayerId, CutLayer> layers;
+  IdVector<StreamId, StreamUse> streams;
+  std::vector<OutputUse> outputs;
+};
+
+Outline outline_of(const Model& model, const Arch& arch, const BufferHints& hints = {});
+
+/// A cluster, or those of its pieces that are in one stage. The first of them takes the sums of the others.
+struct Portion {
+  LayerId layer;
+  int64_t cluster = 0;
+  Range pieces;
+
+  bool has_root() const { return pieces.begin == 0; }
+};
+using Portions = std::vector<Portion>;
+
+}  // namespace tilecast

@@ -1,0 +1,135 @@
+// Best fit, in the model's order, with guillotine cuts (Jylänki, "A Thousand Ways to Pack the Bin", 2010).
+#include "mapper/tile_mapper/pack.hpp"
+
+#include "ir/error.hpp"
+
+namespace tilecast {
+namespace {
+
+/// A unit looks only at the latest tiles, so that it stays near the layers that it talks to.
+constexpr int64_t kOpenTiles = 24;
+/// Units that share a tile come to it in bursts, and wait for each other.
+constexpr double kSharedUse = 0.85;
+
+struct Rectangle {
+  Position corner;
+  int64_t columns = 0;
+  int64_t rows = 0;
+};
+
+struct OpenTile {
+  std::vector<Rectangle> free;
+  Load load;
+  int64_t buffer_bytes = 0;
+};
+
+Rectangle weights_of(const Sketch& unit) {
+  return {{}, unit.rows == 0 ? 0 : unit.channels.size() * unit.copies, unit.rows * unit.copies};
+}
+
+class Packer {
+ public:
+  Packer(const Arch& arch, double pace) : arch_(arch) { packed_.packing.pace = pace; }
+
+  void add(const Sketch& unit) {
+    const auto& places = arch_.mapping.places;
+    const auto pin = places.empty() ? places.end() : places.find(unit.key.text());
+    const Spot spot = pin == places.end() ? best_spot(unit) : pinned_spot(unit, pin->second);
+    OpenTile& tile = tiles_[spot.tile];
+    tile.load = tile.load + unit.load;
+    tile.buffer_bytes += unit.buffer_bytes;
+    packed_.packing.tile_of.push_back(static_cast<int32_t>(spot.tile));
+    packed_.corners.push_back(unit.rows == 0 ? Position()
+                                             : take(tile.free, spot.rectangle, weights_of(unit)));
+  }
+
+  Packed finish() { return std::move(packed_); }
+
+ private:
+  struct Spot {
+    int64_t tile = 0;
+    size_t rectangle = 0;
+    /// The cells that the rectangle has to spare.
+    int64_t waste = 0;
+  };
+
+  Spot open_tile(std::optional<Position> pin) {
+    tiles_.push_back({{{{}, arch_.tile.cols, arch_.tile.rows}}});
+    packed_.packing.pins.push_back(pin);
+    return {std::ssize(tiles_) - 1};
+  }
+
+  std::optional<Spot> spot_in(int64_t tile, const Sketch& unit) const {
+    if (unit.rows == 0) return Spot{tile};
+    const Rectangle wanted = weights_of(unit);
+    std::optional<Spot> best;
+    for (size_t index = 0; index < tiles_[tile].free.size(); ++index) {
+      const Rectangle& free = tiles_[tile].free[index];
+      const int64_t waste = free.columns * free.rows - wanted.columns * wanted.rows;
+      if (free.columns >= wanted.columns && free.rows >= wanted.rows && (!best || waste < best->waste))
+        best = {tile, index, waste};
+    }
+    return best;
+  }
+
+  Spot best_spot(const Sketch& unit) {
+    const int64_t open =
+        arch_.mapping.tiling == Tiling::kDense ? std::min(kOpenTiles, std::ssize(tiles_)) : 0;
+    const int64_t most_bytes = arch_.tile.buffer_kib ? *arch_.tile.buffer_kib * 1024 : INT64_MAX;
+    std::optional<Spot> best;
+    for (int64_t tile = std::ssize(tiles_) - 1; tile >= std::ssize(tiles_) - open; --tile) {
+      if (packed_.packing.pins[tile] ||
+          (tiles_[tile].load + unit.load).pace() > kSharedUse * packed_.packing.pace ||
+          tiles_[tile].buffer_bytes + unit.buffer_bytes > most_bytes)
+        continue;
+      const std::optional<Spot> spot = spot_in(tile, unit);
+      if (spot && (!best || spot->waste < best->waste)) best = spot;
+    }
+    return best ? *best : open_tile(std::nullopt);
+  }
+
+  Spot pinned_spot(const Sketch& unit, Position place) {
+    const std::vector<std::optional<Position>>& pins = packed_.packing.pins;
+    const auto found = std::ranges::find(pins, place);
+    if (found == pins.end()) return open_tile(place);
+    const bool is_dense = arch_.mapping.tiling == Tiling::kDense;
+    const std::optional<Spot> spot = spot_in(found - pins.begin(), unit);
+    if (!is_dense || !spot)
+      refuse("mapping.places: tile {} cannot join another at {}: {}", unit.key.text(), position_text(place),
+             is_dense ? "their weights do not fit in one crossbar" : "only dense tiling shares tiles");
+    return *spot;
+  }
+
+  /// Of the two ways to cut what is left, it takes the one that leaves the largest rectangle.
+  static Position take(std::vector<Rectangle>& free, size_t index, const Rectangle& wanted) {
+    const Rectangle whole = free[index];
+    const Position at = whole.corner;
+    Rectangle right{
+        {at.x + static_cast<int32_t>(wanted.columns), at.y}, whole.columns - wanted.columns, whole.rows};
+    Rectangle below{
+        {at.x, at.y + static_cast<int32_t>(wanted.rows)}, whole.columns, whole.rows - wanted.rows};
+    if (right.columns * right.rows > below.columns * below.rows) {
+      below.columns = wanted.columns;
+    } else {
+      right.rows = wanted.rows;
+    }
+    free[index] = right;
+    free.push_back(below);
+    std::erase_if(free, [](const Rectangle& left) { return left.columns == 0 || left.rows == 0; });
+    return at;
+  }
+
+  const Arch& arch_;
+  std::vector<OpenTile> tiles_;
+  Packed packed_;
+};
+
+}  // namespace
+
+Packed pack_units(const std::vector<Sketch>& units, const Arch& arch, double pace) {
+  Packer packer(arch, pace);
+  for (const Sketch& unit : units) packer.add(unit);
+  return packer.finish();
+}
+
+}  // namespace tilecast

@@ -1,0 +1,168 @@
+// Searches for the fastest pace at which a stage's units still fit on its tiles.
+#include <cmath>
+#include <set>
+
+#include "ir/error.hpp"
+#include "mapper/tile_mapper/spread.hpp"
+#include "mapper/tile_mapper/tile_mapper.hpp"
+
+namespace tilecast {
+namespace {
+
+constexpr double kSlowest = 1e18;
+/// A layer that is this much faster than the slowest adds next to nothing to the latency.
+constexpr double kMostHaste = 4;
+
+/// The least number from `low` to `high`, within 1%, for which `fits` holds. It holds for `high`.
+template <class Fits>
+double least_that_fits(double low, double high, const Fits& fits) {
+  if (fits(low)) return low;
+  while (high > 1.01 * low) {
+    // A square root is rounded the same way on every machine.
+    const double middle = std::sqrt(low * high);
+    (fits(middle) ? high : low) = middle;
+  }
+  return high;
+}
+
+class Planner {
+ public:
+  Planner(const Outline& outline, const Portions& portions)
+      : outline_(outline), portions_(portions), fanouts_(plain_fanouts(outline)), host_pace_(host_pace()) {}
+
+  /// Tiles are shared as far as `pace` allows; by default, the pace that the units keep when each is alone.
+  Plan plain(std::optional<double> pace) const {
+    return plan(pace, [&](const Portion& portion, const Fanouts& /*fanouts*/) {
+      return pinned_spread(outline_, portion);
+    });
+  }
+
+  /// A layer holds a frame up for as long as the rows take that it must wait for. The sum of those times is
+  /// least if each layer's speed goes with the square root of its wait over its tiles. `price` scales all
+  /// those speeds.
+  Plan replicated(double pace, std::optional<double> price = std::nullopt) const {
+    return plan(pace, [&](const Portion& portion, const Fanouts& fanouts) {
+      double own = pace;
+      if (price) {
+        const WindowAxis& y = outline_.layers[portion.layer].layer->window.y;
+        const double lag = std::min(
+            1.0, static_cast<double>((y.kernel - 1) * y.dilation + 2) / static_cast<double>(2 * y.input));
+        own = std::clamp(std::sqrt(*price * static_cast<double>(portion.pieces.size()) *
+                                   pace_of(outline_, portion, {}, fanouts) / lag),
+                         pace / kMostHaste, pace);
+      }
+      return spread_for_pace(outline_, portion, own, fanouts);
+    });
+  }
+
+  /// What no number of replicas can beat.
+  double best_pace() const {
+    double pace = host_pace_;
+    for (const Portion& portion : portions_)
+      pace = std::max(pace,
+                      pace_of(outline_, portion, spread_for_pace(outline_, portion, 0, fanouts_), fanouts_));
+    return pace;
+  }
+
+ private:
+  template <class Choose>
+  Plan plan(std::optional<double> pace, const Choose& choose) const {
+    Plan made{std::vector<Spread>(portions_.size())};
+    Fanouts fanouts = fanouts_;
+    // Readers first, since their strips decide how much a layer sends.
+    for (size_t index = portions_.size(); index-- > 0;) {
+      made.spreads[index] = choose(portions_[index], fanouts);
+      add_margins(fanouts, outline_, portions_[index], made.spreads[index].replicas);
+    }
+    made.units = sketch_stage(outline_, portions_, made.spreads, fanouts);
+    made.least_pace = host_pace_;
+    for (const Sketch& unit : made.units) made.least_pace = std::max(made.least_pace, unit.least_pace);
+    made.packed = pack_units(made.units, outline_.arch, pace.value_or(made.least_pace));
+    return made;
+  }
+
+  /// For what the stage must fetch from the host or send to it, if each byte goes once.
+  double host_pace() const {
+    if (portions_.empty()) return 1;
+    const auto bytes_of = [&](StreamId id, int64_t channels) {
+      const Stream& stream = outline_.streams[id].stream;
+      return stream.pixels * channels * element_bytes(stream.element);
+    };
+    std::map<StreamId, int64_t> fetched;
+    std::set<StreamId> made;
+    int64_t out = 0;
+    for (const Portion& portion : portions_) {
+      const CutLayer& cut = outline_.layers[portion.layer];
+      const Cluster& cluster = cut.clusters[portion.cluster];
+      const Range read =
+          cluster.pieces[portion.pieces.begin].channels.hull(cluster.pieces[portion.pieces.end - 1].channels);
+      int64_t at = 0;
+      for (const Box& box : cut.input) {
+        const int64_t channels = read.overlap({at, at + box.channels.size()}).size();
+        at += box.channels.size();
+        if (!made.contains(box.stream))
+          fetched[box.stream] = std::max(fetched[box.stream], bytes_of(box.stream, channels));
+      }
+      made.insert(cut.output);
+      const std::optional<LayerId> reader = outline_.streams[cut.output].last_reader;
+      if (!reader || *reader > portions_.back().layer) out += bytes_of(cut.output, cluster.columns.size());
+    }
+    int64_t in = 0;
+    for (const auto& [stream, bytes] : fetched) in += bytes;
+    return std::max(1.0, static_cast<double>(std::max(in, out)) * outline_.arch.host_byte_cycles());
+  }
+
+  const Outline& outline_;
+  const Portions& portions_;
+  Fanouts fanouts_;
+  double host_pace_;
+};
+
+bool same_plan(const Plan& a, const Plan& b) {
+  return a.packed.packing.tile_of == b.packed.packing.tile_of &&
+         std::ranges::equal(a.spreads, b.spreads, [](const Spread& x, const Spread& y) {
+           return x.replicas == y.replicas && x.copies == y.copies && x.pool_units == y.pool_units;
+         });
+}
+
+}  // namespace
+
+Plan plain_plan(const Outline& outline, const Portions& portions) {
+  return Planner(outline, portions).plain(std::nullopt);
+}
+
+int64_t least_tiles(const Outline& outline, const Portions& portions) {
+  return Planner(outline, portions).plain(kSlowest).packed.packing.tiles();
+}
+
+std::vector<Plan> plan_stage(const Outline& outline, const Portions& portions, int64_t tiles) {
+  const Planner planner(outline, portions);
+  const auto fits = [&](const Plan& plan) { return plan.packed.packing.tiles() <= tiles; };
+  std::vector<Plan> plans;
+  const auto offer = [&](Plan plan) {
+    if (fits(plan) && std::ranges::none_of(plans, [&](const Plan& other) { return same_plan(plan, other); }))
+      plans.push_back(std::move(plan));
+  };
+  const double natural = planner.plain(std::nullopt).least_pace;
+  const MappingConfig& mapping = outline.arch.mapping;
+  if (mapping.replicate) {
+    const double fastest = least_that_fits(planner.best_pace(), kSlowest,
+                                           [&](double pace) { return fits(planner.replicated(pace)); });
+    for (const double slower : {1.0, 1.25, 1.6, 2.2, 3.5}) {
+      const double pace = fastest * slower;
+      if (slower > 1 && pace > natural) break;
+      offer(planner.replicated(pace));
+      if (mapping.objective != Objective::kLatency) continue;
+      offer(planner.replicated(pace, least_that_fits(1e-6, kSlowest, [&](double price) {
+                                 return fits(planner.replicated(pace, price));
+                               })));
+    }
+  }
+  const double pace =
+      least_that_fits(natural, kSlowest, [&](double tried) { return fits(planner.plain(tried)); });
+  for (const double shared : {1.0, 0.5, 0.0}) offer(planner.plain(pace * shared));
+  ensure(!plans.empty(), "a stage was cut to fit, but no plan does");
+  return plans;
+}
+
+}  // namespace tilecast

@@ -1,0 +1,181 @@
+#include "sim/stages.hpp"
+
+#include <cstring>
+#include <map>
+
+#include "ir/error.hpp"
+#include "program/reload.hpp"
+
+namespace tilecast {
+namespace {
+
+/// The host's memory during one batch. It holds spills, and outputs of which later stages make more channels.
+class BatchMemory final : public HostValues {
+ public:
+  BatchMemory(const Program& program, HostValues& host, int64_t first_frame)
+      : program_(program), host_(host), first_frame_(first_frame) {
+    for (size_t stage = 0; stage < program.stages.size(); ++stage) {
+      for (const HostInput& input : program.stages[stage].inputs) {
+        if (input.tensor.spill) last_stage_[name_of(input.tensor)] = stage;
+      }
+      for (const HostOutput& output : program.stages[stage].outputs)
+        last_stage_[name_of(output.tensor)] = stage;
+    }
+  }
+
+  void enter(size_t stage) {
+    stage_ = stage;
+    std::erase_if(held_, [&](const auto& entry) { return last_stage_.at(entry.first.second) < stage; });
+  }
+
+  Tensor provide(int64_t frame, const HostTensor& tensor) override {
+    return tensor.spill ? held_.at({frame, name_of(tensor)}) : host_.provide(first_frame_ + frame, tensor);
+  }
+
+  void accept(int64_t frame, const HostTensor& tensor, Tensor pixels) override {
+    const auto [entry, is_new] = held_.try_emplace({frame, name_of(tensor)}, pixels);
+    if (!is_new) add_channels(entry->second, pixels, tensor);
+    if (!tensor.spill && last_stage_.at(name_of(tensor)) == stage_)
+      host_.accept(first_frame_ + frame, tensor, entry->second);
+  }
+
+  void finish(int64_t frame) override {
+    if (stage_ + 1 == program_.stages.size()) host_.finish(first_frame_ + frame);
+  }
+
+ private:
+  using Name = std::pair<bool, int64_t>;
+  static Name name_of(const HostTensor& tensor) {
+    return {tensor.spill.has_value(), tensor.spill.value_or(tensor.value.value)};
+  }
+
+  /// Copies the channels that this stage sends.
+  void add_channels(Tensor& whole, const Tensor& part, const HostTensor& tensor) const {
+    const int64_t element = element_bytes(tensor.stream.element);
+    std::byte* const to = whole.writable_bytes().data();
+    for (const HostOutput& output : program_.stages[stage_].outputs) {
+      if (name_of(output.tensor) != name_of(tensor)) continue;
+      for (const Inlet& inlet : output.port.inlets) {
+        const Flow& flow = program_.stages[stage_].flows[inlet.flow];
+        for (int64_t index = 0; index < flow.pixels_per_frame(); ++index) {
+          for (const Copy& copy : inlet.copies) {
+            const int64_t offset = (flow.pixels.member(index) * tensor.stream.channels + copy.to) * element;
+            std::memcpy(to + offset, part.bytes().data() + offset, copy.count * element);
+          }
+        }
+      }
+    }
+  }
+
+  const Program& program_;
+  HostValues& host_;
+  int64_t first_frame_;
+  size_t stage_ = 0;
+  std::map<Name, size_t> last_stage_;
+  std::map<std::pair<int64_t, Name>, Tensor> held_;
+};
+
+void add_flits(PortFlits& total, const PortFlits& more) {
+  total.out.resize(more.out.size());
+  total.injected.resize(more.out.size());
+  std::ranges::transform(total.out, more.out, total.out.begin(), std::plus<>());
+  std::ranges::transform(total.injected, more.injected, total.injected.begin(), std::plus<>());
+}
+
+void add_batch(Counters& total, const Counters& batch) {
+  total.frames += batch.frames;
+  total.cycles += batch.cycles;
+  add_flits(total.flits, batch.flits);
+  total.units.resize(batch.units.size());
+  total.flows.resize(batch.flows.size());
+  for (const UnitId id : batch.units.ids()) {
+    UnitCounters& a = total.units[id];
+    const UnitCounters& b = batch.units[id];
+    a = {a.busy_cycles + b.busy_cycles, a.blocked_cycles + b.blocked_cycles,
+         a.windows + b.windows,         a.passes + b.passes,
+         a.overflows + b.overflows,     std::max(a.widest_sum_bits, b.widest_sum_bits)};
+  }
+  for (const FlowId id : batch.flows.ids())
+    total.flows[id] = {total.flows[id].bytes + batch.flows[id].bytes,
+                       total.flows[id].flits + batch.flows[id].flits};
+}
+
+struct Batch {
+  Counters counters;
+  std::vector<StageTiming> stages;
+};
+
+class StagedRun {
+ public:
+  StagedRun(const Program& program, const Progress& progress) : program_(program), progress_(progress) {}
+
+  /// `frames` are this batch's, out of the `all` of its task.
+  const Batch& run(Range frames, HostValues* values, std::string_view task, int64_t all) {
+    if (values == nullptr && known_.contains(frames.size())) return known_.at(frames.size());
+    std::optional<BatchMemory> memory;
+    if (values != nullptr) memory.emplace(program_, *values, frames.begin);
+    Batch batch{{frames.size()}};
+    for (size_t index = 0; index < program_.stages.size(); ++index) {
+      const Stage& stage = program_.stages[index];
+      const auto report = [&](double sent) {
+        const double done =
+            (static_cast<double>(index * frames.size()) + sent) / static_cast<double>(program_.stages.size());
+        if (progress_) progress_(task, static_cast<double>(frames.begin) + done, all);
+      };
+      if (memory) memory->enter(index);
+      const Counters counters =
+          simulate(program_, {frames.size(), frames.size(), memory ? &*memory : nullptr, {}, report, index});
+      const Cycle reload = reload_of(program_, stage).cycles;
+      batch.stages.push_back({reload, counters.cycles, find_bottleneck(program_, stage, counters)});
+      batch.counters.cycles += reload + counters.cycles;
+      add_flits(batch.counters.flits, counters.flits);
+      batch.counters.units.insert(batch.counters.units.end(), counters.units.begin(), counters.units.end());
+      batch.counters.flows.insert(batch.counters.flows.end(), counters.flows.begin(), counters.flows.end());
+    }
+    return known_[frames.size()] = std::move(batch);
+  }
+
+ private:
+  const Program& program_;
+  const Progress& progress_;
+  /// Every batch starts on an empty chip, so its cycles depend only on how many frames it has.
+  std::map<int64_t, Batch> known_;
+};
+
+/// Programming the weights, or else the part of any stage that works longest.
+SteadyState steady_state(const Batch& batch) {
+  const auto frames = static_cast<double>(batch.counters.frames);
+  SteadyState steady{ceil_div(batch.counters.cycles, batch.counters.frames),
+                     true,
+                     {BottleneckKind::kHost, "programming the weights of each stage"}};
+  Bottleneck& worst = steady.bottleneck;
+  for (const StageTiming& stage : batch.stages)
+    worst.cycles_per_frame += static_cast<double>(stage.reload_cycles) / frames;
+  for (size_t index = 0; index < batch.stages.size(); ++index) {
+    const Bottleneck& own = batch.stages[index].bottleneck;
+    if (own.cycles_per_frame > worst.cycles_per_frame)
+      worst = {own.kind, fmt::format("in stage {}, {}", index, own.name), 0, own.cycles_per_frame};
+  }
+  worst.utilization = std::min(1.0, worst.cycles_per_frame / static_cast<double>(steady.interval_cycles));
+  return steady;
+}
+
+}  // namespace
+
+Measurements measure_stages(const Program& program, int64_t frames, HostValues* values,
+                            const Progress& progress) {
+  const int64_t size = program.arch.mapping.batch;
+  StagedRun staged(program, progress);
+  Measurements result;
+  for (int64_t first = 0; first < frames; first += size)
+    add_batch(result.run,
+              staged.run({first, std::min(frames, first + size)}, values, "frames", frames).counters);
+  result.latency_cycles = staged.run({0, 1}, nullptr, "latency", 1).counters.cycles;
+  const Batch& batch = staged.run({0, size}, nullptr, "interval", size);
+  result.steady = steady_state(batch);
+  result.sample = batch.counters;
+  result.stages = batch.stages;
+  return result;
+}
+
+}  // namespace tilecast
