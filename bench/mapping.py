@@ -41,7 +41,9 @@ def write_model(path: Path, blocks: int) -> Path:
             helper.make_node("Conv", [f"a{n}", "w"], [f"b{n}"], pads=[1] * 4),
             helper.make_node("Add", [f"b{n}", f"x{n}"], [f"x{n + 1}"]),
         ]
-    ends = [helper.make_tensor_value_info(f"x{n}", onnx.TensorProto.FLOAT, [1, CHANNELS, SIDE, SIDE]) for n in (0, blocks)]
+    ends = [
+        helper.make_tensor_value_info(f"x{n}", onnx.TensorProto.FLOAT, [1, CHANNELS, SIDE, SIDE]) for n in (0, blocks)
+    ]
     graph = helper.make_graph(nodes, "residual", ends[:1], ends[1:], [weights])
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), path)
     return path
@@ -65,7 +67,10 @@ def main() -> None:
         for name, settings in OPTIONS.items():
             small = map_model(program, short, ["tile.crossbar={rows: 96, cols: 64}", *settings])
             print(f"{name}: {small.tiles} tiles in {small.seconds:.1f} s and {small.mib:.0f} MiB")
-            for way, model, size in (("more layers", deep, "96, cols: 64"), ("smaller crossbars", short, "40, cols: 16")):
+            for way, model, size in (
+                ("more layers", deep, "96, cols: 64"),
+                ("smaller crossbars", short, "40, cols: 16"),
+            ):
                 large = map_model(program, model, [f"tile.crossbar={{rows: {size}}}", *settings])
                 power = math.log(large.seconds / small.seconds, large.tiles / small.tiles)
                 print(f"  {way}: {large.tiles} tiles, {large.seconds / small.seconds:.1f} x the time", end=" ")

@@ -149,7 +149,7 @@ Printed run_command(const Request& request) {
   if (io && request.verify) {
     io->outputs = [&, untiled = &reference.emplace(model, arch.tile.requant), plain = *io](
                       int64_t frame, const Tensors& outputs) {
-      verify_outputs(program.host, frame, outputs, untiled->run(plain.inputs(frame)));
+      verify_outputs(program, frame, outputs, untiled->run(plain.inputs(frame)));
       plain.outputs(frame, outputs);
     };
     job.facts().verified = true;

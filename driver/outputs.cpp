@@ -68,16 +68,19 @@ void OutputWriter::describe(RunFacts& facts) const {
   if (labels_) facts.accuracy = accuracy_;
 }
 
-void verify_outputs(const Graph& graph, int64_t frame, const Tensors& simulated, const Tensors& inferred) {
+void verify_outputs(const Program& program, int64_t frame, const Tensors& simulated,
+                    const Tensors& inferred) {
   for (size_t i = 0; i < simulated.size(); ++i) {
     if (simulated[i] == inferred[i]) continue;
     const auto byte =
         std::ranges::mismatch(simulated[i].bytes(), inferred[i].bytes()).in1 - simulated[i].bytes().begin();
     const int64_t element = byte / dtype_bytes(simulated[i].dtype());
     throw CheckError(fmt::format(
-        "the simulation disagrees with infer in frame {}: element {} of output '{}' is {}, not {}", frame,
-        element, graph.outputs[i].name, simulated[i].to<double>()[element],
-        inferred[i].to<double>()[element]));
+        "the simulation disagrees with infer in frame {}: element {} of output '{}' is {}, not {}{}", frame,
+        element, program.host.outputs[i].name, simulated[i].to<double>()[element],
+        inferred[i].to<double>()[element],
+        program.arch.tile.sum_bits < 32 ? "; run without --verify to see whether sums overflow tile.sum_bits"
+                                        : ""));
   }
 }
 

@@ -33,6 +33,6 @@ class OutputWriter {
 };
 
 /// Throws CheckError, naming the first element that differs.
-void verify_outputs(const Graph& graph, int64_t frame, const Tensors& simulated, const Tensors& inferred);
+void verify_outputs(const Program& program, int64_t frame, const Tensors& simulated, const Tensors& inferred);
 
 }  // namespace tilecast

@@ -90,6 +90,7 @@ Json unit_json(const Program& program, const Stage& stage, const Unit& unit, int
                {"stage", &stage - program.stages.data()},
                {"xbar_corner", pair_json(unit.corner.y, unit.corner.x)},
                {"copies", unit.copies},
+               {"read_cycles", read_cycles(unit, program.arch)},
                {"buffer_bytes", buffer_bytes}};
   if (!unit.windows.is_all()) json["windows"] = pixels_json(unit.windows);
   for (const Port& port : unit.ports) {

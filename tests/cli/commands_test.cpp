@@ -111,11 +111,12 @@ TEST_F(Commands, KeepOldResultsAndInputsWhenTheyFail) {
 }
 
 TEST(Verify, NamesTheFirstElementThatDiffers) {
-  Graph graph;
+  Program program;
+  Graph& graph = program.host;
   graph.outputs = {{"y"}};
   EXPECT_THAT(
       [&] {
-        verify_outputs(graph, 7, {floats({2}, {1, 2})}, {floats({2}, {1, 3})});
+        verify_outputs(program, 7, {floats({2}, {1, 2})}, {floats({2}, {1, 3})});
       },
       testing::ThrowsMessage<CheckError>(HasSubstr("frame 7: element 1 of output 'y' is 2, not 3")));
 }
