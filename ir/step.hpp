@@ -59,6 +59,8 @@ struct Pool {
   PoolKind kind = PoolKind::kMax;
   Window window;
   int32_t fill = 0;
+  /// The windows that are worked out here; replicas have the rest.
+  PixelSet outputs;
 };
 
 using Step = std::variant<Rescale, Leaky, AddSide, MultiplySide, Lookup, Pool>;

@@ -52,15 +52,15 @@ void Window::sources(int64_t output_pixel, int64_t* pixels) const {
   }
 }
 
-WindowReach reach_of(const Window& window, const std::vector<int64_t>& taps,
-                     const std::vector<int64_t>& outputs) {
+WindowReach reach_of(const Window& window, const std::vector<int64_t>& taps, const PixelSet& outputs) {
+  const auto count = static_cast<size_t>(outputs.below(window.output_pixels()));
   const auto pixels = static_cast<int32_t>(window.input_pixels());
-  WindowReach reach{std::vector<int32_t>(outputs.size()), std::vector<int32_t>(outputs.size() + 1, pixels),
+  WindowReach reach{std::vector<int32_t>(count), std::vector<int32_t>(count + 1, pixels),
                     std::vector<bool>(pixels)};
   std::vector<int64_t> sources(window.taps());
   int32_t needed = 1;
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    window.sources(outputs[i], sources.data());
+  for (size_t i = 0; i < count; ++i) {
+    window.sources(outputs.member(static_cast<int64_t>(i)), sources.data());
     for (const int64_t tap : taps) {
       if (sources[tap] == kPadding) continue;
       const auto pixel = static_cast<int32_t>(sources[tap]);
@@ -70,15 +70,15 @@ WindowReach reach_of(const Window& window, const std::vector<int64_t>& taps,
     }
     reach.needed[i] = needed;
   }
-  for (size_t i = outputs.size(); i-- > 0;) reach.oldest[i] = std::min(reach.oldest[i], reach.oldest[i + 1]);
+  for (size_t i = count; i-- > 0;) reach.oldest[i] = std::min(reach.oldest[i], reach.oldest[i + 1]);
   return reach;
 }
 
-WindowReach reach_of(const Window& window) {
+WindowReach reach_of(const Window& window, const PixelSet& outputs) {
   std::vector<int64_t> taps(window.taps());
-  std::vector<int64_t> outputs(window.output_pixels());
+
   std::iota(taps.begin(), taps.end(), 0);
-  std::iota(outputs.begin(), outputs.end(), 0);
+
   return reach_of(window, taps, outputs);
 }
 

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "ir/pixel_set.hpp"
+
 namespace tilecast {
 
 /// In place of a coordinate or a pixel: the tap falls on padding.
@@ -62,9 +64,8 @@ struct WindowReach {
 };
 
 /// For a reader of the given taps of the given output pixels.
-WindowReach reach_of(const Window& window, const std::vector<int64_t>& taps,
-                     const std::vector<int64_t>& outputs);
-/// For a reader of every tap of every output pixel.
-WindowReach reach_of(const Window& window);
+WindowReach reach_of(const Window& window, const std::vector<int64_t>& taps, const PixelSet& outputs);
+/// For a reader of every tap.
+WindowReach reach_of(const Window& window, const PixelSet& outputs = {});
 
 }  // namespace tilecast

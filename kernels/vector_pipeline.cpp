@@ -64,7 +64,7 @@ class Pooler {
  public:
   Pooler(Pool step, int64_t channels, Sink next)
       : step_(std::move(step)),
-        reach_(reach_of(step_.window)),
+        reach_(reach_of(step_.window, step_.outputs)),
         held_(channels, Element::kInt32),
         sources_(step_.window.taps()),
         result_(channels),
@@ -77,12 +77,14 @@ class Pooler {
     held_.hold({std::min(pixel, frame_start_ + reach_.oldest[window_]), pixel + 1});
     store_lanes(held_.at(pixel), values, std::ssize(result_), Element::kInt32);
     while (frame_start_ + reach_.needed[window_] <= pixel + 1) {
-      step_.window.sources(window_, sources_.data());
-      step_.kind == PoolKind::kMax || step_.kind == PoolKind::kPick ? take_greatest() : take_mean();
-      next_(result_.data(), emitted_++);
+      const int64_t output = step_.outputs.member(window_);
+      step_.window.sources(output, sources_.data());
+      step_.kind == PoolKind::kMax || step_.kind == PoolKind::kPick ? take_greatest() : take_mean(output);
+      next_(result_.data(), output_start_ + output);
       if (++window_ == std::ssize(reach_.needed)) {
         window_ = 0;
         frame_start_ += step_.window.input_pixels();
+        output_start_ += step_.window.output_pixels();
       }
     }
   }
@@ -106,7 +108,7 @@ class Pooler {
     if (!any) std::ranges::fill(result_, step_.fill);
   }
 
-  void take_mean() {
+  void take_mean(int64_t output) {
     std::ranges::fill(sums_, 0);
     for (const int64_t pixel : sources_) {
       if (pixel != kPadding)
@@ -114,8 +116,8 @@ class Pooler {
     }
     const Window& window = step_.window;
     const bool padded = step_.kind == PoolKind::kAverageWithPadding;
-    const int64_t count = window.y.counted_taps(window_ / window.x.output % window.y.output, padded) *
-                          window.x.counted_taps(window_ % window.x.output, padded);
+    const int64_t count = window.y.counted_taps(output / window.x.output % window.y.output, padded) *
+                          window.x.counted_taps(output % window.x.output, padded);
     for (size_t i = 0; i < sums_.size(); ++i)
       result_[i] = count == 0 ? step_.fill : divide_half_to_even(sums_[i], count);
   }
@@ -129,7 +131,7 @@ class Pooler {
   Sink next_;
   int64_t frame_start_ = 0;
   int64_t window_ = 0;
-  int64_t emitted_ = 0;
+  int64_t output_start_ = 0;
 };
 
 /// Puts one step in front of `next`.

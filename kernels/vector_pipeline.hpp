@@ -19,7 +19,7 @@ class VectorPipeline {
   VectorPipeline(const std::vector<Step>& steps, int64_t channels, Requant requant,
                  const std::vector<const PixelRing*>& sides, Sink out);
 
-  /// Pixels come in rising order. If there is a Pool, none may be left out.
+  /// Pixels come in rising order. None that a Pool reads may be left out.
   void push(int32_t* lanes, int64_t pixel) const { first_(lanes, pixel); }
 
  private:

@@ -53,15 +53,21 @@ struct Passage {
     return result;
   }
 
-  void pass_through(const Pool& pool) {
-    const Counts needed = reach_of(pool.window).needed;
+  /// Adds the pool's results to the count of `passes` after each firing.
+  void pass_through(const Pool& pool, Counts& passes) {
+    const Counts needed = reach_of(pool.window, pool.outputs).needed;
+    const auto passed = [&](int32_t count) {
+      return static_cast<int32_t>(count == 0 ? 0 : pool.outputs.member(count - 1) + 1);
+    };
     int32_t done = 0;
     for (size_t i = 0; i < first.size(); ++i) {
-      first[i] = done;
+      const int32_t before = done;
       while (done < std::ssize(needed) && needed[done] <= end[i]) ++done;
-      end[i] = done;
+      end[i] = passed(done);
+      first[i] = done == before ? end[i] : static_cast<int32_t>(pool.outputs.member(before));
+      passes[i] += done;
     }
-    frame_pixels = std::ssize(needed);
+    frame_pixels = pool.window.output_pixels();
   }
 };
 
@@ -73,15 +79,14 @@ class Builder {
     const Unit& unit = stage_.units[id];
     UnitPlan& plan = dataflow_.units[id];
     plan.firings = unit.windows.below(unit.window.output_pixels());
-    std::vector<int64_t> windows(plan.firings);
+
     Passage passage{unit.window.output_pixels(), Counts(plan.firings), Counts(plan.firings)};
     for (int64_t i = 0; i < plan.firings; ++i) {
-      windows[i] = unit.windows.member(i);
-      passage.first[i] = static_cast<int32_t>(windows[i]);
+      passage.first[i] = static_cast<int32_t>(unit.windows.member(i));
       passage.end[i] = passage.first[i] + 1;
     }
     if (unit.matrix) {
-      add_port(id, 0, Engine::kCrossbar, reach_of(unit.window, unit.matrix->taps(), windows));
+      add_port(id, 0, Engine::kCrossbar, reach_of(unit.window, unit.matrix->taps(), unit.windows));
     } else {
       add_port(id, 0, Engine::kVector, passage.reach(1));
     }
@@ -95,10 +100,7 @@ class Builder {
     for (const Step& step : unit.steps) {
       if (const SideRead* read = side_read(step))
         add_port(id, side_ports[read->side], Engine::kVector, passage.reach(read->repeat));
-      if (const auto* pool = std::get_if<Pool>(&step)) {
-        passage.pass_through(*pool);
-        std::ranges::transform(passes, passage.end, passes.begin(), std::plus<>());
-      }
+      if (const auto* pool = std::get_if<Pool>(&step)) passage.pass_through(*pool, passes);
     }
     const int64_t all_passes = passes.back();
     plan.passes = {std::move(passes), all_passes};

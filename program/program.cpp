@@ -11,14 +11,17 @@ namespace {
 
 /// What a pooling step stores: the rows that its open windows span, or one result for each open window if
 /// that is less, as when a running sum does for a global average.
-int64_t pooling_pixels(const Window& window) {
-  const WindowReach reach = reach_of(window);
+int64_t pooling_pixels(const Pool& pool, const PixelSet& given) {
+  const Window& window = pool.window;
+  const WindowReach reach = reach_of(window, pool.outputs);
   int64_t rows = 1;
   for (size_t i = 0; i < reach.needed.size(); ++i)
-    rows = std::max<int64_t>(rows, reach.needed[i] - reach.oldest[i]);
+    rows = std::max<int64_t>(rows, given.below(reach.needed[i]) - given.below(reach.oldest[i]));
   if (!window.y.picks.empty() || !window.x.picks.empty()) return rows;
+  const int64_t across =
+      std::min(window.x.output, pool.outputs.is_all() ? window.x.output : pool.outputs.phases.size());
   const int64_t open_lines = ceil_div((window.y.kernel - 1) * window.y.dilation + 1, window.y.stride);
-  return std::min(rows, std::min(open_lines, window.y.output) * window.x.output);
+  return std::min(rows, std::min(open_lines, window.y.output) * across);
 }
 
 }  // namespace
@@ -53,8 +56,10 @@ IdVector<UnitId, int64_t> buffer_bytes(const Stage& stage) {
           bytes[id] += inlet.capacity_pixels * stage.flows[inlet.flow].bytes_of(copy.count);
       }
     }
+    PixelSet passing = unit.windows;
     for (const Step& step : unit.steps) {
-      if (const auto* pool = std::get_if<Pool>(&step)) bytes[id] += pooling_pixels(pool->window) * lane_bytes;
+      if (const auto* pool = std::get_if<Pool>(&step))
+        bytes[id] += pooling_pixels(*pool, std::exchange(passing, pool->outputs)) * lane_bytes;
     }
   }
   for (const Flow& flow : stage.flows) {

@@ -54,7 +54,7 @@ struct Fields {
   void of(AddSide& x) { a("read", x.read)("multiplier", x.multiplier); }
   void of(MultiplySide& x) { a("read", x.read); }
   void of(Lookup& x) { a("entries", x.entries); }
-  void of(Pool& x) { a("kind", x.kind)("window", x.window)("fill", x.fill); }
+  void of(Pool& x) { a("kind", x.kind)("window", x.window)("fill", x.fill)("outputs", x.outputs); }
 
   void of(PixelSet& x) { a("period", x.period)("phases", x.phases); }
   void of(Copy& x) { a("from", x.from)("to", x.to)("count", x.count)("table", x.table); }

@@ -62,6 +62,7 @@ void check_matrix(const Matrix& matrix, const Unit& unit) {
 void check_steps(const Unit& unit) {
   const auto lanes = static_cast<size_t>(unit.channels.size());
   int64_t pixels = unit.window.output_pixels();
+  PixelSet passing = unit.windows;
   std::set<int64_t> sides;
   const int64_t side_ports = std::ranges::count(unit.ports, PortRole::kSide, &Port::role);
   const auto reads = [&](const SideRead& read) {
@@ -83,8 +84,13 @@ void check_steps(const Unit& unit) {
       },
       [&](const Pool& step) {
         check_window(step.window);
-        return std::exchange(pixels, step.window.output_pixels()) == step.window.input_pixels() &&
-               unit.windows.period == 1;
+        check_pixels(step.outputs, step.window.output_pixels());
+        const WindowReach reach = reach_of(step.window, step.outputs);
+        const PixelSet given = std::exchange(passing, step.outputs);
+        for (int64_t pixel = 0; pixel < std::ssize(reach.read); ++pixel) {
+          if (reach.read[pixel] && !given.has(pixel)) return false;
+        }
+        return std::exchange(pixels, step.window.output_pixels()) == step.window.input_pixels();
       }};
   for (const Step& step : unit.steps)
     require(std::visit(suits, step), "a vector step does not suit its lanes or pixels");

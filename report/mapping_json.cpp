@@ -74,6 +74,7 @@ Json step_json(const Step& step, Requant requant) {
                            {"kernel", pair_json(window.y.kernel, window.x.kernel)},
                            {"stride", pair_json(window.y.stride, window.x.stride)},
                            {"output", pair_json(window.y.output, window.x.output)}};
+                   if (!pool.outputs.is_all()) json["windows"] = pixels_json(pool.outputs);
                  },
              },
              step);

@@ -113,21 +113,23 @@ class StageBuilder {
     if (!portion.has_root())
       return wiring_.add_maker(sums_stream(portion, index), {sketch.channels, sketch.windows, id});
     const bool pools_apart = plan_.spreads[sketch.portion].pool_units > 0;
-    add_steps(id, cut, {0, static_cast<int64_t>(pools_apart ? cut.first_pool : layer.steps.size())});
+    add_steps(id, cut, {0, static_cast<int64_t>(pools_apart ? cut.first_pool : layer.steps.size())},
+              sketch.pooled);
     wiring_.add_maker(pools_apart ? cut.unpooled : cut.output, {sketch.channels, sketch.windows, id});
   }
 
   void add_pool(const Sketch& sketch) {
     const CutLayer& cut = outline_.layers[sketch.key.layer];
     const Layer& layer = *cut.layer;
-    Unit unit{sketch.key, {},           Window::identity(layer.window.output_pixels()),
-              {},         std::nullopt, sketch.channels};
+    Unit unit{sketch.key,     {},           Window::identity(layer.window.output_pixels()),
+              sketch.windows, std::nullopt, sketch.channels};
     unit.ports.push_back(layer.matrix ? whole_port(PortRole::kInput, FlowKind::kCast, cut.unpooled, sketch)
                                       : wiring_.port(PortRole::kInput, FlowKind::kCast, cut.input,
-                                                     sketch.channels, sketch.channels, {}));
+                                                     sketch.channels, sketch.channels, sketch.windows));
     const UnitId id = stage_.units.add(std::move(unit));
-    add_steps(id, cut, {layer.matrix ? static_cast<int64_t>(cut.first_pool) : 0, std::ssize(layer.steps)});
-    wiring_.add_maker(cut.output, {sketch.channels, {}, id});
+    add_steps(id, cut, {layer.matrix ? static_cast<int64_t>(cut.first_pool) : 0, std::ssize(layer.steps)},
+              sketch.pooled);
+    wiring_.add_maker(cut.output, {sketch.channels, sketch.pooled, id});
   }
 
   void merge(UnitId child, UnitId root) {
@@ -147,15 +149,18 @@ class StageBuilder {
                                         {{stage_.flows.add(sums), {{0, 0, unit.channels.size(), {}}}}}});
   }
 
-  void add_steps(UnitId id, const CutLayer& cut, Range steps) {
+  void add_steps(UnitId id, const CutLayer& cut, Range steps, const PixelSet& pooled) {
     Unit& unit = stage_.units[id];
     int64_t sides = 0;
+    PixelSet passing = unit.windows;
     for (int64_t index = steps.begin; index < steps.end; ++index) {
-      SideRead* read = side_read(unit.steps.emplace_back(slice_step(cut.layer->steps[index], unit.channels)));
+      Step& step = unit.steps.emplace_back(slice_step(cut.layer->steps[index], unit.channels));
+      if (auto* pool = std::get_if<Pool>(&step)) passing = pool->outputs = pooled;
+      SideRead* read = side_read(step);
       if (read == nullptr) continue;
       unit.ports.push_back(wiring_.port(PortRole::kSide, FlowKind::kGather, cut.sides[read->side],
                                         unit.channels, unit.channels,
-                                        read->repeat == 1 ? unit.windows : PixelSet()));
+                                        read->repeat == 1 ? passing : PixelSet()));
       read->side = sides++;
     }
   }

@@ -70,6 +70,7 @@ class Outliner {
       const auto* pool = std::get_if<Pool>(&layer.steps[index]);
       if (pool == nullptr) continue;
       width = pool->window.x.output;
+      cut.pool_strips = cut.has_pool() ? std::nullopt : std::optional(Strips(pool->window, 1));
       cut.first_pool = std::min(cut.first_pool, index);
     }
     if (cut.has_pool()) {
@@ -104,7 +105,7 @@ void pin_replicas(Outline& outline) {
     require(count <= most, "mapping.replicas: '{}' is given {}, but can use at most {}: {}", name, count,
             most,
             layer.can_replicate() ? "each replica takes at least one column of its map"
-                                  : "a pool must see every pixel");
+                                  : "it has a pool and no weights; mapping.replicate spreads those");
     require(layer.pinned_replicas.value_or(count) == count,
             "mapping.replicas: '{}' is in the layer of '{}', which is given two counts", name, layer.name());
     layer.pinned_replicas = count;

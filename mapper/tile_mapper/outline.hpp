@@ -26,10 +26,12 @@ struct CutLayer {
   StreamId output;
   Strips strips;
   std::vector<Cluster> clusters;
-  /// A pool must see every pixel, so replicas stop at the first one, and send `unpooled` on to units of its
-  /// own.
+  /// A pool's windows straddle the strips, so replicas stop at the first one, and send `unpooled` on to units
+  /// of its own.
   size_t first_pool = 0;
   StreamId unpooled;
+  /// How those units may share the pool's windows. Absent if the layer has several pools.
+  std::optional<Strips> pool_strips;
   std::optional<int64_t> pinned_replicas;
   int64_t buffer_bytes = 0;
 

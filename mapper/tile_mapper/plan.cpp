@@ -119,10 +119,7 @@ class Planner {
 };
 
 bool same_plan(const Plan& a, const Plan& b) {
-  return a.packed.packing.tile_of == b.packed.packing.tile_of &&
-         std::ranges::equal(a.spreads, b.spreads, [](const Spread& x, const Spread& y) {
-           return x.replicas == y.replicas && x.copies == y.copies && x.pool_units == y.pool_units;
-         });
+  return a.spreads == b.spreads && a.packed.packing.tile_of == b.packed.packing.tile_of;
 }
 
 }  // namespace

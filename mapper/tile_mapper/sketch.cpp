@@ -37,12 +37,12 @@ class Sketcher {
       add_input(unit, piece, spread, share);
       add_sums(unit, index == portion_.pieces.begin, share);
       if (index > 0) {
-        add_steps(unit, {}, share);
+        add_steps(unit, {}, share, share);
       } else {
         add_steps(
             unit,
             std::span(layer_.steps).first(spread.pool_units > 0 ? cut_.first_pool : layer_.steps.size()),
-            share);
+            share, share);
         add_result(unit, spread.pool_units > 0 ? cut_.unpooled : cut_.output, share);
       }
     }
@@ -50,19 +50,28 @@ class Sketcher {
   }
 
   /// In a layer without weights, these are all its units.
-  Sketch pool(int64_t index, int64_t count) const {
+  Sketch pool(const Spread& spread, int64_t index, int64_t replica) const {
     const auto edge = [&](int64_t at) {
-      return cluster_.columns.begin + ceil_div(cluster_.columns.size() * at, count);
+      return cluster_.columns.begin + ceil_div(cluster_.columns.size() * at, spread.pool_units);
     };
-    Sketch unit{
-        {portion_.layer, portion_.cluster, layer_.matrix ? cluster_.pieces.back().block + 1 : 0, index},
-        0,
-        std::nullopt,
-        {},
-        {edge(index), edge(index + 1)}};
-    unit.load.in = link_cycles(layer_.matrix ? cut_.unpooled : cut_.input.front().stream, unit.channels);
-    add_steps(unit, std::span(layer_.steps).subspan(layer_.matrix ? cut_.first_pool : 0), 1);
-    add_result(unit, cut_.output, 1);
+    Sketch unit{{portion_.layer, portion_.cluster, layer_.matrix ? cluster_.pieces.back().block + 1 : 0,
+                 index, replica},
+                0,
+                std::nullopt,
+                {},
+                {edge(index), edge(index + 1)}};
+    double input_share = 1;
+    double share = 1;
+    if (const auto& strips = cut_.pool_strips) {
+      unit.pooled = strips->windows(replica, spread.pool_replicas);
+      unit.windows = strips->inputs(unit.pooled);
+      input_share = strips->input_share(spread.pool_replicas);
+      share = real(unit.pooled.phases.size()) / real(unit.pooled.period);
+    }
+    unit.load.in =
+        input_share * link_cycles(layer_.matrix ? cut_.unpooled : cut_.input.front().stream, unit.channels);
+    add_steps(unit, std::span(layer_.steps).subspan(layer_.matrix ? cut_.first_pool : 0), input_share, share);
+    add_result(unit, cut_.output, share);
     return unit;
   }
 
@@ -100,10 +109,11 @@ class Sketcher {
     if (!unit.key.is_root()) unit.load.out = cycles;
   }
 
-  void add_steps(Sketch& unit, std::span<const Step> steps, double share) const {
+  void add_steps(Sketch& unit, std::span<const Step> steps, double share, double pooled_share) const {
     double passes = share * real(layer_.window.output_pixels());
     for (const Step& step : steps) {
-      if (const auto* pool = std::get_if<Pool>(&step)) passes += real(pool->window.output_pixels());
+      if (const auto* pool = std::get_if<Pool>(&step))
+        passes += pooled_share * real(pool->window.output_pixels());
       if (const SideRead* read = side_read(step))
         unit.load.in += share * link_cycles(cut_.sides[read->side].front().stream, unit.channels);
     }
@@ -158,9 +168,9 @@ std::vector<Sketch> sketch_replica(const Outline& outline, const Portion& portio
   return Sketcher(outline, portion, fanouts).replica(spread, last, 0);
 }
 
-Sketch sketch_pool(const Outline& outline, const Portion& portion, int64_t pool_units,
+Sketch sketch_pool(const Outline& outline, const Portion& portion, const Spread& spread,
                    const Fanouts& fanouts) {
-  return Sketcher(outline, portion, fanouts).pool(0, pool_units);
+  return Sketcher(outline, portion, fanouts).pool(spread, 0, spread.pool_replicas - 1);
 }
 
 std::vector<Sketch> sketch_stage(const Outline& outline, const Portions& portions,
@@ -176,8 +186,10 @@ std::vector<Sketch> sketch_stage(const Outline& outline, const Portions& portion
       std::ranges::move(sketcher.replica(spread, cut.strips.windows(replica, spread.replicas), replica),
                         std::back_inserter(units));
     }
-    for (int64_t part = 0; part < spread.pool_units; ++part)
-      units.push_back(sketcher.pool(part, spread.pool_units));
+    for (int64_t replica = 0; replica < spread.pool_replicas; ++replica) {
+      for (int64_t part = 0; part < spread.pool_units; ++part)
+        units.push_back(sketcher.pool(spread, part, replica));
+    }
     for (size_t unit = first; unit < units.size(); ++unit) units[unit].portion = index;
   }
   return units;

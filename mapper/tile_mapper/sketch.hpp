@@ -14,6 +14,10 @@ struct Spread {
   int64_t copies = 1;
   /// How many units share the channels of its pool. With 0 the pool stays in the root.
   int64_t pool_units = 0;
+  /// How many replicas each of those has.
+  int64_t pool_replicas = 1;
+
+  bool operator==(const Spread&) const = default;
 };
 
 /// Cycles for each frame, of the four parts of a tile.
@@ -47,6 +51,8 @@ struct Sketch {
   Load load;
   double least_pace = 0;
   int64_t buffer_bytes = 0;
+  /// The windows of its pool.
+  PixelSet pooled;
 };
 
 /// How many times each stream is sent.
@@ -59,7 +65,7 @@ void add_margins(Fanouts& fanouts, const Outline& outline, const Portion& portio
 std::vector<Sketch> sketch_replica(const Outline& outline, const Portion& portion, const Spread& spread,
                                    const Fanouts& fanouts);
 /// The widest of the units that run its pool.
-Sketch sketch_pool(const Outline& outline, const Portion& portion, int64_t pool_units,
+Sketch sketch_pool(const Outline& outline, const Portion& portion, const Spread& spread,
                    const Fanouts& fanouts);
 /// All units of a stage, each after those that it reads.
 std::vector<Sketch> sketch_stage(const Outline& outline, const Portions& portions,

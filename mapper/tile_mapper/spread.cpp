@@ -41,6 +41,21 @@ int64_t most_copies(const Outline& outline, const Portion& portion) {
                    : std::min(outline.arch.tile.rows / rows, outline.arch.tile.cols / cluster.columns.size());
 }
 
+/// By channels if that is enough, since strips need margins. It cannot take a unit below one pass for each
+/// pixel.
+void spread_pool(Spread& spread, const Outline& outline, const Portion& portion, double pace,
+                 const Fanouts& fanouts) {
+  const CutLayer& cut = outline.layers[portion.layer];
+  const auto pace_with = [&](int64_t units, int64_t replicas) {
+    return sketch_pool(outline, portion, {1, 1, units, replicas}, fanouts).load.pace();
+  };
+  const int64_t channels = cut.clusters[portion.cluster].columns.size();
+  spread.pool_units = least_count(channels, pace, [&](int64_t count) { return pace_with(count, 1); });
+  if (!cut.pool_strips || pace_with(spread.pool_units, 1) <= pace) return;
+  spread.pool_replicas = least_count(cut.pool_strips->width(), pace,
+                                     [&](int64_t count) { return pace_with(spread.pool_units, count); });
+}
+
 }  // namespace
 
 Spread pinned_spread(const Outline& outline, const Portion& portion) {
@@ -50,8 +65,7 @@ Spread pinned_spread(const Outline& outline, const Portion& portion) {
 Spread spread_for_pace(const Outline& outline, const Portion& portion, double pace, const Fanouts& fanouts) {
   const CutLayer& cut = outline.layers[portion.layer];
   Spread spread = pinned_spread(outline, portion);
-  if (cut.pinned_replicas) return spread;
-  if (cut.can_replicate()) {
+  if (cut.can_replicate() && !cut.pinned_replicas) {
     const auto pace_with = [&](int64_t replicas, int64_t copies) {
       return replica_pace(outline, portion, with_replicas(outline, portion, replicas, copies), fanouts);
     };
@@ -62,17 +76,12 @@ Spread spread_for_pace(const Outline& outline, const Portion& portion, double pa
         with_replicas(outline, portion, replicas,
                       least_count(most, pace, [&](int64_t count) { return pace_with(replicas, count); }));
   }
-  if (spread.pool_units > 0 || !cut.can_replicate()) {
-    spread.pool_units = least_count(cut.clusters[portion.cluster].columns.size(), pace, [&](int64_t count) {
-      return sketch_pool(outline, portion, count, fanouts).load.pace();
-    });
-  }
+  if (spread.pool_units > 0 || !cut.can_replicate()) spread_pool(spread, outline, portion, pace, fanouts);
   return spread;
 }
 
 double pace_of(const Outline& outline, const Portion& portion, const Spread& spread, const Fanouts& fanouts) {
-  const double pool =
-      spread.pool_units > 0 ? sketch_pool(outline, portion, spread.pool_units, fanouts).load.pace() : 0;
+  const double pool = spread.pool_units > 0 ? sketch_pool(outline, portion, spread, fanouts).load.pace() : 0;
   if (spread.pool_units > 0 && !outline.layers[portion.layer].layer->matrix) return pool;
   return std::max(pool, replica_pace(outline, portion, spread, fanouts));
 }

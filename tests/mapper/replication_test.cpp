@@ -106,6 +106,16 @@ TEST(Replicas, LeaveTheirPoolToAUnitOfItsOwn) {
   expect_right(net, y, program);
 }
 
+TEST(Replicas, OfAPoolGetPastOnePixelACycle) {
+  Net net;
+  const ValueId x = net.conv(net.round(net.input({1, 1, 16, 16})), 2);
+  const ValueId y =
+      net.op("MaxPool", {x}, {{"kernel_shape", ints_attribute({3, 3})}, {"strides", ints_attribute({2, 2})}});
+  const Program program = net.map({y}, chip({"mesh=4x4", "mapping.replicate=true", "tile.mvm_cycles=1"}));
+  EXPECT_LT(interval_of(program), 16 * 16);
+  expect_right(net, y, program);
+}
+
 TEST(Replicas, ForLatencyGiveAShorterOne) {
   Net net;
   ValueId y = net.conv(net.conv(net.round(net.input({1, 4, 24, 24})), 4, 3), 4, 3, 4);
