@@ -1,4 +1,5 @@
 // Turns a plan's sketches into units with weights, steps and ports.
+#include <map>
 #include <set>
 
 #include "mapper/tile_mapper/tile_mapper.hpp"
@@ -83,9 +84,19 @@ class StageBuilder {
     return entry->second;
   }
 
-  Port whole_port(PortRole role, FlowKind kind, StreamId stream, const Sketch& sketch) {
-    return wiring_.port(role, kind, {{stream, {0, sketch.channels.end}, {}}}, sketch.channels,
-                        sketch.channels, sketch.windows);
+  /// The pixels of a unit's input port.
+  const std::vector<PixelSet>& input_parts(const Sketch& sketch) {
+    const CutLayer& cut = outline_.layers[sketch.key.layer];
+    const Spread& spread = plan_.spreads[sketch.portion];
+    auto& parts = parts_[{sketch.portion, sketch.piece.has_value()}];
+    if (parts.empty())
+      parts = sketch.piece ? cut.strips.input_parts(spread.replicas)
+                           : cut.pool_strips.value_or(cut.strips).input_parts(spread.pool_replicas);
+    return parts[sketch.key.replica];
+  }
+
+  Port whole_port(PortRole role, StreamId stream, Range channels, const std::vector<PixelSet>& parts) {
+    return wiring_.port(role, FlowKind::kCast, {{stream, {0, channels.end}, {}}}, channels, channels, parts);
   }
 
   void add_piece(const Sketch& sketch, int64_t index) {
@@ -103,13 +114,13 @@ class StageBuilder {
     }
     unit.ports.push_back(wiring_.port(PortRole::kInput, FlowKind::kCast, cut.input, piece.channels,
                                       unit.matrix ? unit.matrix->channels() : sketch.channels,
-                                      cut.strips.inputs(sketch.windows)));
+                                      input_parts(sketch)));
     stage_.units.add(std::move(unit));
     if (index > portion.pieces.begin) return merge(id, UnitId(id.value - (index - portion.pieces.begin)));
 
     if (!is_first_of_cluster(portion))
-      stage_.units[id].ports.push_back(
-          whole_port(PortRole::kSums, FlowKind::kInput, sums_stream(portion, portion.pieces.end), sketch));
+      stage_.units[id].ports.push_back(whole_port(PortRole::kSums, sums_stream(portion, portion.pieces.end),
+                                                  sketch.channels, {sketch.windows}));
     if (!portion.has_root())
       return wiring_.add_maker(sums_stream(portion, index), {sketch.channels, sketch.windows, id});
     const bool pools_apart = plan_.spreads[sketch.portion].pool_units > 0;
@@ -123,9 +134,10 @@ class StageBuilder {
     const Layer& layer = *cut.layer;
     Unit unit{sketch.key,     {},           Window::identity(layer.window.output_pixels()),
               sketch.windows, std::nullopt, sketch.channels};
-    unit.ports.push_back(layer.matrix ? whole_port(PortRole::kInput, FlowKind::kCast, cut.unpooled, sketch)
-                                      : wiring_.port(PortRole::kInput, FlowKind::kCast, cut.input,
-                                                     sketch.channels, sketch.channels, sketch.windows));
+    unit.ports.push_back(
+        layer.matrix ? whole_port(PortRole::kInput, cut.unpooled, sketch.channels, input_parts(sketch))
+                     : wiring_.port(PortRole::kInput, FlowKind::kCast, cut.input, sketch.channels,
+                                    sketch.channels, input_parts(sketch)));
     const UnitId id = stage_.units.add(std::move(unit));
     add_steps(id, cut, {layer.matrix ? static_cast<int64_t>(cut.first_pool) : 0, std::ssize(layer.steps)},
               sketch.pooled);
@@ -160,7 +172,7 @@ class StageBuilder {
       if (read == nullptr) continue;
       unit.ports.push_back(wiring_.port(PortRole::kSide, FlowKind::kGather, cut.sides[read->side],
                                         unit.channels, unit.channels,
-                                        read->repeat == 1 ? passing : PixelSet()));
+                                        {read->repeat == 1 ? passing : PixelSet()}));
       read->side = sides++;
     }
   }
@@ -171,6 +183,7 @@ class StageBuilder {
   Stage& stage_;
   Wiring wiring_;
   std::map<int64_t, StreamId> sums_;
+  std::map<std::pair<size_t, bool>, std::vector<std::vector<PixelSet>>> parts_;
 };
 
 /// Finds the stage's outputs from which the host computes each of its inputs.

@@ -28,30 +28,28 @@ double least_that_fits(double low, double high, const Fits& fits) {
 class Planner {
  public:
   Planner(const Outline& outline, const Portions& portions)
-      : outline_(outline), portions_(portions), fanouts_(plain_fanouts(outline)), host_pace_(host_pace()) {}
+      : outline_(outline), portions_(portions), host_pace_(host_pace()) {}
 
   /// Tiles are shared as far as `pace` allows; by default, the pace that the units keep when each is alone.
   Plan plain(std::optional<double> pace) const {
-    return plan(pace, [&](const Portion& portion, const Fanouts& /*fanouts*/) {
-      return pinned_spread(outline_, portion);
-    });
+    return plan(pace, [&](const Portion& portion) { return pinned_spread(outline_, portion); });
   }
 
   /// A layer holds a frame up for as long as the rows take that it must wait for. The sum of those times is
   /// least if each layer's speed goes with the square root of its wait over its tiles. `price` scales all
   /// those speeds.
   Plan replicated(double pace, std::optional<double> price = std::nullopt) const {
-    return plan(pace, [&](const Portion& portion, const Fanouts& fanouts) {
+    return plan(pace, [&](const Portion& portion) {
       double own = pace;
       if (price) {
         const WindowAxis& y = outline_.layers[portion.layer].layer->window.y;
         const double lag = std::min(
             1.0, static_cast<double>((y.kernel - 1) * y.dilation + 2) / static_cast<double>(2 * y.input));
         own = std::clamp(std::sqrt(*price * static_cast<double>(portion.pieces.size()) *
-                                   pace_of(outline_, portion, {}, fanouts) / lag),
+                                   pace_of(outline_, portion, {}) / lag),
                          pace / kMostHaste, pace);
       }
-      return spread_for_pace(outline_, portion, own, fanouts);
+      return spread_for_pace(outline_, portion, own);
     });
   }
 
@@ -59,22 +57,16 @@ class Planner {
   double best_pace() const {
     double pace = host_pace_;
     for (const Portion& portion : portions_)
-      pace = std::max(pace,
-                      pace_of(outline_, portion, spread_for_pace(outline_, portion, 0, fanouts_), fanouts_));
+      pace = std::max(pace, pace_of(outline_, portion, spread_for_pace(outline_, portion, 0)));
     return pace;
   }
 
  private:
   template <class Choose>
   Plan plan(std::optional<double> pace, const Choose& choose) const {
-    Plan made{std::vector<Spread>(portions_.size())};
-    Fanouts fanouts = fanouts_;
-    // Readers first, since their strips decide how much a layer sends.
-    for (size_t index = portions_.size(); index-- > 0;) {
-      made.spreads[index] = choose(portions_[index], fanouts);
-      add_margins(fanouts, outline_, portions_[index], made.spreads[index].replicas);
-    }
-    made.units = sketch_stage(outline_, portions_, made.spreads, fanouts);
+    Plan made;
+    for (const Portion& portion : portions_) made.spreads.push_back(choose(portion));
+    made.units = sketch_stage(outline_, portions_, made.spreads);
     made.least_pace = host_pace_;
     for (const Sketch& unit : made.units) made.least_pace = std::max(made.least_pace, unit.least_pace);
     made.packed = pack_units(made.units, outline_.arch, pace.value_or(made.least_pace));
@@ -114,7 +106,7 @@ class Planner {
 
   const Outline& outline_;
   const Portions& portions_;
-  Fanouts fanouts_;
+
   double host_pace_;
 };
 

@@ -11,14 +11,13 @@ double real(int64_t count) { return static_cast<double>(count); }
 
 class Sketcher {
  public:
-  Sketcher(const Outline& outline, const Portion& portion, const Fanouts& fanouts)
+  Sketcher(const Outline& outline, const Portion& portion)
       : outline_(outline),
         arch_(outline.arch),
         portion_(portion),
         cut_(outline.layers[portion.layer]),
         layer_(*cut_.layer),
-        cluster_(cut_.clusters[portion.cluster]),
-        fanouts_(fanouts) {}
+        cluster_(cut_.clusters[portion.cluster]) {}
 
   std::vector<Sketch> replica(const Spread& spread, const PixelSet& windows, int64_t number) const {
     std::vector<Sketch> units;
@@ -127,7 +126,7 @@ class Sketcher {
 
   void add_result(Sketch& unit, StreamId stream, double share) const {
     const double once = share * link_cycles(stream, unit.channels);
-    unit.load.out = once * fanouts_[stream];
+    unit.load.out = once * real(std::max<int64_t>(1, outline_.streams[stream].readers));
     unit.least_pace = std::max(unit.least_pace, once);
   }
 
@@ -137,49 +136,26 @@ class Sketcher {
   const CutLayer& cut_;
   const Layer& layer_;
   const Cluster& cluster_;
-  const Fanouts& fanouts_;
 };
 
 }  // namespace
 
-Fanouts plain_fanouts(const Outline& outline) {
-  Fanouts fanouts;
-  for (const StreamUse& use : outline.streams) fanouts.push_back(real(std::max<int64_t>(1, use.readers)));
-  return fanouts;
-}
-
-void add_margins(Fanouts& fanouts, const Outline& outline, const Portion& portion, int64_t replicas) {
-  // A layer's clusters read other channels, or else share their flows.
-  if (portion.cluster > 0) return;
-  const CutLayer& cut = outline.layers[portion.layer];
-  const int64_t width = cut.strips.width();
-  const double sent = cut.strips.input_share(replicas) * real(width) / real(ceil_div(width, replicas));
-  const double per_box = std::max(0.0, sent - 1);
-  for (size_t box = 0; box < cut.input.size(); ++box) {
-    const StreamId stream = cut.input[box].stream;
-    if (std::ranges::find(cut.input, stream, &Box::stream) == cut.input.begin() + static_cast<ptrdiff_t>(box))
-      fanouts[stream] += per_box;
-  }
-}
-
-std::vector<Sketch> sketch_replica(const Outline& outline, const Portion& portion, const Spread& spread,
-                                   const Fanouts& fanouts) {
+std::vector<Sketch> sketch_replica(const Outline& outline, const Portion& portion, const Spread& spread) {
   const PixelSet last = outline.layers[portion.layer].strips.windows(spread.replicas - 1, spread.replicas);
-  return Sketcher(outline, portion, fanouts).replica(spread, last, 0);
+  return Sketcher(outline, portion).replica(spread, last, 0);
 }
 
-Sketch sketch_pool(const Outline& outline, const Portion& portion, const Spread& spread,
-                   const Fanouts& fanouts) {
-  return Sketcher(outline, portion, fanouts).pool(spread, 0, spread.pool_replicas - 1);
+Sketch sketch_pool(const Outline& outline, const Portion& portion, const Spread& spread) {
+  return Sketcher(outline, portion).pool(spread, 0, spread.pool_replicas - 1);
 }
 
 std::vector<Sketch> sketch_stage(const Outline& outline, const Portions& portions,
-                                 const std::vector<Spread>& spreads, const Fanouts& fanouts) {
+                                 const std::vector<Spread>& spreads) {
   std::vector<Sketch> units;
   for (size_t index = 0; index < portions.size(); ++index) {
     const CutLayer& cut = outline.layers[portions[index].layer];
     const Spread& spread = spreads[index];
-    const Sketcher sketcher(outline, portions[index], fanouts);
+    const Sketcher sketcher(outline, portions[index]);
     const size_t first = units.size();
     for (int64_t replica = 0; replica < spread.replicas && (cut.layer->matrix || spread.pool_units == 0);
          ++replica) {

@@ -55,20 +55,12 @@ struct Sketch {
   PixelSet pooled;
 };
 
-/// How many times each stream is sent.
-using Fanouts = IdVector<StreamId, double>;
-Fanouts plain_fanouts(const Outline& outline);
-/// The margins of a portion's strips are sent more than once.
-void add_margins(Fanouts& fanouts, const Outline& outline, const Portion& portion, int64_t replicas);
-
 /// The units of its widest replica, in the order of their pieces.
-std::vector<Sketch> sketch_replica(const Outline& outline, const Portion& portion, const Spread& spread,
-                                   const Fanouts& fanouts);
+std::vector<Sketch> sketch_replica(const Outline& outline, const Portion& portion, const Spread& spread);
 /// The widest of the units that run its pool.
-Sketch sketch_pool(const Outline& outline, const Portion& portion, const Spread& spread,
-                   const Fanouts& fanouts);
+Sketch sketch_pool(const Outline& outline, const Portion& portion, const Spread& spread);
 /// All units of a stage, each after those that it reads.
 std::vector<Sketch> sketch_stage(const Outline& outline, const Portions& portions,
-                                 const std::vector<Spread>& spreads, const Fanouts& fanouts);
+                                 const std::vector<Spread>& spreads);
 
 }  // namespace tilecast

@@ -24,11 +24,9 @@ Spread with_replicas(const Outline& outline, const Portion& portion, int64_t rep
   return {replicas, copies, replicas > 1 && pools_here(outline, portion) ? 1 : 0};
 }
 
-double replica_pace(const Outline& outline, const Portion& portion, const Spread& spread,
-                    const Fanouts& fanouts) {
+double replica_pace(const Outline& outline, const Portion& portion, const Spread& spread) {
   double pace = 0;
-  for (const Sketch& unit : sketch_replica(outline, portion, spread, fanouts))
-    pace = std::max(pace, unit.load.pace());
+  for (const Sketch& unit : sketch_replica(outline, portion, spread)) pace = std::max(pace, unit.load.pace());
   return pace;
 }
 
@@ -43,11 +41,10 @@ int64_t most_copies(const Outline& outline, const Portion& portion) {
 
 /// By channels if that is enough, since strips need margins. It cannot take a unit below one pass for each
 /// pixel.
-void spread_pool(Spread& spread, const Outline& outline, const Portion& portion, double pace,
-                 const Fanouts& fanouts) {
+void spread_pool(Spread& spread, const Outline& outline, const Portion& portion, double pace) {
   const CutLayer& cut = outline.layers[portion.layer];
   const auto pace_with = [&](int64_t units, int64_t replicas) {
-    return sketch_pool(outline, portion, {1, 1, units, replicas}, fanouts).load.pace();
+    return sketch_pool(outline, portion, {1, 1, units, replicas}).load.pace();
   };
   const int64_t channels = cut.clusters[portion.cluster].columns.size();
   spread.pool_units = least_count(channels, pace, [&](int64_t count) { return pace_with(count, 1); });
@@ -62,12 +59,12 @@ Spread pinned_spread(const Outline& outline, const Portion& portion) {
   return with_replicas(outline, portion, outline.layers[portion.layer].pinned_replicas.value_or(1), 1);
 }
 
-Spread spread_for_pace(const Outline& outline, const Portion& portion, double pace, const Fanouts& fanouts) {
+Spread spread_for_pace(const Outline& outline, const Portion& portion, double pace) {
   const CutLayer& cut = outline.layers[portion.layer];
   Spread spread = pinned_spread(outline, portion);
   if (cut.can_replicate() && !cut.pinned_replicas) {
     const auto pace_with = [&](int64_t replicas, int64_t copies) {
-      return replica_pace(outline, portion, with_replicas(outline, portion, replicas, copies), fanouts);
+      return replica_pace(outline, portion, with_replicas(outline, portion, replicas, copies));
     };
     const int64_t most = most_copies(outline, portion);
     const int64_t replicas =
@@ -76,14 +73,14 @@ Spread spread_for_pace(const Outline& outline, const Portion& portion, double pa
         with_replicas(outline, portion, replicas,
                       least_count(most, pace, [&](int64_t count) { return pace_with(replicas, count); }));
   }
-  if (spread.pool_units > 0 || !cut.can_replicate()) spread_pool(spread, outline, portion, pace, fanouts);
+  if (spread.pool_units > 0 || !cut.can_replicate()) spread_pool(spread, outline, portion, pace);
   return spread;
 }
 
-double pace_of(const Outline& outline, const Portion& portion, const Spread& spread, const Fanouts& fanouts) {
-  const double pool = spread.pool_units > 0 ? sketch_pool(outline, portion, spread, fanouts).load.pace() : 0;
+double pace_of(const Outline& outline, const Portion& portion, const Spread& spread) {
+  const double pool = spread.pool_units > 0 ? sketch_pool(outline, portion, spread).load.pace() : 0;
   if (spread.pool_units > 0 && !outline.layers[portion.layer].layer->matrix) return pool;
-  return std::max(pool, replica_pace(outline, portion, spread, fanouts));
+  return std::max(pool, replica_pace(outline, portion, spread));
 }
 
 }  // namespace tilecast

@@ -1,5 +1,7 @@
 #include "mapper/tile_mapper/strips.hpp"
 
+#include <set>
+
 namespace tilecast {
 namespace {
 
@@ -43,6 +45,23 @@ PixelSet Strips::inputs(const PixelSet& windows) const {
   // A strip that lies wholly on padding still needs a pixel, to know that there is a frame.
   const Range strip = read.value_or(Range{0, 1});
   return plain({axis_->input * scale_, {strip.begin * scale_, strip.end * scale_}});
+}
+
+std::vector<std::vector<PixelSet>> Strips::input_parts(int64_t replicas) const {
+  std::vector<PixelSet> strips;
+  std::set<int64_t> edges;
+  for (int64_t replica = 0; replica < replicas; ++replica) {
+    const PixelSet& strip = strips.emplace_back(inputs(windows(replica, replicas)));
+    if (!strip.is_all()) edges.insert({strip.phases.begin, strip.phases.end});
+  }
+  std::vector<std::vector<PixelSet>> parts;
+  for (const PixelSet& strip : strips) {
+    std::vector<PixelSet>& own = parts.emplace_back();
+    if (strip.is_all()) own = {strip};
+    for (auto edge = edges.find(strip.phases.begin); !strip.is_all() && *edge < strip.phases.end; ++edge)
+      own.push_back({strip.period, {*edge, *std::next(edge)}});
+  }
+  return parts;
 }
 
 double Strips::input_share(int64_t replicas) const {

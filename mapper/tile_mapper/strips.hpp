@@ -18,6 +18,9 @@ class Strips {
   PixelSet windows(int64_t replica, int64_t replicas) const;
   /// The input pixels that those windows read.
   PixelSet inputs(const PixelSet& windows) const;
+  /// For each replica, its inputs in parts. A margin that several need is the same part in each, and so is
+  /// multicast.
+  std::vector<std::vector<PixelSet>> input_parts(int64_t replicas) const;
   /// About what share of the input the widest strip reads.
   double input_share(int64_t replicas) const;
 

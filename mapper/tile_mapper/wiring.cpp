@@ -1,5 +1,7 @@
 #include "mapper/tile_mapper/wiring.hpp"
 
+#include <set>
+
 namespace tilecast {
 
 Wiring::Wiring(const Outline& outline, Stage& stage)
@@ -22,7 +24,7 @@ bool Wiring::is_made_here(StreamId stream) const {
 }
 
 Port Wiring::port(PortRole role, FlowKind kind, const Operand& operand, Range sent, Range kept,
-                  const PixelSet& pixels) {
+                  const std::vector<PixelSet>& parts) {
   struct Need {
     std::optional<Range> channels;
     std::vector<Copy> copies;
@@ -48,11 +50,16 @@ Port Wiring::port(PortRole role, FlowKind kind, const Operand& operand, Range se
   Port made{role, kept.size(), streams_[operand.front().stream].tensor.stream.element};
   for (auto& [source, need] : needs) {
     const Maker& maker = streams_[source.first].makers[source.second];
-    const auto carried = pixels_to_send(maker.pixels, pixels, streams_[source.first].tensor.stream.pixels);
-    if (need.copies.empty() || !carried) continue;
+    if (need.copies.empty()) continue;
+    std::set<PixelSet> carried;
+    for (const PixelSet& part : parts) {
+      if (const auto pixels = pixels_to_send(maker.pixels, part, streams_[source.first].tensor.stream.pixels))
+        carried.insert(*pixels);
+    }
     const Range channels = need.channels.value_or(Range());
     for (Copy& copy : need.copies) copy.from -= channels.begin;
-    add_inlets(made, kind, source.first, maker, channels, *carried, need.copies);
+    for (const PixelSet& pixels : carried)
+      add_inlets(made, kind, source.first, maker, channels, pixels, need.copies);
   }
   return made;
 }

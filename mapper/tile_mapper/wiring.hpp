@@ -24,9 +24,9 @@ class Wiring {
   StreamId add_stream(const Stream& stream, int64_t spill);
   void add_maker(StreamId stream, const Maker& maker) { streams_[stream].makers.push_back(maker); }
 
-  /// A port that is sent these pixels of the operand's channels `sent`, and keeps those in `kept`.
+  /// A port that is sent these sets of pixels of the operand's channels `sent`, and keeps those in `kept`.
   Port port(PortRole role, FlowKind kind, const Operand& operand, Range sent, Range kept,
-            const PixelSet& pixels);
+            const std::vector<PixelSet>& parts);
   /// Sends the host all that this stage makes of a stream: as a value of its graph, or else as a spill.
   void send_to_host(StreamId stream, const std::optional<Transfer>& transfer);
   bool is_made_here(StreamId stream) const;

@@ -62,6 +62,8 @@ TEST(Strips, NeedTheirOwnColumnsAndAMargin) {
   EXPECT_EQ(strips.windows(1, 3), (PixelSet{6, {2, 4}}));
   EXPECT_EQ(strips.inputs(strips.windows(1, 3)), (PixelSet{12, {3, 8}}));
   EXPECT_EQ(strips.inputs(strips.windows(0, 3)), (PixelSet{12, {0, 4}}));
+  EXPECT_THAT(strips.input_parts(3)[1],
+              ElementsAre(PixelSet{12, {3, 4}}, PixelSet{12, {4, 7}}, PixelSet{12, {7, 8}}));
   // A map of one column is cut into bands of rows.
   EXPECT_EQ(Strips({1, axis, WindowAxis::whole(5)}, 1).inputs({6, {2, 4}}), (PixelSet{60, {15, 40}}));
 }
