@@ -84,7 +84,8 @@ def train(images: np.ndarray, labels: np.ndarray, epochs: int) -> Network:
             optimizer.step()
             schedule.step()
         print(f"epoch {epoch + 1}: loss {loss.item():.3f}", flush=True)
-    return network.eval()
+    network.eval()
+    return network
 
 
 class Calibration(quantization.CalibrationDataReader):

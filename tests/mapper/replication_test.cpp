@@ -85,7 +85,7 @@ TEST(Replicas, TakeSpareCellsFirst) {
   const Program program =
       net.map({y}, chip({"tile.crossbar={rows: 120, cols: 16}", "mesh=1x1", "mapping.replicate=true"}));
   EXPECT_EQ(program.stages[0].units[UnitId(0)].copies, 3);
-  EXPECT_NEAR(interval_of(program), 144 * 32 / 3, 16);
+  EXPECT_NEAR(interval_of(program), 48 * 32, 16);
   expect_right(net, y, program);
 }
 
@@ -104,7 +104,7 @@ TEST(Replicas, LeaveTheirPoolToAUnitOfItsOwn) {
   const ValueId y = net.op("MaxPool", {x}, {{"kernel_shape", ints_attribute({3, 3})}});
   const Program program = net.map({y}, chip({"mapping.replicas={Conv0: 2}"}));
   EXPECT_EQ(program.stages[0].units.back().key.text(), "0,0,1,0");
-  EXPECT_NEAR(interval_of(program), 64 / 2 * 32, 10);
+  EXPECT_NEAR(interval_of(program), 32 * 32, 10);
   expect_right(net, y, program);
 }
 
