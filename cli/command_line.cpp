@@ -1,6 +1,7 @@
 #include "cli/command_line.hpp"
 
 #include <CLI/CLI.hpp>
+#include <array>
 
 #include "cli/progress_bar.hpp"
 #include "driver/commands.hpp"
@@ -20,6 +21,7 @@ class CommandLine {
     app_.set_version_flag("--version", "tilecast " TILECAST_VERSION);
     app_.require_subcommand(0, 1);
     add_model_commands();
+    add_export_and_diff();
     add_noc();
     CLI::App* list = add_command("list", "Print the table of chip keys, or of operators", [this] {
       return Printed{listed_ == "keys" ? keys_table() : operators_table()};
@@ -28,6 +30,7 @@ class CommandLine {
   }
 
   int run(const std::vector<std::string>& words, std::ostream& out, std::ostream& err) {
+    request_.words = words;
     try {
       app_.parse(std::vector(words.rbegin(), words.rend()));
     } catch (const CLI::Success& done) {
@@ -111,6 +114,18 @@ class CommandLine {
     add_optional(command, "-o,--output", request_.folder, "DIR", folder_help);
   }
 
+  void add_input(CLI::App* command) {
+    add_repeated(command, "--input", request_.feeds.inputs, "[NAME=]FILE",
+                 "A .npy, .pb, PNG or JPEG; a longer first axis is a run of frames");
+  }
+
+  void add_frame_options(CLI::App* command) {
+    add_whole(command, "--frames", request_.feeds.frames, 1, kMaxFrames,
+              "How many frames; inputs repeat, and are seeded noise if none is given");
+    add_numbers(command, "--mean", request_.feeds.mean, "Taken from the input, for all channels or for each");
+    add_numbers(command, "--std", request_.feeds.std, "Divides the input, after --mean");
+  }
+
   CLI::App* add_model_command(const std::string& name, const std::string& help,
                               Printed (*work)(const Request&)) {
     CLI::App* command = add_command(name, help, [this, work] { return work(request_); });
@@ -125,8 +140,7 @@ class CommandLine {
       command->add_flag("--no-cache")
           ->description("Neither reads nor writes a mapping cache; this version keeps none");
     }
-    add_repeated(command, "--input", request_.feeds.inputs, "[NAME=]FILE",
-                 "A .npy, .pb, PNG or JPEG; a longer first axis is a run of frames");
+    add_input(command);
     add_chip_and_folder(
         command, name == "sim" ? "Where results go (default: DIR)" : "Where results go (default: out)");
     return command;
@@ -142,11 +156,7 @@ class CommandLine {
     CLI::App* inspect = add_model_command(
         "inspect", "List each operator's shapes, MACs and parameters, and where it runs", inspect_command);
     for (CLI::App* command : {run, sim, infer}) {
-      add_whole(command, "--frames", request_.feeds.frames, 1, kMaxFrames,
-                "How many frames; inputs repeat, and are seeded noise if none is given");
-      add_numbers(command, "--mean", request_.feeds.mean,
-                  "Taken from the input, for all channels or for each");
-      add_numbers(command, "--std", request_.feeds.std, "Divides the input, after --mean");
+      add_frame_options(command);
       add_optional(command, "--labels", request_.labels, "FILE",
                    "A class for each item of the input; prints top-1 accuracy");
     }
@@ -154,9 +164,31 @@ class CommandLine {
       command->add_flag("--timing-only", request_.timing_only,
                         "The same cycles without values; takes a float model, or one without weights");
     }
+    for (CLI::App* command : {run, sim}) {
+      command->add_flag("--trace", request_.trace,
+                        "Writes trace.json for Perfetto, and trace.vcd for a waveform viewer");
+      add_repeated(command, "--trace-tile", request_.trace_tiles, "X,Y",
+                   "Traces only this tile; give it once for each");
+      add_optional(command, "--trace-cycles", request_.trace_cycles, "FIRST:END", "Traces only these cycles");
+    }
     run->add_flag("--verify", request_.verify, "Compares every output with that of `infer`");
     inspect->add_flag("--json", request_.json, "Prints JSON");
     add_optional(inspect, "--rules", request_.rules, "FILE", "MAC counts for custom operators");
+  }
+
+  void add_export_and_diff() {
+    CLI::App* command = add_command("export", "Write weights, routing tables and test vectors for RTL",
+                                    [this] { return export_command(request_); });
+    add_optional(command, "DIR", request_.source, "", "The folder that `map` or `run` wrote")->required();
+    add_optional(command, "-o,--output", request_.folder, "DIR", "Where the files go (default: DIR/export)");
+    add_repeated(command, "--tile", request_.vector_units, "KEY",
+                 "Adds test vectors for this unit of map_dict, as in 1,0,0,0");
+    add_input(command);
+    add_frame_options(command);
+    CLI::App* diff = add_command("diff", "Show what changed between two runs",
+                                 [this] { return diff_command(compared_[0], compared_[1]); });
+    diff->add_option("A", compared_[0], "A result.json, or its folder")->required();
+    diff->add_option("B", compared_[1], "Another")->required();
   }
 
   void add_noc() {
@@ -193,6 +225,7 @@ class CommandLine {
   Request request_;
   NocRequest noc_;
   std::string listed_;
+  std::array<std::string, 2> compared_;
   std::function<Printed()> command_;
 };
 

@@ -9,9 +9,11 @@
 #include "driver/graph_dump.hpp"
 #include "driver/outputs.hpp"
 #include "driver/pipeline.hpp"
-#include "ir/files.hpp"
+#include "driver/stored.hpp"
+#include "driver/trace_limits.hpp"
 #include "ops/untiled.hpp"
 #include "program/program_file.hpp"
+#include "report/escape.hpp"
 #include "report/mapping_json.hpp"
 #include "report/notes.hpp"
 #include "report/result_json.hpp"
@@ -21,8 +23,6 @@ namespace tilecast {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr int64_t kMaxProgramBytes = int64_t{8} << 30;
 
 template <class T>
 void extend(std::vector<T>& list, const std::vector<T>& more) {
@@ -35,11 +35,14 @@ class Job {
   Job(const Request& request, const Feeds& feeds, std::vector<fs::path> paths, const fs::path& default_folder)
       : request_(request),
         feeds_(feeds),
+        trace_(trace_limits(request)),
         path_(request.folder.value_or(default_folder)),
         folder_(path_, with_inputs(std::move(paths))) {
-    for (const char* name : {kResultFile, kMappingFile}) folder_.check(name);
+    for (const char* name : {kResultFile, kMappingFile, kReportFile}) folder_.check(name);
     facts_.timing_only = request.timing_only;
     facts_.kernel = chosen_kernel().name;
+    for (const std::string& word : request.words)
+      facts_.command += (facts_.command.empty() ? "tilecast " : " ") + shell_word(valid_utf8(word));
   }
 
   ResultFolder& folder() { return folder_; }
@@ -62,11 +65,16 @@ class Job {
   }
 
   Printed simulate(const Program& program, const std::optional<FrameIo>& io) {
-    const Measurements measured = run_program(program, facts_.frames, io, request_.progress);
+    const std::unique_ptr<Tracer> tracer = trace_ ? make_tracer(program, *trace_, folder_.sink()) : nullptr;
+    const Measurements measured = run_program(program, facts_.frames, io, request_.progress, tracer.get());
+    if (tracer) tracer->finish();
+    if (trace_ && trace_->cycles.begin > measured.run.cycles)
+      facts_.notes.emplace_back("the run ended before --trace-cycles begins, so the trace is empty");
     extend(facts_.notes, run_notes(program, measured, !io));
     facts_.model_name = program.model_name;
     close_facts();
     folder_.append(kResultFile, result_json(program, measured, facts_));
+    write_report(program, &measured, facts_, folder_.sink());
     return commit(run_summary(program, measured, facts_));
   }
 
@@ -90,6 +98,7 @@ class Job {
 
   const Request& request_;
   const Feeds& feeds_;
+  std::optional<TraceLimits> trace_;
   fs::path path_;
   ResultFolder folder_;
   RunFacts facts_;
@@ -109,6 +118,7 @@ Program map_into(Job& job, const Workload& workload, const Arch& arch, const Gra
   Program program =
       at_place(workload.name, [&] { return map_model(workload.converted.model, arch, job.facts().notes); });
   program.model_name = workload.name;
+  program.model_sha256 = workload.sha256;
   job.folder().append(kMappingFile, mapping_json(program));
   job.folder().append(kProgramFile, encode_program(program));
   dump.write(job.folder(), workload.converted.model, &program);
@@ -166,23 +176,16 @@ Printed map_command(const Request& request) {
   Job job(request, workload.feeds, workload.paths, "out");
   const Program program = map_into(job, workload, arch, dump);
   extend(job.facts().notes, program_notes(program));
+  write_report(program, nullptr, job.facts(), job.folder().sink());
   return job.commit(mapping_summary(program, job.facts().notes));
 }
 
 Printed sim_command(const Request& request) {
-  const fs::path source = request.source.value_or("out");
-  const fs::path path = fs::is_regular_file(source) ? source : source / kProgramFile;
-  Program program = at_place(valid_utf8(path.string()), [&] {
-    require(fs::exists(path),
-            "there is no such file; give the folder that `tilecast map MODEL -o DIR` wrote");
-    return decode_program(read_file(path, kMaxProgramBytes));
-  });
+  StoredProgram stored = load_program(request.source.value_or("out"));
+  Program& program = stored.program;
   retime(program, request);
-  std::vector<DeclaredInput> inputs;
-  for (const ValueId id : program.host.inputs)
-    inputs.push_back(DeclaredInput::fixed(program.host.values[id].name, program.host.values[id].type));
-  const Feeds feeds(inputs, request.feeds);
-  Job job(request, feeds, {path}, path.has_parent_path() ? path.parent_path() : ".");
+  const Feeds feeds = stored.feeds(request.feeds);
+  Job job(request, feeds, {stored.path}, stored.folder());
   return job.simulate(program, job.open_frames(program.host, !program.stages.empty()));
 }
 

@@ -32,6 +32,14 @@ struct Request {
   bool dump_graphs = false;
   bool json = false;
   std::optional<std::filesystem::path> rules;
+  bool trace = false;
+  /// As the user wrote them: "3,4" and "1000:5000". Either implies `trace`.
+  std::vector<std::string> trace_tiles;
+  std::optional<std::string> trace_cycles;
+  /// The keys of the units for which `export` writes test vectors.
+  std::vector<std::string> vector_units;
+  /// The command line, for the report.
+  std::vector<std::string> words;
   Progress progress;
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
 };
@@ -57,6 +65,9 @@ Printed map_command(const Request& request);
 Printed sim_command(const Request& request);
 Printed infer_command(const Request& request);
 Printed inspect_command(const Request& request);
+Printed export_command(const Request& request);
+/// Each is a result.json, or the folder that holds one.
+Printed diff_command(const std::filesystem::path& before, const std::filesystem::path& after);
 Printed noc_command(const Request& request, const NocRequest& noc);
 
 /// The manual's table of operators, in Markdown.

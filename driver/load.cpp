@@ -1,6 +1,7 @@
 // Chips and models, from files or built in.
 #include "arch/load.hpp"
 
+#include "driver/digest.hpp"
 #include "driver/pipeline.hpp"
 #include "frontend/npy.hpp"
 #include "ir/error.hpp"
@@ -28,11 +29,14 @@ Workload load_workload(const std::optional<std::filesystem::path>& path, FeedOpt
   if (!path)
     feeding.built_in = ArrayFile::holding("the example's images", parse_npy(embedded::example_images()));
   std::vector<std::filesystem::path> paths = file.data_files;
-  if (path) paths.push_back(*path);
+  std::ranges::sort(paths);
+  paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
+  if (path) paths.insert(paths.begin(), *path);
+  std::string digest = at_place(place, [&] { return sha256(path ? "" : embedded::example_model(), paths); });
   Feeds feeds(file.inputs, feeding);
   Converted converted = at_place(place, [&] { return convert(std::move(file), feeds, options); });
   return {path ? valid_utf8(path->filename().string()) : place, std::move(converted), std::move(feeds),
-          std::move(paths)};
+          std::move(paths), std::move(digest)};
 }
 
 ArrayFile example_labels() {

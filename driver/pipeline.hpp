@@ -20,6 +20,7 @@ struct Workload {
   Feeds feeds;
   /// The model's files.
   std::vector<std::filesystem::path> paths;
+  std::string sha256;
 };
 
 /// A file, a built-in name or else the defaults, with each "KEY=VALUE" of `settings` applied.
@@ -42,6 +43,6 @@ struct FrameIo {
 
 /// Without `io`, the packets carry no values.
 Measurements run_program(const Program& program, int64_t frames, const std::optional<FrameIo>& io,
-                         const Progress& progress = {});
+                         const Progress& progress = {}, Observer* observer = nullptr);
 
 }  // namespace tilecast

@@ -56,11 +56,11 @@ void ResultFolder::check(const std::string& name) const {
 }
 
 void ResultFolder::append(const std::string& name, std::string_view bytes) {
-  const bool is_new = std::ranges::count(names_, name) == 0;
+  const bool is_new = !names_.contains(name);
   if (is_new) {
     check(name);
     make_folders((folder_ / name).parent_path());
-    names_.push_back(name);
+    names_.insert(name);
   }
   std::ofstream file(hidden(name), std::ios::binary | (is_new ? std::ios::trunc : std::ios::app));
   file.write(bytes.data(), std::ssize(bytes));
@@ -70,12 +70,13 @@ void ResultFolder::append(const std::string& name, std::string_view bytes) {
 
 void ResultFolder::commit() {
   std::error_code error;
-  const auto result = std::ranges::find(names_, kResultFile);
-  if (result != names_.end()) {
-    std::rotate(result, result + 1, names_.end());
+  std::vector<std::string> order(names_.begin(), names_.end());
+  const auto result = std::ranges::find(order, kResultFile);
+  if (result != order.end()) {
+    std::rotate(result, result + 1, order.end());
     fs::remove(folder_ / kResultFile, error);
   }
-  for (const std::string& name : names_) {
+  for (const std::string& name : order) {
     fs::rename(hidden(name), folder_ / name, error);
     require(!error, "{}: cannot be written: {}", (folder_ / name).string(), error.message());
   }

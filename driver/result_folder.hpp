@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,9 @@ class ResultFolder {
 
   /// Adds to the end of the file, which is begun by the first call. `name` may have a folder in it.
   void append(const std::string& name, std::string_view bytes);
+  auto sink() {
+    return [this](const std::string& name, std::string_view bytes) { append(name, bytes); };
+  }
   /// Refuses now, and not after the work is done, a file that could not be put in place.
   void check(const std::string& name) const;
   /// result.json vouches for the rest: an old one goes first, and the new one comes last.
@@ -29,12 +33,13 @@ class ResultFolder {
 
   std::filesystem::path folder_;
   std::vector<std::filesystem::path> inputs_;
-  std::vector<std::string> names_;
+  std::set<std::string> names_;
   std::vector<std::filesystem::path> made_folders_;
 };
 
 inline constexpr const char* kResultFile = "result.json";
 inline constexpr const char* kMappingFile = "mapping.json";
+inline constexpr const char* kReportFile = "report.html";
 inline constexpr const char* kProgramFile = "program.tcp";
 
 }  // namespace tilecast

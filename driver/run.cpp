@@ -39,12 +39,12 @@ class HostGraphRunner final : public HostValues {
 }  // namespace
 
 Measurements run_program(const Program& program, int64_t frames, const std::optional<FrameIo>& io,
-                         const Progress& progress) {
+                         const Progress& progress, Observer* observer) {
   require(!io || program.no_values_reason.empty(),
           "the program gives no values, because {}; use --timing-only", program.no_values_reason);
   std::optional<HostGraphRunner> host;
   if (io) host.emplace(program.host, *io);
-  if (!program.stages.empty()) return measure(program, frames, host ? &*host : nullptr, progress);
+  if (!program.stages.empty()) return measure(program, frames, host ? &*host : nullptr, progress, observer);
   for (int64_t frame = 0; host && frame < frames; ++frame) host->finish(frame);
   return {{frames}, 0, {0, true, {BottleneckKind::kHost, "the host, which runs the whole model"}}};
 }

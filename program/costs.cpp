@@ -98,23 +98,6 @@ class EnergyMeter {
   int64_t flows_ = 0;
 };
 
-Breakdown area_of(const Program& program) {
-  const Arch& arch = program.arch;
-  const CrossbarParts crossbar = crossbar_parts(arch.tile);
-  const auto on_each_tile = [&](Priced item, int64_t count) {
-    return priced(arch, item, count) * program.mesh.routers() * kMicro;
-  };
-  return {{{"arrays", on_each_tile(Priced::kCellUm2, crossbar.cells)},
-           {"dacs", on_each_tile(Priced::kDacUm2, crossbar.dacs)},
-           {"adcs", on_each_tile(Priced::kAdcUm2, crossbar.adcs)},
-           {"vector", on_each_tile(Priced::kLaneUm2, arch.tile.vector_lanes)},
-           {"buffers",
-            on_each_tile(Priced::kBufferKibUm2, arch.tile.buffer_kib.value_or(fullest_tile_kib(program)))},
-           {"mesh", on_each_tile(Priced::kRouterBitUm2, arch.noc.link_bits * arch.noc.meshes())},
-           {"other", on_each_tile(Priced::kTileUm2, 1)},
-           {"host", priced(arch, Priced::kHostPortUm2, std::ssize(program.host_ports)) * kMicro}}};
-}
-
 Efficiency efficiency(int64_t macs, double us, double uj, double mm2) {
   const double mega_operations = 2 * static_cast<double>(macs) * kMicro;
   const double tops = us > 0 ? mega_operations / us : 0;
@@ -141,6 +124,23 @@ double Breakdown::total() const {
   double sum = 0;
   for (const Part& part : parts) sum += part.amount;
   return sum;
+}
+
+Breakdown area_of(const Program& program) {
+  const Arch& arch = program.arch;
+  const CrossbarParts crossbar = crossbar_parts(arch.tile);
+  const auto on_each_tile = [&](Priced item, int64_t count) {
+    return priced(arch, item, count) * program.mesh.routers() * kMicro;
+  };
+  return {{{"arrays", on_each_tile(Priced::kCellUm2, crossbar.cells)},
+           {"dacs", on_each_tile(Priced::kDacUm2, crossbar.dacs)},
+           {"adcs", on_each_tile(Priced::kAdcUm2, crossbar.adcs)},
+           {"vector", on_each_tile(Priced::kLaneUm2, arch.tile.vector_lanes)},
+           {"buffers",
+            on_each_tile(Priced::kBufferKibUm2, arch.tile.buffer_kib.value_or(fullest_tile_kib(program)))},
+           {"mesh", on_each_tile(Priced::kRouterBitUm2, arch.noc.link_bits * arch.noc.meshes())},
+           {"other", on_each_tile(Priced::kTileUm2, 1)},
+           {"host", priced(arch, Priced::kHostPortUm2, std::ssize(program.host_ports)) * kMicro}}};
 }
 
 Costs costs_of(const Program& program, const Measurements& measured) {

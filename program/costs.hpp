@@ -37,6 +37,7 @@ struct Costs {
   Efficiency peak;
 };
 
+Breakdown area_of(const Program& program);
 Costs costs_of(const Program& program, const Measurements& measured);
 
 }  // namespace tilecast

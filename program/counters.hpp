@@ -21,6 +21,8 @@ struct PortFlits {
   int64_t hops(MeshSize mesh) const;
 };
 
+inline constexpr int64_t kTimelineFrames = 8;
+
 struct UnitCounters {
   /// The work of its crossbar or of its vector unit, whichever is more.
   Cycle busy_cycles = 0;
@@ -33,12 +35,16 @@ struct UnitCounters {
   /// values.
   int64_t overflows = 0;
   int64_t widest_sum_bits = 0;
+  /// From its first window to its last, for each of the first few frames.
+  std::vector<Range> frames;
 };
 
 /// What a flow's sender has put into the mesh.
 struct FlowCounters {
   int64_t bytes = 0;
   int64_t flits = 0;
+  /// The most pixels that its queue has held.
+  int64_t most_queued = 0;
 };
 
 /// Counts from the start of a run to the end of its latest frame. If the run covers several stages, the units
@@ -49,6 +55,8 @@ struct Counters {
   PortFlits flits;
   IdVector<UnitId, UnitCounters> units;
   IdVector<FlowId, FlowCounters> flows;
+  /// By receiver, the most pixels that its inlet has held. Counted only if asked for.
+  std::vector<int64_t> most_held;
 };
 
 enum class BottleneckKind : uint8_t { kTile, kLink, kHost };
@@ -59,6 +67,8 @@ struct Bottleneck {
   /// The share of the interval for which it works.
   double utilization = 0;
   double cycles_per_frame = 0;
+  /// Which keys would help.
+  std::string_view advice;
 };
 
 /// The pace of frames that follow each other without a gap.
@@ -85,12 +95,11 @@ struct Measurements {
   Counters sample;
   /// Empty unless there are several.
   std::vector<StageTiming> stages;
+  /// For each stage, a run of frames back to back. Its `frames`, `cycles` and `flits` leave out the start.
+  std::vector<Counters> busy_runs;
 };
 
-/// The part that is busiest between two moments of one run of a stage.
-Bottleneck find_bottleneck(const Program& program, const Stage& stage, const Counters& before,
-                           const Counters& after);
-/// From the start of the run.
-Bottleneck find_bottleneck(const Program& program, const Stage& stage, const Counters& after);
+/// The part that is busiest in a run of one stage.
+Bottleneck find_bottleneck(const Program& program, const Stage& stage, const Counters& counters);
 
 }  // namespace tilecast

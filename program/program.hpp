@@ -158,6 +158,8 @@ struct Program {
   int64_t host_macs = 0;
   /// Why outputs cannot be computed. Empty if they can.
   std::string no_values_reason;
+  /// Of the model's file and then its external data, end to end.
+  std::string model_sha256;
 };
 
 /// Where a flow enters the mesh.

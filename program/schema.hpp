@@ -89,6 +89,7 @@ struct Fields {
     a("model_name", x.model_name)("arch", x.arch)("mesh", x.mesh)("host_ports", x.host_ports)("layers",
                                                                                               x.layers);
     a("stages", x.stages)("host", x.host)("host_macs", x.host_macs)("no_values_reason", x.no_values_reason);
+    a("model_sha256", x.model_sha256);
   }
 };
 

@@ -83,6 +83,7 @@ void check_steps(const Unit& unit) {
         return step.entries.size() == kTableSize || step.entries.size() == lanes * kTableSize;
       },
       [&](const Pool& step) {
+        require(step.kind <= PoolKind::kPick, "a pool is of no known kind");
         check_window(step.window);
         check_pixels(step.outputs, step.window.output_pixels());
         const WindowReach reach = reach_of(step.window, step.outputs);

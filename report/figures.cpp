@@ -1,10 +1,13 @@
 #include "report/figures.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <set>
 
 #include "ir/text.hpp"
+#include "program/loads.hpp"
 #include "program/reload.hpp"
 
 namespace tilecast {
@@ -96,6 +99,32 @@ std::vector<const Node*> host_operators(const Graph& host) {
     if (!node.host_reason.empty()) nodes.push_back(&node);
   }
   return nodes;
+}
+
+Cycle crossbar_bound_cycles(const Program& program) {
+  Cycle sum = 0;
+  for (const Stage& stage : program.stages) {
+    Cycle most = 0;
+    for (const auto& [at, work] : tile_loads(stage, Dataflow(stage), program.arch))
+      most = std::max(most, work.crossbar_cycles);
+    sum += most;
+  }
+  return sum;
+}
+
+std::string advice_for(const Bottleneck& bottleneck, bool is_staged) {
+  constexpr double kNearlyFull = 0.8;
+  if (bottleneck.advice.empty() || bottleneck.utilization >= kNearlyFull || is_staged)
+    return std::string(bottleneck.advice);
+  return fmt::format(
+      "{} Even that part often waits, so try more noc.vcs, noc.vc_depth or tile.buffer_kib too.",
+      bottleneck.advice);
+}
+
+std::string_view pool_kind_name(PoolKind kind) {
+  constexpr std::array<std::string_view, 4> kNames = {"max_pool", "average_pool", "average_pool_with_padding",
+                                                      "pick"};
+  return kNames.at(static_cast<size_t>(kind));
 }
 
 std::string_view bottleneck_kind_name(BottleneckKind kind) {

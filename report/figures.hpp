@@ -48,7 +48,13 @@ std::vector<std::string> assumed_costs(const Arch& arch);
 
 /// The nodes that do work on the host: not those that only pack or unpack a transfer.
 std::vector<const Node*> host_operators(const Graph& host);
+std::string_view pool_kind_name(PoolKind kind);
 std::string_view bottleneck_kind_name(BottleneckKind kind);
+
+/// The interval if only crossbars took time: no network, vector work or programming.
+Cycle crossbar_bound_cycles(const Program& program);
+/// Stages run one after another, so in a staged run it is no sign of waits if no part is always busy.
+std::string advice_for(const Bottleneck& bottleneck, bool is_staged);
 
 /// What a command did, besides the measurements.
 struct RunFacts {
@@ -69,9 +75,10 @@ struct RunFacts {
   bool timing_only = false;
   bool verified = false;
   std::vector<std::string> notes;
-  /// These two change from run to run, and from machine to machine.
+  /// These three change from run to run, and from machine to machine.
   double seconds = 0;
   std::string kernel;
+  std::string command;
 };
 
 }  // namespace tilecast

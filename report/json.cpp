@@ -54,6 +54,14 @@ Json arch_json(const Program& program) {
   return arch_json(arch);
 }
 
+Json pixels_json(const PixelSet& set) {
+  return {{"period", set.period}, {"phases", Json::array({set.phases.begin, set.phases.end})}};
+}
+
+void append(Json& object, const std::string& key, Json value) {
+  object.get_ref<Json::object_t&>().emplace_back(key, std::move(value));
+}
+
 Json host_operators_json(const Graph& host) {
   Json list = Json::array();
   for (const Node* node : host_operators(host))

@@ -20,5 +20,8 @@ Json arch_json(const Arch& arch);
 /// With the sizes that the mapping chose in place of `auto`.
 Json arch_json(const Program& program);
 Json host_operators_json(const Graph& host);
+Json pixels_json(const PixelSet& set);
+/// Adds a member whose key is known to be new. ordered_json's own operator[] would search for it.
+void append(Json& object, const std::string& key, Json value);
 
 }  // namespace tilecast

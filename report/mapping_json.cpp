@@ -1,25 +1,14 @@
 #include "report/mapping_json.hpp"
 
-#include <array>
 #include <map>
 
 #include "program/dataflow.hpp"
-#include "report/figures.hpp"
-#include "report/json.hpp"
+#include "report/documents.hpp"
 
 namespace tilecast {
 namespace {
 
-/// Adds a member whose key is known to be new. ordered_json's own operator[] would search for it.
-void append(Json& object, const std::string& key, Json value) {
-  object.get_ref<Json::object_t&>().emplace_back(key, std::move(value));
-}
-
 Json pair_json(int64_t first, int64_t second) { return Json::array({first, second}); }
-
-Json pixels_json(const PixelSet& set) {
-  return {{"period", set.period}, {"phases", pair_json(set.phases.begin, set.phases.end)}};
-}
 
 Json quantization_json(const std::optional<Quantization>& quantization) {
   if (!quantization) return {};
@@ -45,7 +34,6 @@ void add_multipliers(Json& step, const std::vector<double>& multipliers, const s
 }
 
 Json step_json(const Step& step, Requant requant) {
-  constexpr std::array kPools = {"max_pool", "average_pool", "average_pool_with_padding", "pick"};
   Json json;
   std::visit(Overloaded{
                  [&](const Rescale& rescale) {
@@ -70,7 +58,7 @@ Json step_json(const Step& step, Requant requant) {
                  },
                  [&](const Pool& pool) {
                    const Window& window = pool.window;
-                   json = {{"step", kPools.at(static_cast<size_t>(pool.kind))},
+                   json = {{"step", pool_kind_name(pool.kind)},
                            {"kernel", pair_json(window.y.kernel, window.x.kernel)},
                            {"stride", pair_json(window.y.stride, window.x.stride)},
                            {"output", pair_json(window.y.output, window.x.output)}};
@@ -189,7 +177,7 @@ void add_layers(Json& json, const Program& program) {
 
 }  // namespace
 
-std::string mapping_json(const Program& program) {
+Json mapping_document(const Program& program) {
   Json json = json_document();
   json["model"] = program.model_name;
   json["mesh"] = {{"width", program.mesh.width}, {"height", program.mesh.height}};
@@ -212,7 +200,9 @@ std::string mapping_json(const Program& program) {
     add_flows(json["flows"], program, stage);
   }
   json["host_operators"] = host_operators_json(program.host);
-  return json_text(json, 2);
+  return json;
 }
+
+std::string mapping_json(const Program& program) { return json_text(mapping_document(program), 2); }
 
 }  // namespace tilecast

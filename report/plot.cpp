@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "ir/text.hpp"
+#include "report/escape.hpp"
 
 namespace tilecast {
 namespace {
@@ -17,14 +18,8 @@ constexpr double kHeight = 310;
 
 std::string text_at(double x, double y, std::string_view anchor, const std::string& words,
                     std::string_view more = "") {
-  std::string escaped;
-  for (const char letter : printable(words))
-    escaped += letter == '<'   ? "&lt;"
-               : letter == '>' ? "&gt;"
-               : letter == '&' ? "&amp;"
-                               : std::string(1, letter);
   return fmt::format("<text x='{:.1f}' y='{:.1f}' text-anchor='{}'{}>{}</text>\n", x, y, anchor, more,
-                     escaped);
+                     markup_text(words));
 }
 
 /// Ticks at 1, 2 or 5 times a power of ten, from zero to at least `most`.

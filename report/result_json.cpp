@@ -3,19 +3,24 @@
 #include <cmath>
 
 #include "program/costs.hpp"
-#include "report/json.hpp"
+#include "report/documents.hpp"
 
 namespace tilecast {
 namespace {
 
-std::string finished(Json json, const RunFacts& facts) {
+Json with_facts(Json json, const RunFacts& facts) {
   json["outputs"] = Json::object();
   for (const RunFacts::Output& output : facts.outputs) json["outputs"][output.name] = output.path;
   if (facts.accuracy) json["accuracy"] = {{"right", facts.accuracy->right}, {"total", facts.accuracy->total}};
   json["notes"] = facts.notes;
+  return json;
+}
+
+std::string finished(Json json, const RunFacts& facts) {
   json["runtime"] = {{"version", TILECAST_VERSION},
                      {"seconds", std::round(facts.seconds * 1000) / 1000},
-                     {"kernel", facts.kernel}};
+                     {"kernel", facts.kernel},
+                     {"command", facts.command}};
   return json_text(json, 2);
 }
 
@@ -80,10 +85,11 @@ Json layers_json(const Program& program, const Counters& counters, const Costs& 
 
 }  // namespace
 
-std::string result_json(const Program& program, const Measurements& measured, const RunFacts& facts) {
+Json result_document(const Program& program, const Measurements& measured, const RunFacts& facts) {
   const SteadyState& steady = measured.steady;
   Json json = json_document();
   json["model"] = facts.model_name;
+  json["model_sha256"] = program.model_sha256;
   json["arch"] = arch_json(program);
   json["frames"] = facts.frames;
   json["timing_only"] = facts.timing_only;
@@ -103,20 +109,26 @@ std::string result_json(const Program& program, const Measurements& measured, co
   json["flit_hops"] = measured.run.flits.hops(program.mesh);
   json["bottleneck"] = {{"kind", bottleneck_kind_name(steady.bottleneck.kind)},
                         {"name", steady.bottleneck.name},
-                        {"utilization", steady.bottleneck.utilization}};
+                        {"utilization", steady.bottleneck.utilization},
+                        {"advice", advice_for(steady.bottleneck, program.stages.size() > 1)}};
+  json["crossbar_bound_cycles"] = crossbar_bound_cycles(program);
   const Costs costs = costs_of(program, measured);
   add_costs(json, costs, program.arch);
   json["stages"] = stages_json(program, measured);
   json["layers"] = layers_json(program, measured.run, costs);
   json["host_operators"] = host_operators_json(program.host);
-  return finished(std::move(json), facts);
+  return with_facts(std::move(json), facts);
+}
+
+std::string result_json(const Program& program, const Measurements& measured, const RunFacts& facts) {
+  return finished(result_document(program, measured, facts), facts);
 }
 
 std::string result_json(const RunFacts& facts) {
   Json json = json_document();
   json["model"] = facts.model_name;
   json["frames"] = facts.frames;
-  return finished(std::move(json), facts);
+  return finished(with_facts(std::move(json), facts), facts);
 }
 
 }  // namespace tilecast

@@ -103,6 +103,7 @@ void add_batch(Counters& total, const Counters& batch) {
 struct Batch {
   Counters counters;
   std::vector<StageTiming> stages;
+  std::vector<Counters> runs;
 };
 
 class StagedRun {
@@ -110,8 +111,10 @@ class StagedRun {
   StagedRun(const Program& program, const Progress& progress) : program_(program), progress_(progress) {}
 
   /// `frames` are this batch's, out of the `all` of its task.
-  const Batch& run(Range frames, HostValues* values, std::string_view task, int64_t all) {
-    if (values == nullptr && known_.contains(frames.size())) return known_.at(frames.size());
+  Batch run(Range frames, std::string_view task, int64_t all, HostValues* values = nullptr,
+            Observer* observer = nullptr, Cycle start = 0) {
+    const bool is_plain = values == nullptr && observer == nullptr;
+    if (is_plain && known_.contains(frames.size())) return known_.at(frames.size());
     std::optional<BatchMemory> memory;
     if (values != nullptr) memory.emplace(program_, *values, frames.begin);
     Batch batch{{frames.size()}};
@@ -123,16 +126,26 @@ class StagedRun {
         if (progress_) progress_(task, static_cast<double>(frames.begin) + done, all);
       };
       if (memory) memory->enter(index);
-      const Counters counters =
-          simulate(program_, {frames.size(), frames.size(), memory ? &*memory : nullptr, {}, report, index});
       const Cycle reload = reload_of(program_, stage).cycles;
+      const Cycle begin = start + batch.counters.cycles;
+      const Counters counters = simulate(program_, {frames.size(),
+                                                    frames.size(),
+                                                    memory ? &*memory : nullptr,
+                                                    {},
+                                                    report,
+                                                    index,
+                                                    is_plain,
+                                                    observer,
+                                                    {begin, begin + reload}});
+      batch.runs.push_back(counters);
       batch.stages.push_back({reload, counters.cycles, find_bottleneck(program_, stage, counters)});
       batch.counters.cycles += reload + counters.cycles;
       add_flits(batch.counters.flits, counters.flits);
       batch.counters.units.insert(batch.counters.units.end(), counters.units.begin(), counters.units.end());
       batch.counters.flows.insert(batch.counters.flows.end(), counters.flows.begin(), counters.flows.end());
     }
-    return known_[frames.size()] = std::move(batch);
+    if (is_plain) known_[frames.size()] = batch;
+    return batch;
   }
 
  private:
@@ -145,16 +158,19 @@ class StagedRun {
 /// Programming the weights, or else the part of any stage that works longest.
 SteadyState steady_state(const Batch& batch) {
   const auto frames = static_cast<double>(batch.counters.frames);
-  SteadyState steady{ceil_div(batch.counters.cycles, batch.counters.frames),
-                     true,
-                     {BottleneckKind::kHost, "programming the weights of each stage"}};
+  SteadyState steady{
+      ceil_div(batch.counters.cycles, batch.counters.frames),
+      true,
+      {BottleneckKind::kHost, "programming the weights of each stage", 0, 0,
+       "Enlarge the mesh, set mapping.tiling to dense, raise mapping.batch, or add to host.ports."}};
   Bottleneck& worst = steady.bottleneck;
   for (const StageTiming& stage : batch.stages)
     worst.cycles_per_frame += static_cast<double>(stage.reload_cycles) / frames;
   for (size_t index = 0; index < batch.stages.size(); ++index) {
     const Bottleneck& own = batch.stages[index].bottleneck;
     if (own.cycles_per_frame > worst.cycles_per_frame)
-      worst = {own.kind, fmt::format("in stage {}, {}", index, own.name), 0, own.cycles_per_frame};
+      worst = {own.kind, fmt::format("in stage {}, {}", index, own.name), 0, own.cycles_per_frame,
+               own.advice};
   }
   worst.utilization = std::min(1.0, worst.cycles_per_frame / static_cast<double>(steady.interval_cycles));
   return steady;
@@ -163,18 +179,21 @@ SteadyState steady_state(const Batch& batch) {
 }  // namespace
 
 Measurements measure_stages(const Program& program, int64_t frames, HostValues* values,
-                            const Progress& progress) {
+                            const Progress& progress, Observer* observer) {
   const int64_t size = program.arch.mapping.batch;
   StagedRun staged(program, progress);
   Measurements result;
   for (int64_t first = 0; first < frames; first += size)
-    add_batch(result.run,
-              staged.run({first, std::min(frames, first + size)}, values, "frames", frames).counters);
-  result.latency_cycles = staged.run({0, 1}, nullptr, "latency", 1).counters.cycles;
-  const Batch& batch = staged.run({0, size}, nullptr, "interval", size);
+    add_batch(result.run, staged
+                              .run({first, std::min(frames, first + size)}, "frames", frames, values,
+                                   observer, result.run.cycles)
+                              .counters);
+  result.latency_cycles = staged.run({0, 1}, "latency", 1).counters.cycles;
+  const Batch batch = staged.run({0, size}, "interval", size);
   result.steady = steady_state(batch);
   result.sample = batch.counters;
   result.stages = batch.stages;
+  result.busy_runs = batch.runs;
   return result;
 }
 

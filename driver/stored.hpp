@@ -1,0 +1,22 @@
+// What earlier commands left in a folder.
+#pragma once
+
+#include <filesystem>
+
+#include "frontend/feeds.hpp"
+#include "program/program.hpp"
+
+namespace tilecast {
+
+struct StoredProgram {
+  std::filesystem::path path;
+  Program program;
+
+  std::filesystem::path folder() const { return path.has_parent_path() ? path.parent_path() : "."; }
+  Feeds feeds(const FeedOptions& options) const;
+};
+
+/// `source` is the file, or the folder that holds it.
+StoredProgram load_program(const std::filesystem::path& source);
+
+}  // namespace tilecast

@@ -1,0 +1,48 @@
+#include "report/escape.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+
+#include "ir/text.hpp"
+
+namespace tilecast {
+namespace {
+
+std::string replaced(std::string_view text, const std::map<char, std::string_view>& escapes) {
+  std::string result;
+  for (const char letter : text) {
+    const auto found = escapes.find(letter);
+    result += found == escapes.end() ? std::string_view(&letter, 1) : found->second;
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string markup_text(std::string_view text) {
+  return replaced(printable(text),
+                  {{'<', "&lt;"}, {'>', "&gt;"}, {'&', "&amp;"}, {'"', "&quot;"}, {'\'', "&#39;"}});
+}
+
+std::string script_text(std::string_view json) {
+  return replaced(json, {{'<', "\\u003c"}, {'>', "\\u003e"}, {'&', "\\u0026"}});
+}
+
+std::string csv_text(std::string_view text) {
+  const bool is_formula =
+      !text.empty() && std::string_view("=+-@\t\r").find(text.front()) != std::string_view::npos;
+  return (is_formula ? "\"'" : "\"") + replaced(text, {{'"', "\"\""}}) + '"';
+}
+
+std::string shell_word(std::string_view word) {
+  const auto is_plain = [](char letter) {
+    return std::isalnum(static_cast<uint8_t>(letter)) != 0 ||
+           std::string_view("_-./=:,+@").find(letter) != std::string_view::npos;
+  };
+  return !word.empty() && std::ranges::all_of(word, is_plain)
+             ? std::string(word)
+             : '\'' + replaced(word, {{'\'', "'\\''"}}) + '\'';
+}
+
+}  // namespace tilecast

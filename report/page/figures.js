@@ -1,0 +1,56 @@
+// The first section and the last.
+(() => {
+  const { result, arch } = data;
+  const card = (label, value, detail) =>
+    html("div", { class: "figure", id: `figure-${label.toLowerCase()}` }, label, html("b", {}, value), html("span", { class: "hint" }, detail));
+  const ratio = (value, unit) => (value === null ? "" : `${figure(value)} ${unit}`);
+  const tiles = card("Tiles", figure(data.tiles_used), `of ${arch.mesh.width} \u00d7 ${arch.mesh.height}` + (result ? `, ${percent(result.cell_use)} full` : ""));
+
+  function showBounds(rows) {
+    const longest = Math.max(1, ...rows.map(([, cycles]) => cycles));
+    filled(byId("bounds"), {}, rows.map(([label, cycles]) => [
+      html("span", {}, label),
+      html("div", { class: "bar", style: `width: ${(100 * cycles) / longest}%` }),
+      html("span", { class: "number" }, `${figure(cycles)} cycles a frame`),
+    ]));
+  }
+
+  function showResult() {
+    const { bottleneck, interval_cycles: interval, crossbar_bound_cycles: bound, latency_us: us } = result;
+    byId("figures").append(
+      card("Latency", us < 1000 ? `${figure(us)} \u00b5s` : `${figure(us / 1000)} ms`, `${figure(result.latency_cycles)} cycles`),
+      card("Throughput", `${figure(result.frames_per_second)} frames/s`, `one every ${figure(interval)} cycles`),
+      card("Energy", `${figure(result.energy_uj)} \u00b5J`, ["a frame", ratio(result.tops_per_w, "TOPS/W")].filter(Boolean).join(", ")),
+      card("Area", `${figure(result.area_mm2)} mm\u00b2`, ratio(result.tops_per_mm2, "TOPS/mm\u00b2")),
+      tiles,
+    );
+    const rest = data.mapping.stages > 1 ? "Programming, the network and all else" : "The network and all else";
+    byId("bottleneck").append("The bottleneck is ", html("b", {}, bottleneck.name), `: it takes ${percent(bottleneck.utilization)} of the time. `,
+      bound > 0 ? `${rest} add ${percent(Math.max(0, interval / bound - 1))} to what the crossbars alone would take.` : "");
+    showBounds([["Crossbars alone", bound], ["Simulated", interval]]);
+    byId("advice").append(html("b", {}, "To go faster: "), bottleneck.advice);
+  }
+
+  if (result && result.interval_cycles > 0) {
+    showResult();
+  } else {
+    byId("figures").append(tiles, card("Area", `${figure(records("area").reduce((sum, part) => sum + part.area_mm2, 0))} mm\u00b2`, ""));
+    if (!result) byId("bottleneck").append("This mapping has not been simulated. `tilecast sim` on its folder adds speed, energy and high-water marks.");
+    showBounds([["Crossbars alone", data.crossbar_bound_cycles]]);
+  }
+  for (const note of data.notes) {
+    const isGrave = /^(OVERFLOW|the model runs in \d+ stages)/.test(note);
+    const text = note[0].toUpperCase() + note.slice(1) + ".";
+    isGrave ? byId("warnings").append(html("p", { class: "warning" }, text)) : byId("notes").append(html("li", {}, text));
+  }
+
+  // JSON is YAML too, so each value can be written as JSON.
+  const yaml = (section, indent) => Object.entries(section).map(([key, value]) =>
+    value.constructor === Object && !("source" in value)
+      ? `${indent}${key}:\n${yaml(value, `${indent}  `)}`
+      : `${indent}${key}: ${JSON.stringify(value, null, 1).replace(/\n */g, " ")}\n`).join("");
+  byId("chip").append(yaml(arch, ""));
+  filled(byId("origin"), {}, definitions([
+    ["Command", data.command], ["Model", data.mapping.model], ["SHA-256", data.model_sha256], ["tilecast", data.version],
+  ]));
+})();

@@ -1,0 +1,129 @@
+// Brings the floor plans, which floor_plan.cpp draws, to life.
+(() => {
+  const CELL = 60, FIRST_CENTRE = 64, HALF_TILE = 19;
+  const plans = [...byId("plans").children];
+  if (plans.length === 0) return void (byId("floor").hidden = true);
+
+  const units = Object.entries(data.mapping.map_dict).map(([key, entry]) => ({ key, layer: parseInt(key, 10), entry }));
+  const placeOf = ({ entry }) => `${entry.stage}:${entry.position}`;
+  const unitsAt = grouped(units, (unit) => [placeOf(unit)]);
+  const unitsOfLayer = grouped(units, (unit) => [unit.layer]);
+  const ends = (flow) => [...flow.sources, ...flow.destinations].filter((key) => key !== "host");
+  const flowsOfUnit = grouped(data.mapping.flows, ends);
+  const buffersOfUnit = grouped(records("buffers"), (buffer) => [buffer.unit]);
+  const flowsOf = (some) => [...new Set(some.flatMap((unit) => flowsOfUnit.get(unit.key) ?? []))];
+  let stage = 0, tiles = new Map(), lit = [], chosen = null;
+
+  /** Each kind of flow has its own lane, so that they can be told apart on one link. */
+  function routePath(flow) {
+    const lane = { merge: -8, gather: 8 }[flow.kind] ?? 0;
+    const point = (x, y, dx, dy) => `${FIRST_CENTRE + x * CELL + dx * (HALF_TILE - 6) + lane * Math.abs(dy)} ${FIRST_CENTRE + y * CELL + dy * (HALF_TILE - 6) + lane * Math.abs(dx)}`;
+    const d = flow.links.map(([x1, y1, x2, y2]) => `M${point(x1, y1, x2 - x1, y2 - y1)}L${point(x2, y2, x1 - x2, y1 - y2)}`);
+    return svg("path", { d: d.join(""), class: flow.kind });
+  }
+
+  /** With no arguments, puts the lights out. */
+  function lightUp(keys = [], flows = []) {
+    const plan = plans[stage];
+    for (const tile of lit) tile.classList.remove("lit");
+    const entries = keys.map((key) => data.mapping.map_dict[key]).filter((entry) => entry.stage === stage);
+    lit = entries.map((entry) => tiles.get(String(entry.position)));
+    for (const tile of lit) tile.classList.add("lit");
+    plan.classList.toggle("lit-up", lit.length > 0);
+    plan.querySelector(".routes")?.remove();
+    plan.append(svg("g", { class: "routes" }, flows.filter((flow) => flow.stage === stage).map(routePath)));
+  }
+
+  function pointable(item, light) {
+    for (const event of ["mouseenter", "focus"]) item.addEventListener(event, light);
+    for (const event of ["mouseleave", "blur"]) item.addEventListener(event, () => lightUp());
+    item.tabIndex = 0;
+    return item;
+  }
+
+  const plain = (value) => (typeof value === "string" ? value : JSON.stringify(value, (_, x) => (typeof x === "number" ? +x.toPrecision(7) : x)).replaceAll('"', "").replaceAll(",", ", "));
+  const few = (keys) => (keys.length > 3 ? `${keys.length} units` : keys.join(" and "));
+
+  function unitDetails({ key, layer, entry }) {
+    const { tqc: { steps = [], ...tqc }, xbar_icfg: runs, position, stage: _, ...fields } = entry;
+    const shownRuns = runs.length > 9 ? `${plain(runs.slice(0, 4))} and ${runs.length - 4} more` : plain(runs);
+    const pairs = (object) => Object.entries(object).map(([name, value]) => [name, plain(value)]);
+    return [
+      html("h3", {}, `Unit ${key}: ${layers[layer].name}`),
+      html("dl", {}, definitions([...pairs(fields), ["xbar_icfg", shownRuns]])),
+      html("h4", {}, "TQC"),
+      html("dl", {}, definitions([...pairs(tqc), ...steps.map(({ step, ...rest }) => [step, pairs(rest).map((pair) => pair.join(" ")).join("; ")])])),
+      html("h4", {}, "Buffers"),
+      html("ul", {}, (buffersOfUnit.get(key) ?? []).map((b) =>
+        html("li", {}, `${b.flow} ${b.buffer}: ${figure(b.pixels)} pixels, ${figure(b.bytes)} bytes` + (b.high_water_pixels === null ? "" : `; held ${figure(b.high_water_pixels)}`)))),
+    ];
+  }
+
+  function showTile(tile) {
+    const here = unitsAt.get(`${stage}:${tile.dataset.at}`);
+    const flows = flowsOf(here);
+    byId("details").replaceChildren(filled(document.createDocumentFragment(), {}, [
+      html("h3", {}, `Tile (${tile.dataset.at.replace(",", ", ")}): ${percent(tile.dataset.fill)} full, ${percent(tile.dataset.activity)} busy`),
+      html("ul", { id: "flows" }, flows.map((flow) =>
+        pointable(html("li", {}, html("b", {}, flow.kind), ` ${few(flow.sources)} \u2192 ${few(flow.destinations)}, ${figure(flow.bytes_per_frame)} bytes`), () => lightUp(ends(flow), [flow])))),
+      here.map(unitDetails),
+    ]));
+    lightUp([...here.map((unit) => unit.key), ...flows.flatMap(ends)], flows);
+  }
+
+  function choose(tile) {
+    chosen?.classList.remove("chosen");
+    chosen = tile === chosen ? null : tile;
+    chosen?.classList.add("chosen");
+  }
+
+  /** One hue, from light to dark. The number is on the tile too. */
+  function colourTiles() {
+    const by = byId("colour").value;
+    for (const tile of byId("plans").querySelectorAll(".tile")) {
+      const label = tile.querySelector("text");
+      tile.dataset.label ??= label.textContent;
+      const share = by === "layer" ? null : Number(tile.dataset[by]);
+      for (const stripe of tile.querySelectorAll("rect")) stripe.style.fill = share === null ? "" : `hsl(208 70% ${93 - 65 * share}%)`;
+      label.style.fill = share > 0.6 ? "#fff" : "";
+      label.textContent = share === null ? tile.dataset.label : percent(share);
+    }
+    byId("legend").textContent = {
+      layer: "A tile shows its first layer's number, and + if it has more.",
+      fill: "A tile shows the share of its cells that hold a weight.",
+      activity: "A tile shows the share of the time for which its crossbar or its vector unit works.",
+    }[by] + " Wider, darker links are busier; H is a host port. Lit routes are solid for pixels, dashed for partial sums and dotted for second operands.";
+  }
+
+  function showStage(wanted) {
+    lightUp();
+    choose(null);
+    stage = Math.min(plans.length - 1, Math.max(0, wanted));
+    plans.forEach((plan, index) => plan.classList.toggle("hidden", index !== stage));
+    tiles = new Map([...plans[stage].querySelectorAll(".tile")].map((tile) => [tile.dataset.at, tile]));
+    byId("stage").value = `Stage ${stage} of 0 to ${plans.length - 1}`;
+    byId("earlier").disabled = stage === 0;
+    byId("later").disabled = stage === plans.length - 1;
+    byId("details").replaceChildren(html("p", { class: "hint" }, "Point at a tile to see what it holds, or at a layer to see its routes. Click a tile to keep it here while you point at its flows."));
+    const here = layers.filter(({ layer }) => unitsOfLayer.get(layer).some((unit) => unit.entry.stage === stage));
+    byId("layer-list").replaceChildren(...here.map(({ layer, name }) => {
+      const own = unitsOfLayer.get(layer);
+      return pointable(html("li", { title: name }, html("b", {}, String(layer)), ` ${clipped(name, 24)}`), () => lightUp(own.map((unit) => unit.key), flowsOf(own)));
+    }));
+  }
+
+  const tileOf = (event) => event.target.closest(".tile");
+  byId("plans").addEventListener("mouseover", (event) => chosen || (tileOf(event) ? showTile(tileOf(event)) : lightUp()));
+  byId("plans").addEventListener("mouseleave", () => chosen || lightUp());
+  byId("plans").addEventListener("click", (event) => {
+    choose(tileOf(event));
+    chosen ? showTile(chosen) : lightUp();
+  });
+  byId("colour").addEventListener("change", colourTiles);
+  byId("zoom").addEventListener("input", (event) => byId("plans").style.setProperty("--zoom", event.target.value));
+  byId("earlier").addEventListener("click", () => showStage(stage - 1));
+  byId("later").addEventListener("click", () => showStage(stage + 1));
+  byId("stepper").hidden = plans.length === 1;
+  showStage(0);
+  colourTiles();
+})();

@@ -1,0 +1,77 @@
+"""The export, as Verilator and a plain reader of its files see it."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+REPLAY = Path(__file__).parents[2] / "examples/rtl_replay/run"
+STEPS = {1: (1, 0), 2: (-1, 0), 4: (0, 1), 8: (0, -1)}
+
+
+def words(path):
+    lines = [line.split() for line in path.read_text().splitlines()]
+    return np.array([[int.from_bytes(bytes.fromhex(word), "big", signed=True) for word in line] for line in lines])
+
+
+@pytest.mark.parametrize("key", ["1,0,0,0", "8,0,0,0"], ids=["a convolution", "the root of a merge"])
+def test_verilator_replays_a_unit_bit_for_bit(tilecast, tmp_path, key):
+    tilecast("map", "-o", tmp_path)
+    tilecast("export", tmp_path, "--tile", key, "--frames", 2)
+    unit = tmp_path / "export/units" / key.replace(",", "_")
+    done = subprocess.run([REPLAY, unit], capture_output=True, text=True, check=False)
+    assert f"{len(words(unit / 'vectors/output.hex'))} windows" in done.stdout, done.stdout + done.stderr
+    assert done.returncode == 0
+
+
+def test_verilator_notices_one_wrong_word(tilecast, tmp_path):
+    tilecast("map", "-o", tmp_path)
+    tilecast("export", tmp_path, "--tile", "8,0,0,0")
+    output = tmp_path / "export/units/8_0_0_0/vectors/output.hex"
+    output.write_text(output.read_text()[:-9] + "000003e8\n")
+    done = subprocess.run([REPLAY, output.parents[1]], capture_output=True, text=True, check=False)
+    assert done.returncode != 0 and "lane 9" in done.stdout and "not 1000" in done.stdout
+
+
+def test_partial_sums_are_windows_times_weights(tilecast, tmp_path):
+    chip = ["tile.crossbar={rows: 100, cols: 32}", "mapping={tiling: dense, batch: 1}", "mesh=3x2"]
+    tilecast("map", "-o", tmp_path, *(word for setting in chip for word in ("--set", setting)))
+    children = [
+        key for key in json.loads((tmp_path / "mapping.json").read_text())["map_dict"] if not key.endswith(",0")
+    ]
+    tilecast("export", tmp_path, "--frames", 2, *(word for key in children for word in ("--tile", key)))
+    assert len(children) > 20
+    for key in children:
+        unit = tmp_path / "export/units" / key.replace(",", "_")
+        own = words(unit / "vectors/windows.hex") @ (words(unit / "weights.hex") - words(unit / "weight_zeros.hex").T)
+        assert np.array_equal(own + words(unit / "vectors/sums.hex"), words(unit / "vectors/output.hex")), key
+
+
+def test_router_tables_lead_each_flow_to_its_receivers(traced, tilecast):
+    folder, result = traced
+    tilecast("export", folder)
+    manifest = json.loads((folder / "export/manifest.json").read_text())
+    for stage, flows in enumerate(manifest["flows"]):
+        tables = {
+            tuple(map(int, path.stem.split("_"))): {word >> 8: word & 31 for word in words(path).ravel()}
+            for path in (folder / f"export/routers/stage{stage}").iterdir()
+        }
+        units = [unit for unit in manifest["units"].values() if unit["stage"] == stage]
+        for number, flow in enumerate(flows):
+            open_routers = [
+                (0, 0) if flow["source"] == "host" else tuple(manifest["units"][flow["source"]]["position"])
+            ]
+            reached = set()
+            for x, y in open_routers:
+                sides = tables[x, y][number]
+                reached |= {(x, y)} if sides & 16 else set()
+                open_routers += [(x + dx, y + dy) for bit, (dx, dy) in STEPS.items() if sides & bit and x + dx >= 0]
+            readers = [
+                unit
+                for unit in units
+                if any(inlet["flow"] == number for port in unit["ports"] for inlet in port["inlets"])
+            ]
+            assert reached == {tuple(unit["position"]) for unit in readers}
+    assert len(manifest["flows"]) == max(1, len(result["stages"]))
