@@ -169,7 +169,7 @@ SteadyState steady_state(const Batch& batch) {
   for (size_t index = 0; index < batch.stages.size(); ++index) {
     const Bottleneck& own = batch.stages[index].bottleneck;
     if (own.cycles_per_frame > worst.cycles_per_frame)
-      worst = {own.kind, fmt::format("in stage {}, {}", index, own.name), 0, own.cycles_per_frame,
+      worst = {own.kind, fmt::format("{}, in stage {}", own.name, index), 0, own.cycles_per_frame,
                own.advice};
   }
   worst.utilization = std::min(1.0, worst.cycles_per_frame / static_cast<double>(steady.interval_cycles));

@@ -12,7 +12,7 @@
   const flowsOfUnit = grouped(data.mapping.flows, ends);
   const buffersOfUnit = grouped(records("buffers"), (buffer) => [buffer.unit]);
   const flowsOf = (some) => [...new Set(some.flatMap((unit) => flowsOfUnit.get(unit.key) ?? []))];
-  let stage = 0, tiles = new Map(), lit = [], chosen = null;
+  let stage = 0, tiles = new Map(), chosen = null;
 
   /** Each kind of flow has its own lane, so that they can be told apart on one link. */
   function routePath(flow) {
@@ -22,16 +22,18 @@
     return svg("path", { d: d.join(""), class: flow.kind });
   }
 
-  /** With no arguments, puts the lights out. */
+  /** Lays a veil over the plan and copies of these units' tiles on that, which is quick however many tiles there are. */
   function lightUp(keys = [], flows = []) {
-    const plan = plans[stage];
-    for (const tile of lit) tile.classList.remove("lit");
+    byId("plans").querySelector(".routes")?.remove();
     const entries = keys.map((key) => data.mapping.map_dict[key]).filter((entry) => entry.stage === stage);
-    lit = entries.map((entry) => tiles.get(String(entry.position)));
-    for (const tile of lit) tile.classList.add("lit");
-    plan.classList.toggle("lit-up", lit.length > 0);
-    plan.querySelector(".routes")?.remove();
-    plan.append(svg("g", { class: "routes" }, flows.filter((flow) => flow.stage === stage).map(routePath)));
+    const lit = [...new Set(entries.map((entry) => tiles.get(String(entry.position))))].map((tile) => {
+      const copy = tile.cloneNode(true);
+      copy.classList.remove("tile");
+      return copy;
+    });
+    if (lit.length === 0) return;
+    const veil = svg("rect", { width: "100%", height: "100%", fill: "#fff", opacity: 0.7 });
+    plans[stage].append(svg("g", { class: "routes" }, veil, lit, flows.filter((flow) => flow.stage === stage).map(routePath)));
   }
 
   function pointable(item, light) {
@@ -101,7 +103,7 @@
     stage = Math.min(plans.length - 1, Math.max(0, wanted));
     plans.forEach((plan, index) => plan.classList.toggle("hidden", index !== stage));
     tiles = new Map([...plans[stage].querySelectorAll(".tile")].map((tile) => [tile.dataset.at, tile]));
-    byId("stage").value = `Stage ${stage} of 0 to ${plans.length - 1}`;
+    byId("stage").value = `Stage ${stage} (of ${plans.length})`;
     byId("earlier").disabled = stage === 0;
     byId("later").disabled = stage === plans.length - 1;
     byId("details").replaceChildren(html("p", { class: "hint" }, "Point at a tile to see what it holds, or at a layer to see its routes. Click a tile to keep it here while you point at its flows."));

@@ -47,7 +47,7 @@
 
   byId("time-legend").append(
     "Left: frames back to back, from a layer's first window of each to its last", reloads.length ? "; in grey, the chip is being programmed" : "",
-    `. Right: the ${figure(data.result.total_cycles)} cycles of the frames that were asked for. A starved layer waits for input, and a blocked one for room.`);
+    `. Right: the ${figure(data.result.total_cycles)} cycles of the frames that were asked for. A starved layer waits for input${reloads.length ? " or for its stage" : ""}, and a blocked one for room.`);
   byId("timeline").append(svg("svg", { viewBox: `0 0 ${SPLIT + SPLIT_WIDTH + 4} ${bottom + 4}`, role: "img", "aria-label": "Timeline" },
     svg("text", { x: NAMES, y: 12, "font-weight": "bold" }, "Cycles"), axis, programming, frames, rows, key));
 })();
