@@ -55,9 +55,11 @@ TEST(Flows, BringEveryByteOnceAndInOrderThoughPacketsOvertake) {
           Fabric{{program, stage, dataflow, messages, true}, at, network, wires, wires}, random);
     };
     std::deque<PortBuffer> buffers;
+    std::vector<Inflow*> inflows;
     for (const ReceiverId id : dataflow.flows[FlowId(0)].receivers) {
       buffers.emplace_back(channels, Element::kInt8);
-      station_at(attachment_of(dataflow.receivers[id], stage)).add_inflow(id, buffers.back());
+      inflows.push_back(
+          &station_at(attachment_of(dataflow.receivers[id], stage)).add_inflow(id, buffers.back()));
     }
     std::vector<std::byte> sent(kPixels * channels);
     for (std::byte& byte : sent) byte = static_cast<std::byte>(random.below(256));
@@ -66,6 +68,7 @@ TEST(Flows, BringEveryByteOnceAndInOrderThoughPacketsOvertake) {
     for (int64_t pixel = 0; pixel < kPixels; ++pixel) outflow.produce(1, pixel * 2);
     while (const auto next = network.next_cycle()) network.step(*next);
     ASSERT_TRUE(network.at_rest());
+    for (Inflow* inflow : inflows) inflow->unload();
     for (const PortBuffer& buffer : buffers)
       ASSERT_TRUE(std::equal(sent.begin(), sent.end(), buffer.pixels.at(0)));
     for (const Station& station : stations) overtaken += station.overtaken;
