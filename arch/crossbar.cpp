@@ -8,7 +8,7 @@ namespace tilecast {
 namespace {
 
 constexpr int64_t kCodeBits = 8;
-constexpr double kMostReadCycles = 1e7;
+constexpr double kMostReadCycles = 1e6;
 
 /// A pair holds the sign itself, and its two currents are subtracted before they are converted.
 int64_t slices(const ArrayConfig& array) {
