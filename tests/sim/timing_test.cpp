@@ -52,6 +52,15 @@ TEST(Timing, OnePixelFramesOverlapToo) {
   EXPECT_EQ(timed(1, {16, 16, 16, 16, 8}).steady.interval_cycles, 10);
 }
 
+TEST(Timing, OneReadOfSeveralCopiesCanServeSeveralFrames) {
+  const Measurements measured = timed(
+      1, {4, 4}, {"tile.crossbar={rows: 16, cols: 16}", "mapping.replicate=true", "tile.mvm_cycles=100"});
+  const std::vector<Range>& frames = measured.busy_runs[0].units[UnitId(0)].frames;
+  ASSERT_EQ(frames.size(), kTimelineFrames);
+  EXPECT_EQ(frames[3].begin, frames[0].begin);
+  EXPECT_EQ(frames[4].begin, frames[0].begin + 100);
+}
+
 TEST(Timing, ANarrowLinkSetsThePace) {
   // Each pixel is 14 bytes: two packets of a header and 7 one-byte flits.
   const SteadyState steady = timed(50, {14, 1}, {"noc.link_bits=8"}).steady;
