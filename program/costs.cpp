@@ -77,8 +77,7 @@ class EnergyMeter {
       if (!receiver.unit) continue;
       const LayerId layer = stage.units[*receiver.unit].key.layer;
       owner = owner.value_or(layer);
-      int64_t kept = 0;
-      for (const Copy& copy : inlet_of(stage, receiver).copies) kept += flow.bytes_of(copy.count);
+      const int64_t kept = flow.kept_bytes(inlet_of(stage, receiver));
       // A crossbar's reads are counted by its windows.
       charge(layer, Spent::kBuffers, Priced::kBufferBytePj,
              counts.bytes / flow.pixel_bytes() * kept * (receiver.engine == Engine::kVector ? 2 : 1));

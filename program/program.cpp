@@ -51,10 +51,8 @@ IdVector<UnitId, int64_t> buffer_bytes(const Stage& stage) {
     const int64_t lane_bytes = unit.channels.size() * element_bytes(Element::kInt32);
     if (unit.matrix) bytes[id] += unit.sums_slots() * lane_bytes;
     for (const Port& port : unit.ports) {
-      for (const Inlet& inlet : port.inlets) {
-        for (const Copy& copy : inlet.copies)
-          bytes[id] += inlet.capacity_pixels * stage.flows[inlet.flow].bytes_of(copy.count);
-      }
+      for (const Inlet& inlet : port.inlets)
+        bytes[id] += inlet.capacity_pixels * stage.flows[inlet.flow].kept_bytes(inlet);
     }
     PixelSet passing = unit.windows;
     for (const Step& step : unit.steps) {

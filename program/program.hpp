@@ -75,6 +75,8 @@ struct Unit {
 
   /// How many windows' sums may wait between the crossbar and the vector unit.
   int64_t sums_slots() const { return 4 * copies; }
+  /// Over all its copies.
+  int64_t weights_held() const { return matrix ? matrix->rows() * matrix->row_width() * copies : 0; }
 };
 
 enum class FlowKind : uint8_t { kCast, kMerge, kGather, kInput, kOutput };
@@ -105,6 +107,12 @@ struct Flow {
     return is_packed() ? ceil_div(count * sum_bits, 8) : count * element_bytes(element);
   }
   int64_t pixel_bytes() const { return bytes_of(channels.size()); }
+  /// What an inlet keeps of each pixel.
+  int64_t kept_bytes(const Inlet& inlet) const {
+    int64_t bytes = 0;
+    for (const Copy& copy : inlet.copies) bytes += bytes_of(copy.count);
+    return bytes;
+  }
   /// Which of the meshes carries it.
   int32_t mesh_number(const NocConfig& noc) const { return kind == FlowKind::kMerge ? noc.meshes() - 1 : 0; }
   int64_t pixels_per_frame() const { return pixels.below(frame_pixels); }

@@ -69,9 +69,8 @@ void add_buffers(DataTable& table, const Stage& stage, size_t index, const Count
     for (const Engine engine : {Engine::kCrossbar, Engine::kVector}) {
       for (const ReceiverId to : plan.inlets(engine)) {
         const Inlet& inlet = inlet_of(stage, dataflow.receivers[to]);
-        int64_t bytes = 0;
-        for (const Copy& copy : inlet.copies) bytes += stage.flows[inlet.flow].bytes_of(copy.count);
-        add("inlet", stage.flows[inlet.flow], inlet.capacity_pixels, bytes,
+        const Flow& flow = stage.flows[inlet.flow];
+        add("inlet", flow, inlet.capacity_pixels, flow.kept_bytes(inlet),
             run != nullptr ? Json(run->most_held[to.value]) : Json());
       }
     }

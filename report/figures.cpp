@@ -77,8 +77,7 @@ double cell_use(const Program& program) {
   int64_t tiles = 0;
   for (const Stage& stage : program.stages) {
     tiles += tiles_used(stage);
-    for (const Unit& unit : stage.units)
-      weights += unit.matrix ? unit.matrix->rows() * unit.matrix->row_width() * unit.copies : 0;
+    for (const Unit& unit : stage.units) weights += unit.weights_held();
   }
   return static_cast<double>(weights) /
          static_cast<double>(std::max<int64_t>(1, tiles) * program.arch.tile.rows * program.arch.tile.cols);

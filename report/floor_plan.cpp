@@ -82,7 +82,7 @@ std::string tile_group(const Program& program, const std::vector<const Unit*>& u
   int64_t weights = 0;
   for (const Unit* unit : units) {
     layers.insert(unit->key.layer.value);
-    if (unit->matrix) weights += unit->matrix->rows() * unit->matrix->row_width() * unit->copies;
+    weights += unit->weights_held();
   }
   const Position at = units.front()->position;
   std::string svg = fmt::format(
