@@ -42,6 +42,25 @@ struct ArrayConfig {
   bool operator==(const ArrayConfig&) const = default;
 };
 
+/// How a crossbar's reads err. Noise is a standard deviation, as a share of a cell's full range.
+struct AnalogConfig {
+  /// Absent: on if any error is set.
+  std::optional<bool> enabled;
+  /// Absent for an ideal ADC, which tells every level apart.
+  std::optional<int64_t> adc_bits;
+  double adc_range = 1;
+  double program_noise = 0;
+  double read_noise = 0;
+  double stuck_off = 0;
+  double stuck_on = 0;
+  int64_t seed = 0;
+
+  bool is_on() const {
+    return enabled.value_or(adc_bits || adc_range < 1 ||
+                            program_noise + read_noise + stuck_off + stuck_on > 0);
+  }
+};
+
 struct TileConfig {
   int64_t rows = 1280;
   int64_t cols = 256;
@@ -53,6 +72,7 @@ struct TileConfig {
   int64_t sum_bits = 32;
   int64_t write_cycles = 100;
   ArrayConfig array;
+  AnalogConfig analog;
 };
 
 struct NocConfig {

@@ -11,9 +11,12 @@ struct ReadShape {
   int64_t rows = 0;
   int64_t columns = 0;
   int64_t row_width = 0;
+  int64_t weight_bits = 8;
+  int64_t input_bits = 8;
 
   static ReadShape of(const Matrix& matrix) {
-    return {matrix.rows(), matrix.columns.size(), matrix.row_width()};
+    return {matrix.rows(), matrix.columns.size(), matrix.row_width(), matrix.weight_codes.bits(),
+            matrix.input_codes.bits()};
   }
   static ReadShape whole(const TileConfig& tile) { return {tile.rows, tile.cols, tile.cols}; }
 };
@@ -30,7 +33,11 @@ struct CrossbarParts {
   int64_t adcs = 0;
 };
 
-int64_t cells_per_weight(const ArrayConfig& array);
+int64_t cells_per_weight(const ArrayConfig& array, int64_t weight_bits = 8);
+/// `tile.crossbar.cols` counts 8-bit weights. These are how many weights of `weight_bits` a row holds, and
+/// how many of its columns that many such `weights` take.
+int64_t weights_across(const TileConfig& tile, int64_t weight_bits);
+int64_t columns_taken(const ArrayConfig& array, int64_t weights, int64_t weight_bits);
 CrossbarParts crossbar_parts(const TileConfig& tile);
 /// For one window.
 ReadEvents read_events(const ArrayConfig& array, ReadShape shape);

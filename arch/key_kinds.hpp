@@ -73,12 +73,20 @@ KeyAccess choice(Field at, const Words& names) {
 }
 
 template <class Field>
+KeyAccess flag_or_auto(Field at) {
+  return {"auto, true or false",
+          [=](Arch& arch, const Words& words) {
+            return (at(arch) = parse_flag(words[0])) || lower_case(words[0]) == "auto";
+          },
+          [=](const Arch& arch) { return at(arch) ? KeyValue(*at(arch)) : KeyValue(std::string("auto")); }};
+}
+
+template <class Field>
 KeyAccess flag(Field at) {
   return {"true or false",
           [=](Arch& arch, const Words& words) {
-            const std::string word = lower_case(words[0]);
-            at(arch) = word == "true" || word == "yes" || word == "on";
-            return at(arch) || word == "false" || word == "no" || word == "off";
+            at(arch) = parse_flag(words[0]).value_or(false);
+            return parse_flag(words[0]).has_value();
           },
           [=](const Arch& arch) { return KeyValue(at(arch)); }};
 }

@@ -21,6 +21,9 @@ std::vector<Key> make_keys() {
   const auto array = [](auto member) {
     return [=](auto& arch) -> auto& { return arch.tile.array.*member; };
   };
+  const auto analog = [](auto member) {
+    return [=](auto& arch) -> auto& { return arch.tile.analog.*member; };
+  };
   std::vector<Key> all = {
       {"name", kSimulation, chip_name(), "What reports call the chip."},
       {"clock_mhz", kSimulation, real(clock, 1, 100000),
@@ -31,9 +34,10 @@ std::vector<Key> make_keys() {
       {"tile.crossbar.rows", kMapping, whole(tile(&TileConfig::rows), 1, 1 << 20),
        "Inputs of a crossbar, in weights."},
       {"tile.crossbar.cols", kMapping, whole(tile(&TileConfig::cols), 1, 1 << 20),
-       "Outputs of a crossbar, in weights."},
+       "Outputs of a crossbar, in 8-bit weights."},
       {"tile.mvm_cycles", kSimulation, whole_or_auto(tile(&TileConfig::mvm_cycles), 1, 1000000),
-       "Cycles for one read of a crossbar. `auto` works them out from `tile.array` and from how full it is."},
+       "Cycles for one read of 8-bit inputs. `auto` works them out from `tile.array` and the weights in "
+       "use."},
       {"tile.vector_lanes", kSimulation, whole(tile(&TileConfig::vector_lanes), 1, 1 << 20),
        "Elements that the vector unit handles in a cycle."},
       {"tile.buffer_kib", kMapping, whole_or_auto(tile(&TileConfig::buffer_kib), 1, 1 << 24),
@@ -62,6 +66,22 @@ std::vector<Key> make_keys() {
        "Millions of conversions that one ADC does in a second."},
       {"tile.array.read_ns", kSimulation, real(array(&ArrayConfig::read_ns), 0, 1000000),
        "Time for one analog read of a sub-array, in ns."},
+      {"tile.analog.enabled", kSimulation, flag_or_auto(analog(&AnalogConfig::enabled)),
+       "Whether reads are simulated cell by cell. `auto`: if any error below is set."},
+      {"tile.analog.adc_bits", kSimulation, whole_or_auto(analog(&AnalogConfig::adc_bits), 1, 32),
+       "Bits of an ADC. `auto` is as many as lose nothing."},
+      {"tile.analog.adc_range", kSimulation, real(analog(&AnalogConfig::adc_range), 0.001, 1),
+       "The share of a column's greatest possible current at which an ADC clips."},
+      {"tile.analog.program_noise", kSimulation, real(analog(&AnalogConfig::program_noise), 0, 1),
+       "A cell's fixed error: a standard deviation, as a share of its range."},
+      {"tile.analog.read_noise", kSimulation, real(analog(&AnalogConfig::read_noise), 0, 1),
+       "The same, but new in each read."},
+      {"tile.analog.stuck_off", kSimulation, real(analog(&AnalogConfig::stuck_off), 0, 0.5),
+       "The share of cells that are stuck at their lowest level."},
+      {"tile.analog.stuck_on", kSimulation, real(analog(&AnalogConfig::stuck_on), 0, 0.5),
+       "The share that are stuck at their highest."},
+      {"tile.analog.seed", kSimulation, whole(analog(&AnalogConfig::seed), 0, 4294967295),
+       "Seeds the noise and the stuck cells."},
       {"noc.link_bits", kSimulation, whole(noc(&NocConfig::link_bits), 8, 65536), "Bits in a flit."},
       {"noc.vcs", kSimulation, whole(noc(&NocConfig::vcs), 1, 32), "Virtual channels on each link."},
       {"noc.vc_depth", kSimulation, whole(noc(&NocConfig::vc_depth), 1, 4096),

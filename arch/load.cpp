@@ -1,7 +1,5 @@
 #include "arch/load.hpp"
 
-#include <yaml-cpp/yaml.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <map>
@@ -11,6 +9,7 @@
 #include "ir/error.hpp"
 #include "ir/files.hpp"
 #include "ir/text.hpp"
+#include "ir/yaml.hpp"
 
 namespace tilecast {
 
@@ -109,6 +108,7 @@ class Reader {
   void read_value(const std::string& path, const YAML::Node& node, int line) {
     if (const Key* key = find_key(path)) return set(*key, words_of(node, *key), line);
     if (path == "mesh" && node.IsScalar()) return read_mesh(lower_case(trimmed(node.Scalar())), line);
+    if (path == "tile.analog" && node.IsScalar()) return read_value(path + ".enabled", node, line);
     if (is_section(path) && node.IsNull()) return;
     require(!path.empty(), "a chip is a list of 'key: value' lines, such as 'clock_mhz: 1000'");
     require(!is_section(path), "{} is a section: give the keys inside it", path);
@@ -135,39 +135,10 @@ class Reader {
   std::map<std::string, int> lines_;
 };
 
-/// The only document in the text that is not empty.
-YAML::Node parse_yaml(const std::string& text) {
-  try {
-    // yaml-cpp 0.7's LoadAll never ends on a stray comma, so documents are counted by their markers.
-    int documents = 0;
-    bool inside = false;
-    for (const std::string& line : split(text, '\n')) {
-      const std::string_view content = trimmed(line);
-      if (line.starts_with("---") || line.starts_with("...")) {
-        inside = false;
-      } else if (!inside && !content.empty() && content[0] != '#' &&
-                 content.find("%YAML") == std::string::npos && !content.starts_with("\xEF\xBB\xBF#") &&
-                 !content.starts_with("\xEF\xBB\xBF---")) {
-        inside = true;
-        require(++documents == 1, "it holds more than one YAML document; keep one chip in a file");
-      }
-    }
-    return YAML::Load(text);
-  } catch (const YAML::Exception& error) {
-    refuse("line {}: not valid YAML: {}", error.mark.line + 1, error.msg);
-  }
-}
-
 }  // namespace
 
 Arch parse_arch(std::string_view yaml) {
-  require(yaml.find('\0') == std::string_view::npos,
-          "it is not UTF-8 text (UTF-16, perhaps); save it as UTF-8");
-  std::string text(yaml);
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';
-  }
-  const YAML::Node root = parse_yaml(text);
+  const YAML::Node root = parse_yaml(yaml);
   require(!root.IsNull(), "it is empty; write at least one key, or leave out --arch for the defaults");
   Arch arch;
   Reader(arch, true).read("", root, root.Mark().line + 1);

@@ -21,6 +21,7 @@ class CommandLine {
     app_.set_version_flag("--version", "tilecast " TILECAST_VERSION);
     app_.require_subcommand(0, 1);
     add_model_commands();
+    add_quantize_and_variants();
     add_export_and_diff();
     add_noc();
     CLI::App* list = add_command("list", "Print the table of chip keys, or of operators", [this] {
@@ -116,14 +117,81 @@ class CommandLine {
 
   void add_input(CLI::App* command) {
     add_repeated(command, "--input", request_.feeds.inputs, "[NAME=]FILE",
-                 "A .npy, .pb, PNG or JPEG; a longer first axis is a run of frames");
+                 "A .npy, .pb, PNG or JPEG, or a folder of them; a longer first axis is a run of frames");
   }
 
   void add_frame_options(CLI::App* command) {
     add_whole(command, "--frames", request_.feeds.frames, 1, kMaxFrames,
               "How many frames; inputs repeat, and are seeded noise if none is given");
+  }
+
+  void add_normalization(CLI::App* command) {
     add_numbers(command, "--mean", request_.feeds.mean, "Taken from the input, for all channels or for each");
     add_numbers(command, "--std", request_.feeds.std, "Divides the input, after --mean");
+  }
+
+  void add_preparation(CLI::App* command) {
+    Preparation& asked = request_.preparation;
+    QuantizeOptions& options = asked.quantizing;
+    command->option_defaults()->group("For a float model");
+    add_repeated(command, "--calib", asked.calibration, "[NAME=]FILE",
+                 "Frames to calibrate on: a .npy, an image, or a folder of them");
+    add_optional(command, "--quant", asked.quant, "FILE",
+                 "A quant config: ours, PPQ's, AIMET's, TensorRT's or onnxruntime's");
+    add_optional(command, "--weights", asked.weights, "FILE",
+                 "A safetensors file, of any variant, whose tensors replace the model's");
+    add_repeated(command, "--weight-bits", options.weight_bits, "[NODE=]N",
+                 "From 2 to 8, for all layers or for those with a node of that name or type");
+    add_repeated(command, "--activation-bits", options.activation_bits, "[NODE=]N",
+                 "The same for layers' inputs");
+    add_repeated(command, "--float", options.float_operators, "NODE",
+                 "Leaves the nodes of that name or type in float, on the host");
+    command->add_option_function<std::string>(
+        "--method", [&options](const std::string& name) { options.method = method_named(name); },
+        "minmax (default), percentile, entropy or mse");
+    const auto read_percentile = [&options](const std::string& text) {
+      options.percentile = parse_real(text).value_or(0);
+      require(options.percentile > 50 && options.percentile <= 100,
+              "--percentile is '{}', but must be above 50 and at most 100", text);
+      require(options.method == Method::kMinMax || options.method == Method::kPercentile,
+              "--percentile goes with --method percentile");
+      options.method = Method::kPercentile;
+    };
+    command
+        ->add_option_function<std::string>("--percentile", read_percentile,
+                                           "Calibrates by this percentile (default: 99.99)")
+        ->type_name("X");
+    command->add_flag("--symmetric", options.symmetric, "Activations have a zero point of 0");
+    command->add_flag("--per-tensor", options.per_tensor,
+                      "Weights have one scale, not one for each output channel");
+    command->add_flag("--power-of-two", options.power_of_two, "Every scale is a power of two");
+    command->option_defaults()->group("Options");
+  }
+
+  void add_quantize_and_variants() {
+    CLI::App* command = add_command("quantize", "Turn a float model into a QDQ model for tiles",
+                                    [this] { return quantize_command(request_, config_); });
+    add_optional(command, "MODEL", request_.source, "", "A float ONNX file")->required();
+    add_optional(command, "-o,--output", request_.folder, "FILE",
+                 "The model to write (default: MODEL.qdq.onnx, here)");
+    add_optional(command, "--config", config_, "FILE",
+                 "Where its quant config goes (default: beside it, as .quant.yaml)");
+    add_repeated(command, "--shape", request_.feeds.shapes, "[NAME=]1x3x224x224",
+                 "Fixes dynamic dimensions that no frames fix");
+    add_normalization(command);
+    add_preparation(command);
+
+    command = add_command("variants", "Write safetensors weights as fp32, fp16, bf16, fp8, int8 and int4",
+                          [this] { return variants_command(variants_, request_.progress); });
+    command->add_option("--src", variants_.source, "The folder of model.safetensors")
+        ->type_name("DIR")
+        ->required();
+    command->add_option("--out,-o", variants_.folder, "Where a folder for each variant goes")
+        ->type_name("DIR")
+        ->required();
+    command->add_option("--variants", variants_.variants, "Only these, with spaces or commas between them")
+        ->type_name("NAME");
+    add_optional(command, "--version", variants_.version, "TEXT", "Goes into VERSION.txt and variants.json");
   }
 
   CLI::App* add_model_command(const std::string& name, const std::string& help,
@@ -140,6 +208,8 @@ class CommandLine {
       command->add_flag("--no-cache")
           ->description("Neither reads nor writes a mapping cache; this version keeps none");
     }
+    if (name != "sim") add_preparation(command);
+    add_normalization(command);
     add_input(command);
     add_chip_and_folder(
         command, name == "sim" ? "Where results go (default: DIR)" : "Where results go (default: out)");
@@ -185,6 +255,7 @@ class CommandLine {
                  "Adds test vectors for this unit of map_dict, as in 1,0,0,0");
     add_input(command);
     add_frame_options(command);
+    add_normalization(command);
     CLI::App* diff = add_command("diff", "Show what changed between two runs",
                                  [this] { return diff_command(compared_[0], compared_[1]); });
     diff->add_option("A", compared_[0], "A result.json, or its folder")->required();
@@ -224,6 +295,8 @@ class CommandLine {
   CLI::App app_;
   Request request_;
   NocRequest noc_;
+  VariantsRequest variants_;
+  std::optional<std::filesystem::path> config_;
   std::string listed_;
   std::array<std::string, 2> compared_;
   std::function<Printed()> command_;

@@ -7,6 +7,7 @@ namespace {
 
 /// How many channels a unit that needs `bytes` can keep within `limit`; zero if narrowing cannot help.
 int64_t columns_that_fit(const Unit& unit, int64_t bytes, int64_t limit) {
+  if (has_softmax(unit.steps)) return 0;
   // Every column of a group reads all of the group's input, so that part of the buffers does not shrink.
   int64_t fixed = 0;
   if (unit.matrix && unit.channels.size() <= unit.matrix->group_outputs) {

@@ -56,15 +56,21 @@ class Job {
     if (request_.timing_only) return std::nullopt;
     feeds_.require_all_or_none();
     extend(facts_.notes, feeds_.notes());
-    std::optional<ArrayFile> labels;
-    if (request_.labels) labels = ArrayFile::open(*request_.labels, {"labels"});
-    if (!labels && !request_.source && request_.feeds.inputs.empty()) labels = example_labels();
-    OutputWriter& writer = writer_.emplace(graph, facts_.frames, labels, feeds_.file_frames(), folder_);
+    if (request_.labels) labels_ = ArrayFile::open(*request_.labels, {"labels"});
+    if (!labels_ && !request_.source && request_.feeds.inputs.empty()) labels_ = example_labels();
+    OutputWriter& writer = writer_.emplace(graph, facts_.frames, labels_, feeds_.file_frames(), folder_);
     return FrameIo{[this, is_quantized](int64_t frame) { return feeds_.frame(frame, is_quantized); },
                    [&writer](int64_t frame, const Tensors& outputs) { writer.add(frame, outputs); }};
   }
 
-  Printed simulate(const Program& program, const std::optional<FrameIo>& io) {
+  /// `reference`, if there is one, must agree with the chip when that has no analog error.
+  Printed simulate(const Program& program, const UntiledModel* reference = nullptr) {
+    std::optional<FrameIo> io = open_frames(program.host, !program.stages.empty());
+    if (io && program.arch.tile.analog.is_on()) {
+      run_ideal(program, *io, reference);
+    } else if (io) {
+      io = verified(program, *io, reference);
+    }
     const std::unique_ptr<Tracer> tracer = trace_ ? make_tracer(program, *trace_, folder_.sink()) : nullptr;
     const Measurements measured = run_program(program, facts_.frames, io, request_.progress, tracer.get());
     if (tracer) tracer->finish();
@@ -90,6 +96,24 @@ class Job {
   }
 
  private:
+  FrameIo verified(const Program& program, const FrameIo& io, const UntiledModel* reference) {
+    if (reference == nullptr) return io;
+    facts_.verified = true;
+    return {io.inputs, [=, &program](int64_t frame, const Tensors& outputs) {
+              verify_outputs(program, frame, outputs, reference->run(io.inputs(frame)));
+              io.outputs(frame, outputs);
+            }};
+  }
+
+  void run_ideal(Program program, FrameIo io, const UntiledModel* reference) {
+    program.arch.tile.analog = {};
+    OutputWriter& ideal =
+        ideal_writer_.emplace(program.host, facts_.frames, labels_, feeds_.file_frames(), folder_, "ideal");
+    io.outputs = [&](int64_t frame, const Tensors& outputs) { ideal.add(frame, outputs); };
+    run_program(program, facts_.frames, verified(program, io, reference), request_.progress);
+    if (writer_) writer_->compare_with(ideal);
+  }
+
   std::vector<fs::path> with_inputs(std::vector<fs::path> paths) const {
     extend(paths, request_paths(request_));
     extend(paths, feeds_.paths());
@@ -102,13 +126,15 @@ class Job {
   fs::path path_;
   ResultFolder folder_;
   RunFacts facts_;
+  std::optional<ArrayFile> labels_;
   std::optional<OutputWriter> writer_;
+  std::optional<OutputWriter> ideal_writer_;
 };
 
 Workload load(const Request& request, const Arch& arch, Purpose purpose, GraphDump& dump) {
   ConvertOptions options{purpose, {arch.mapping.host_operators}};
   dump.watch(options);
-  Workload workload = load_workload(request.source, request.feeds, options);
+  Workload workload = load_workload(request.source, request.feeds, options, preparation_of(request));
   workload.converted.origin = {};
   return workload;
 }
@@ -136,6 +162,12 @@ void retime(Program& program, const Request& request) {
             "{} was '{}' when the program was mapped, and decides the mapping; run `map` again to change it",
             key.name, join(key_words(key.access.get(program.arch))));
   }
+  const auto cells = [](const Arch& chip) {
+    return std::pair(chip.tile.array.cell_bits, chip.tile.array.sign_pairs);
+  };
+  require(cells(arch) == cells(program.arch) || !has_narrow_weights(program),
+          "tile.array.cell_bits and sign_pairs decide how many narrow weights a crossbar holds; run `map` "
+          "again to change them");
   require_room_for_payload(arch.noc);
   program.arch = arch;
 }
@@ -146,6 +178,12 @@ std::vector<fs::path> request_paths(const Request& request) {
   return {request.arch.value_or(""), request.labels.value_or(""), request.rules.value_or("")};
 }
 
+Preparation preparation_of(const Request& request) {
+  Preparation preparation = request.preparation;
+  preparation.quantizing.progress = request.progress;
+  return preparation;
+}
+
 Printed run_command(const Request& request) {
   const Arch arch = load_chip(request.arch, request.settings);
   GraphDump dump(request.dump_graphs);
@@ -154,19 +192,12 @@ Printed run_command(const Request& request) {
   Model& model = workload.converted.model;
   Job job(request, workload.feeds, workload.paths, "out");
   const Program program = map_into(job, workload, arch, dump);
-  std::optional<FrameIo> io = job.open_frames(program.host, !program.stages.empty());
-  std::optional<UntiledModel> reference;
-  if (io && request.verify) {
-    io->outputs = [&, untiled = &reference.emplace(model, arch.tile.requant), plain = *io](
-                      int64_t frame, const Tensors& outputs) {
-      verify_outputs(program, frame, outputs, untiled->run(plain.inputs(frame)));
-      plain.outputs(frame, outputs);
-    };
-    job.facts().verified = true;
-  } else {
-    model = {};
+  if (request.verify) {
+    const UntiledModel reference(model, arch.tile.requant);
+    return job.simulate(program, &reference);
   }
-  return job.simulate(program, io);
+  model = {};
+  return job.simulate(program);
 }
 
 Printed map_command(const Request& request) {
@@ -186,7 +217,7 @@ Printed sim_command(const Request& request) {
   retime(program, request);
   const Feeds feeds = stored.feeds(request.feeds);
   Job job(request, feeds, {stored.path}, stored.folder());
-  return job.simulate(program, job.open_frames(program.host, !program.stages.empty()));
+  return job.simulate(program);
 }
 
 Printed infer_command(const Request& request) {
@@ -198,6 +229,8 @@ Printed infer_command(const Request& request) {
   RunFacts& facts = job.facts();
   facts.model_name = workload.name;
   facts.notes = workload.converted.notes;
+  if (arch.tile.analog.is_on())
+    facts.notes.emplace_back("infer has no crossbars, and so no analog error; `run` has");
   const std::optional<FrameIo> io = job.open_frames(model.host, !model.devices.empty());
   const UntiledModel untiled(model, arch.tile.requant);
   for (int64_t frame = 0; io && frame < facts.frames; ++frame) {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "arch/keys.hpp"
-#include "frontend/feeds.hpp"
+#include "driver/pipeline.hpp"
 #include "ir/error.hpp"
 #include "ir/text.hpp"
 #include "program/traffic.hpp"
@@ -42,6 +42,7 @@ struct Request {
   std::vector<std::string> words;
   Progress progress;
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
+  Preparation preparation;
 };
 
 struct NocRequest {
@@ -51,6 +52,14 @@ struct NocRequest {
   std::vector<double> rates;
   std::optional<std::filesystem::path> trace;
   std::optional<std::filesystem::path> plot;
+};
+
+struct VariantsRequest {
+  std::filesystem::path source;
+  std::filesystem::path folder;
+  /// All, if empty.
+  std::vector<std::string> variants;
+  std::optional<std::string> version;
 };
 
 /// What a command prints.
@@ -66,6 +75,9 @@ Printed sim_command(const Request& request);
 Printed infer_command(const Request& request);
 Printed inspect_command(const Request& request);
 Printed export_command(const Request& request);
+/// `request.folder` is the ONNX file to write. The config goes beside it, unless `config` is given.
+Printed quantize_command(const Request& request, const std::optional<std::filesystem::path>& config = {});
+Printed variants_command(const VariantsRequest& request, const Progress& progress = {});
 /// Each is a result.json, or the folder that holds one.
 Printed diff_command(const std::filesystem::path& before, const std::filesystem::path& after);
 Printed noc_command(const Request& request, const NocRequest& noc);
@@ -73,6 +85,8 @@ Printed noc_command(const Request& request, const NocRequest& noc);
 /// The manual's table of operators, in Markdown.
 std::string operators_table();
 
+/// As `load_workload` takes it.
+Preparation preparation_of(const Request& request);
 /// The files that a request reads, besides those of its model and its feeds.
 std::vector<std::filesystem::path> request_paths(const Request& request);
 

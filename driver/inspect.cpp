@@ -72,7 +72,7 @@ Printed inspect_command(const Request& request) {
   }
   GraphDump dump(request.dump_graphs);
   dump.watch(options);
-  const Workload workload = load_workload(request.source, request.feeds, options);
+  const Workload workload = load_workload(request.source, request.feeds, options, preparation_of(request));
   const Inspection inspection = inspect(workload);
   if (request.dump_graphs) {
     ResultFolder folder(request.folder.value_or("out"), workload.paths);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include <numeric>
 #include "frontend/npy.hpp"
 #include "ir/error.hpp"
 #include "ir/text.hpp"
@@ -22,7 +23,7 @@ std::string file_stem(const std::string& name) {
 }  // namespace
 
 OutputWriter::OutputWriter(const Graph& graph, int64_t frames, std::optional<ArrayFile> labels,
-                           int64_t input_frames, ResultFolder& folder)
+                           int64_t input_frames, ResultFolder& folder, const std::string& subfolder)
     : folder_(folder), labels_(std::move(labels)), input_frames_(input_frames) {
   std::set<std::string> stems;
   for (const GraphOutput& output : graph.outputs) {
@@ -31,13 +32,15 @@ OutputWriter::OutputWriter(const Graph& graph, int64_t frames, std::optional<Arr
     TensorType type = graph.values[output.value].type;
     if (type.shape.empty() && frames > 1) type.shape = {1};
     if (!type.shape.empty()) type.shape[0] *= frames;
-    folder_.append(files_.emplace_back(RunFacts::Output{output.name, "outputs/" + stem + ".npy"}).path,
-                   npy_header(type));
+    const std::string header = npy_header(type);
+    header_bytes_.push_back(std::ssize(header));
+    folder_.append(files_.emplace_back(RunFacts::Output{output.name, subfolder + "/" + stem + ".npy"}).path,
+                   header);
   }
-  if (!labels_) return;
   const TensorType& scores = graph.values[graph.outputs.front().value].type;
-  require(scores.count() > 0, "{}: the first output is empty, so it names no class", labels_->name);
   rows_ = scores.rank() >= 2 ? scores.shape[0] : 1;
+  if (!labels_) return;
+  require(scores.count() > 0, "{}: the first output is empty, so it names no class", labels_->name);
   require(labels_->type.count() == input_frames * rows_, "{}: has {} labels, but the input has {} items",
           labels_->name, labels_->type.count(), input_frames * rows_);
 }
@@ -47,25 +50,57 @@ void OutputWriter::add(int64_t frame, const Tensors& outputs) {
     folder_.append(files_[i].path,
                    {reinterpret_cast<const char*>(outputs[i].bytes().data()), outputs[i].bytes().size()});
   }
+  if (ideal_ != nullptr) compare(frame, outputs, *ideal_);
   if (labels_) at_place(labels_->name, [&, &labels = *labels_] { score(frame, outputs.front(), labels); });
 }
 
+std::vector<int64_t> OutputWriter::classes_of(const std::vector<double>& scores) const {
+  std::vector<int64_t> classes;
+  for (auto row = scores.begin(); row != scores.end(); row += std::ssize(scores) / rows_)
+    classes.push_back(std::max_element(row, row + std::ssize(scores) / rows_) - row);
+  return classes;
+}
+
 void OutputWriter::score(int64_t frame, const Tensor& scores, const ArrayFile& labels) {
-  const std::vector<double> values = scores.to<double>();
-  const int64_t classes = std::ssize(values) / rows_;
-  auto row = values.begin();
+  const std::vector<int64_t> chosen = classes_of(scores.to<double>());
+  const int64_t classes = scores.count() / rows_;
+  auto row = chosen.begin();
   for (const double label : labels.read(frame % input_frames_ * rows_, {rows_}).to<double>()) {
     require(label >= 0 && label < static_cast<double>(classes),
             "label {} is not one of the first output's {} classes", label, classes);
-    accuracy_.right += static_cast<double>(std::max_element(row, row + classes) - row) == label ? 1 : 0;
+    accuracy_.right += static_cast<double>(*row++) == label ? 1 : 0;
     ++accuracy_.total;
-    row += classes;
+  }
+}
+
+void OutputWriter::compare_with(const OutputWriter& ideal) {
+  ideal_ = &ideal;
+  differences_.resize(files_.size());
+}
+
+void OutputWriter::compare(int64_t frame, const Tensors& outputs, const OutputWriter& ideal) {
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const int64_t size = std::ssize(outputs[i].bytes());
+    const std::string bytes = folder_.read(ideal.files_[i].path, header_bytes_[i] + frame * size, size);
+    const std::vector<double> exact =
+        Tensor::from_bytes(outputs[i].dtype(), outputs[i].shape(), std::as_bytes(std::span(bytes)))
+            .to<double>();
+    const std::vector<double> got = outputs[i].to<double>();
+    differences_[i].add(exact, got);
+    if (i > 0) continue;
+    const std::vector<int64_t> wanted = classes_of(exact);
+    agreement_.right += std::inner_product(wanted.begin(), wanted.end(), classes_of(got).begin(), int64_t{0},
+                                           std::plus<>(), std::equal_to<>());
+    agreement_.total += std::ssize(wanted);
   }
 }
 
 void OutputWriter::describe(RunFacts& facts) const {
   facts.outputs = files_;
   if (labels_) facts.accuracy = accuracy_;
+  if (ideal_ != nullptr)
+    facts.ideal = {ideal_->files_, differences_, labels_ ? std::optional(ideal_->accuracy_) : std::nullopt,
+                   agreement_};
 }
 
 void verify_outputs(const Program& program, int64_t frame, const Tensors& simulated,

@@ -15,12 +15,18 @@ class OutputWriter {
   /// `labels` has a class for each row of the first output, and repeats with the input's `input_frames`
   /// frames.
   OutputWriter(const Graph& graph, int64_t frames, std::optional<ArrayFile> labels, int64_t input_frames,
-               ResultFolder& folder);
+               ResultFolder& folder, const std::string& subfolder = "outputs");
+
+  /// Each frame is compared with the one that `ideal` has written.
+  void compare_with(const OutputWriter& ideal);
 
   void add(int64_t frame, const Tensors& outputs);
   void describe(RunFacts& facts) const;
 
  private:
+  void compare(int64_t frame, const Tensors& outputs, const OutputWriter& ideal);
+  /// For each row, the place of its greatest score.
+  std::vector<int64_t> classes_of(const std::vector<double>& scores) const;
   void score(int64_t frame, const Tensor& scores, const ArrayFile& labels);
 
   ResultFolder& folder_;
@@ -30,6 +36,10 @@ class OutputWriter {
   /// Of the first output, in a frame.
   int64_t rows_ = 1;
   RunFacts::Accuracy accuracy_;
+  std::vector<int64_t> header_bytes_;
+  const OutputWriter* ideal_ = nullptr;
+  std::vector<Difference> differences_;
+  RunFacts::Accuracy agreement_;
 };
 
 /// Throws CheckError, naming the first element that differs.

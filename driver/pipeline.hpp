@@ -8,10 +8,42 @@
 #include <string>
 #include <vector>
 
+#include <memory>
 #include "frontend/converter.hpp"
+#include "frontend/quantizer/quantizer.hpp"
 #include "sim/measure.hpp"
 
 namespace tilecast {
+
+/// What is done to a model before it is converted.
+struct Preparation {
+  /// The model's bytes, in place of a file's. The path then only names it.
+  std::shared_ptr<const std::string> bytes;
+  std::optional<std::filesystem::path> weights;
+  std::optional<std::filesystem::path> quant;
+  /// As FeedOptions::inputs. They share the shapes, mean, deviation and arrays of those.
+  std::vector<std::string> calibration;
+  QuantizeOptions quantizing;
+
+  /// Whether anything is asked of the quantizer.
+  bool quantizes() const;
+};
+
+/// A model as plain nodes, prepared.
+struct PreparedModel {
+  /// For reports; for messages.
+  std::string name;
+  std::string place;
+  OnnxModel file;
+  Feeds feeds;
+  std::vector<std::filesystem::path> paths;
+  std::string sha256;
+  QuantizerReport report;
+};
+
+/// The first half of `load_workload`.
+PreparedModel prepare_model(const std::optional<std::filesystem::path>& path, FeedOptions feeding,
+                            Purpose purpose, const Preparation& preparation);
 
 /// A model that has been converted, with what it is fed.
 struct Workload {
@@ -28,7 +60,7 @@ Arch load_chip(const std::optional<std::string>& file_or_name, const std::vector
 
 /// Without a path, the built-in example, fed its own images unless `feeding` names an input.
 Workload load_workload(const std::optional<std::filesystem::path>& path, FeedOptions feeding,
-                       const ConvertOptions& options);
+                       const ConvertOptions& options, const Preparation& preparation = {});
 /// The classes of the built-in example's images.
 ArrayFile example_labels();
 

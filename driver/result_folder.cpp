@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "ir/error.hpp"
+#include "ir/files.hpp"
 
 namespace tilecast {
 
@@ -66,6 +67,10 @@ void ResultFolder::append(const std::string& name, std::string_view bytes) {
   file.write(bytes.data(), std::ssize(bytes));
   file.close();
   require(!file.fail(), "{}: cannot be written: {}", (folder_ / name).string(), std::strerror(errno));
+}
+
+std::string ResultFolder::read(const std::string& name, int64_t offset, int64_t count) const {
+  return read_part(hidden(name), offset, count);
 }
 
 void ResultFolder::commit() {

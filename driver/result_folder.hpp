@@ -22,6 +22,8 @@ class ResultFolder {
   auto sink() {
     return [this](const std::string& name, std::string_view bytes) { append(name, bytes); };
   }
+  /// Part of a file that has been begun.
+  std::string read(const std::string& name, int64_t offset, int64_t count) const;
   /// Refuses now, and not after the work is done, a file that could not be put in place.
   void check(const std::string& name) const;
   /// result.json vouches for the rest: an old one goes first, and the new one comes last.

@@ -1,5 +1,7 @@
 #include "frontend/array_file.hpp"
 
+#include <algorithm>
+#include <set>
 #include "frontend/image.hpp"
 #include "frontend/npy.hpp"
 #include "ir/error.hpp"
@@ -8,6 +10,8 @@
 
 namespace tilecast {
 namespace {
+
+namespace fs = std::filesystem;
 
 constexpr int64_t kMaxWholeFile = (int64_t{1} << 31) - 1;
 
@@ -52,6 +56,57 @@ ArrayFile open_image(const std::string& name, std::string_view bytes, const Decl
   return file;
 }
 
+std::vector<fs::path> frame_files(const fs::path& folder, int64_t& skipped) {
+  const std::set<std::string> endings = {".jpeg", ".jpg", ".npy", ".pb", ".png"};
+  std::vector<fs::path> files;
+  for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::end(entry); ++entry) {
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (!entry->is_directory()) {
+      endings.contains(lower_case(entry->path().extension().string())) ? files.push_back(entry->path())
+                                                                       : void(++skipped);
+    }
+  }
+  require(!files.empty(), "is a folder with no PNG, JPEG, .npy or .pb file");
+  std::ranges::sort(files);
+  return files;
+}
+
+ArrayFile open_folder(const std::string& name, const fs::path& folder, const DeclaredInput& input) {
+  int64_t skipped = 0;
+  const std::vector<fs::path> files = at_place(name, [&] { return frame_files(folder, skipped); });
+  const ArrayFile first = ArrayFile::open(files.front(), input);
+  ArrayFile all = first;
+  all.name = name;
+  all.note = fmt::format("{} has {} files of frames{}{}", name, files.size(),
+                         skipped > 0 ? fmt::format(", and {} of other kinds", skipped) : "",
+                         first.note.empty() ? "" : "; " + first.note);
+  const bool has_batch = input.dimensions && !input.dimensions->empty() &&
+                         first.type.rank() == std::ssize(*input.dimensions) &&
+                         (!input.dimensions->front().size ||
+                          input.dimensions->front().size == first.type.shape[0] || first.type.rank() == 4);
+  if (!has_batch) all.type.shape.insert(all.type.shape.begin(), 1);
+  all.type.shape[0] *= std::ssize(files);
+  const int64_t each = first.type.count();
+  require(each > 0, "{}: is empty", first.name);
+  // The first image fixes any size that the model leaves open.
+  const DeclaredInput fixed = DeclaredInput::fixed(input.name, {input.dtype, first.type.shape});
+  all.read = [files, fixed, each, type = first.type](int64_t from, const Shape& shape) {
+    Tensor frames(type.dtype, shape);
+    std::byte* to = frames.writable_bytes().data();
+    for (const int64_t end = from + frames.count(); from < end;) {
+      const ArrayFile file = ArrayFile::open(files[from / each], fixed);
+      require(file.type == type, "{} is {}, but the first file is {}", file.name, file.type.text(),
+              type.text());
+      const Tensor part = file.read(from % each, {std::min(each - from % each, end - from)});
+      to = std::ranges::copy(part.bytes(), to).out;
+      from += part.count();
+    }
+    return frames;
+  };
+  return all;
+}
+
 }  // namespace
 
 ArrayFile ArrayFile::holding(std::string name, const Tensor& tensor) {
@@ -66,6 +121,7 @@ ArrayFile ArrayFile::holding(std::string name, const Tensor& tensor) {
 
 ArrayFile ArrayFile::open(const std::filesystem::path& path, const DeclaredInput& input) {
   const std::string name = valid_utf8(path.string());
+  if (std::error_code ignored; fs::is_directory(path, ignored)) return open_folder(name, path, input);
   return at_place(name, [&] {
     const int64_t bytes = file_bytes(path);
     require(bytes > 0, "is empty");

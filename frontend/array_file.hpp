@@ -23,7 +23,7 @@ struct ArrayFile {
 
   static ArrayFile holding(std::string name, const Tensor& tensor);
   /// A .npy, an ONNX tensor, a PNG or a JPEG, told apart by content. An image is laid out as `input` wants
-  /// it.
+  /// it. A folder gives a frame for each such file in it or below it, in order of their paths.
   static ArrayFile open(const std::filesystem::path& path, const DeclaredInput& input);
 };
 

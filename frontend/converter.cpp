@@ -31,31 +31,35 @@ std::set<ValueId> weight_values(const Graph& graph) {
 
 class Converter {
  public:
-  Converter(OnnxModel file, Feeds& feeds, const ConvertOptions& options)
-      : file_(std::move(file)), graph_(file_.graph), feeds_(feeds), options_(options) {}
+  Converter(OnnxModel& file, Feeds& feeds, const ConvertOptions& options, std::vector<std::string>& notes)
+      : file_(file), graph_(file_.graph), feeds_(feeds), options_(options), notes_(notes) {}
 
-  Converted run() {
+  Graph read() {
     for (size_t i = 0; i < feeds_.size(); ++i) graph_.values[graph_.inputs[i]].type = feeds_.type(i);
     if (graph_.opset > kNewestOpset)
       notes_.push_back(fmt::format("opset {} is newer than this version knows; it is read as {}",
                                    graph_.opset, kNewestOpset));
     blank_weight_inputs();
-    const bool timing_only = options_.purpose == Purpose::kTimingOnly;
-    require(timing_only || file_.blank_reason.empty(), "{}; supply the weights, or use --timing-only",
-            file_.blank_reason);
+    require(options_.purpose == Purpose::kTimingOnly || file_.blank_reason.empty(),
+            "{}; supply the weights, or use --timing-only", file_.blank_reason);
     if (options_.custom_counts) hide_unknown_operators(*options_.custom_counts);
-    Graph origin = parse();
+    return parse();
+  }
+
+  Converted run() {
+    Graph origin = read();
     graph_ = {};
     ShapeOptions shaping = options_.shaping;
     if (shaping.after_pass) shaping.after_pass("origin", origin);
     const bool is_float = needs_scales(origin);
     require(!is_float || options_.purpose != Purpose::kValuesOnChip,
-            "it is a float model, and tiles compute in int8; quantize it (onnxruntime's quantize_static "
-            "does), or use --timing-only");
-    shaping.assume_int8 = is_float && timing_only;
+            "it is a float model, and tiles compute in int8; give --calib FRAMES or --quant CONFIG, or use "
+            "--timing-only");
+    shaping.assume_int8 = is_float && options_.purpose == Purpose::kTimingOnly;
     Model model = shape_graph(origin, shaping);
-    model.no_values_reason =
-        shaping.assume_int8 && file_.blank_reason.empty() ? "it is a float model" : file_.blank_reason;
+    model.no_values_reason = (shaping.assume_int8 || file_.has_made_up_scales) && file_.blank_reason.empty()
+                                 ? "it is a float model"
+                                 : file_.blank_reason;
     if (shaping.assume_int8)
       notes_.emplace_back("the model is float; it is mapped as if all its tensors were int8");
     if (!file_.blank_reason.empty())
@@ -69,6 +73,7 @@ class Converter {
     value.type = tensor.type();
     value.constant = tensor;
     graph_.inputs.erase(graph_.inputs.begin() + static_cast<ptrdiff_t>(input));
+    file_.inputs.erase(file_.inputs.begin() + static_cast<ptrdiff_t>(input));
     feeds_.remove(input);
   }
 
@@ -154,17 +159,23 @@ class Converter {
     notes_.push_back(fmt::format("input '{}' decides a shape, so it is taken as a constant", name));
   }
 
-  OnnxModel file_;
+  OnnxModel& file_;
   Graph& graph_;
   Feeds& feeds_;
   const ConvertOptions& options_;
-  std::vector<std::string> notes_;
+  std::vector<std::string>& notes_;
 };
 
 }  // namespace
 
 Converted convert(OnnxModel file, Feeds& feeds, const ConvertOptions& options) {
-  return Converter(std::move(file), feeds, options).run();
+  std::vector<std::string> notes;
+  return Converter(file, feeds, options, notes).run();
+}
+
+Graph parse_origin(OnnxModel& file, Feeds& feeds, Purpose purpose, std::vector<std::string>& notes) {
+  const ConvertOptions options{purpose};
+  return Converter(file, feeds, options, notes).read();
 }
 
 }  // namespace tilecast

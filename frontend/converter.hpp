@@ -38,6 +38,9 @@ struct Converted {
   std::vector<std::string> notes;
 };
 
+/// Only the first step of `convert`. It changes `file` and `feeds` as that does, and adds to `notes`.
+Graph parse_origin(OnnxModel& file, Feeds& feeds, Purpose purpose, std::vector<std::string>& notes);
+
 /// Inputs that are weights, or that decide a shape, become constants and are removed from `feeds`.
 Converted convert(OnnxModel file, Feeds& feeds, const ConvertOptions& options);
 

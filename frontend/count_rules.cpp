@@ -1,11 +1,10 @@
 #include "frontend/count_rules.hpp"
 
-#include <yaml-cpp/yaml.h>
-
 #include <set>
 
 #include "ir/error.hpp"
 #include "ir/text.hpp"
+#include "ir/yaml.hpp"
 #include "mapper/operator_parser/operator_parser.hpp"
 
 namespace tilecast {
@@ -43,18 +42,14 @@ CustomCount read_count(const YAML::Node& node) {
 
 CustomCounts parse_count_rules(std::string_view yaml) {
   CustomCounts counts;
-  try {
-    const YAML::Node root = YAML::Load(std::string(yaml));
-    require(root.IsMap(), "write a line for each operator, such as 'MyOp: {{macs_per_output: 9}}'");
-    for (const auto& entry : root) {
-      const std::string type = valid_utf8(entry.first.Scalar());
-      at_place(fmt::format("line {}", entry.first.Mark().line + 1), [&] {
-        require(!is_known_operator(type), "{} is counted already; rules are for custom operators", type);
-        require(counts.emplace(type, read_count(entry.second)).second, "{} is repeated", type);
-      });
-    }
-  } catch (const YAML::Exception& error) {
-    refuse("line {}: not valid YAML: {}", error.mark.line + 1, error.msg);
+  const YamlEntry root = yaml_root(yaml);
+  require(root.value.IsMap(), "write a line for each operator, such as 'MyOp: {{macs_per_output: 9}}'");
+  for (const YamlEntry& entry : root.entries()) {
+    at_place(fmt::format("line {}", entry.line), [&] {
+      require(!is_known_operator(entry.key), "{} is counted already; rules are for custom operators",
+              entry.key);
+      counts.emplace(entry.key, read_count(entry.value));
+    });
   }
   return counts;
 }

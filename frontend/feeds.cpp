@@ -75,15 +75,17 @@ Tensor noise(const TensorType& type, uint64_t seed) {
 }  // namespace
 
 Feeds::Feeds(const std::vector<DeclaredInput>& declared, const FeedOptions& options)
-    : mean_(options.mean), std_(options.std), frames_(options.frames) {
+    : flag_(options.flag), mean_(options.mean), std_(options.std), frames_(options.frames) {
   for (const DeclaredInput& input : declared) feeds_.push_back({input});
   const auto shapes = assign(options.shapes, "--shape");
-  const auto files = assign(options.inputs, "--input");
+  const auto files = assign(options.inputs, flag_);
   for (size_t i = 0; i < feeds_.size(); ++i) {
     if (const auto& text = shapes[i])
       at_place("--shape " + *text, [&] { fix_shape(feeds_[i].declared, *text); });
     if (const auto& path = files[i])
-      feeds_[i].file = ArrayFile::open(paths_.emplace_back(*path), feeds_[i].declared);
+      feeds_[i].file = options.arrays.contains(*path)
+                           ? ArrayFile::holding(*path, options.arrays.at(*path))
+                           : ArrayFile::open(paths_.emplace_back(*path), feeds_[i].declared);
   }
   if (options.built_in && options.inputs.empty() && !feeds_.empty()) feeds_[0].file = options.built_in;
   resolve_shapes();
@@ -226,7 +228,7 @@ void Feeds::require_all_or_none() const {
     if (!feed.file) missing.push_back(feed.declared.name);
   }
   if (!missing.empty() && missing.size() < feeds_.size())
-    refuse("there is no file for input '{}'; give --input {}=FILE", join(missing, "', '"), missing[0]);
+    refuse("there is no file for input '{}'; give {} {}=FILE", join(missing, "', '"), flag_, missing[0]);
 }
 
 Tensors Feeds::frame(int64_t index, bool refuse_nan) const {

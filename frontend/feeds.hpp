@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "frontend/array_file.hpp"
 
 namespace tilecast {
@@ -19,6 +20,10 @@ struct FeedOptions {
   std::optional<int64_t> frames;
   /// For the first input, if `inputs` is empty.
   std::optional<ArrayFile> built_in;
+  /// Arrays in memory. An entry of `inputs` names one in place of a file.
+  std::map<std::string, Tensor> arrays;
+  /// The option that gave `inputs`, for messages.
+  std::string flag = "--input";
 };
 
 class Feeds {
@@ -65,6 +70,7 @@ class Feeds {
   Tensor read(const Feed& feed, const ArrayFile& file, int64_t index) const;
 
   std::vector<Feed> feeds_;
+  std::string flag_;
   std::vector<double> mean_;
   std::vector<double> std_;
   std::optional<int64_t> frames_;

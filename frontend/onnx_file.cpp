@@ -48,6 +48,8 @@ class GraphReader {
     require(!graph_.outputs.empty(), "the model has no outputs");
     put_nodes_in_order(graph_);
     model_.blank_reason = tensors_.blank_reason();
+    // A blank attribute has no name by which it could be loaded.
+    if (tensors_.blanks() > std::ssize(model_.blank_tensors)) model_.blank_tensors.insert("");
     model_.data_files.assign(tensors_.files().begin(), tensors_.files().end());
     return std::move(model_);
   }
@@ -62,9 +64,11 @@ class GraphReader {
   void read_initializer(onnx::TensorProto& proto) {
     Value& value = graph_.values[id_of(proto.name())];
     require(!value.constant, "there are two initializers named '{}'", value.name);
+    const int64_t blanks = tensors_.blanks();
     const Tensor tensor = at_place("tensor '" + value.name + "'", [&] { return tensors_.read(proto); });
     value.type = tensor.type();
     value.constant = tensor;
+    if (tensors_.blanks() > blanks) model_.blank_tensors.insert(value.name);
     // So that the weights are not held twice.
     std::string().swap(*proto.mutable_raw_data());
   }
@@ -81,6 +85,8 @@ class GraphReader {
     const ValueId id = id_of(info.name());
     if (std::ranges::count(graph_.outputs, id, &GraphOutput::value) == 0)
       graph_.outputs.push_back({graph_.values[id].name, id});
+    if (dtype_from_onnx(info.type().tensor_type().elem_type()))
+      model_.outputs[graph_.values[id].name] = declared(info);
     record_type(info);
   }
 
@@ -164,7 +170,9 @@ OnnxModel read_model(onnx::ModelProto& proto, const std::filesystem::path& folde
             "has opset {}, but {} is supported from opset {} on; upgrade it with onnx.version_converter",
             opset, node.op_type(), kOldestOpset);
   }
-  return GraphReader(folder).read(*proto.mutable_graph(), opset);
+  OnnxModel model = GraphReader(folder).read(*proto.mutable_graph(), opset);
+  for (const auto& entry : proto.metadata_props()) model.metadata.emplace_back(entry.key(), entry.value());
+  return model;
 }
 
 onnx::ModelProto parse_proto(std::string_view bytes) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <set>
 #include "ir/graph.hpp"
 
 namespace tilecast {
@@ -45,13 +46,21 @@ struct OnnxModel {
   std::map<ValueId, TensorType> recorded_types;
   /// Why some weights have no data, and were filled with ones. Empty if all have.
   std::string blank_reason;
+  std::set<std::string> blank_tensors;
   /// The files of external data that were read.
   std::vector<std::filesystem::path> data_files;
+  /// For writing it again: its outputs as they are declared, by name, and its metadata.
+  std::map<std::string, DeclaredInput> outputs;
+  std::vector<std::pair<std::string, std::string>> metadata;
+  /// It was quantized with no calibration, only to be timed.
+  bool has_made_up_scales = false;
 };
 
 /// External data must lie in `folder`, or below it.
 OnnxModel parse_onnx(std::string_view bytes, const std::filesystem::path& folder);
 OnnxModel read_onnx(const std::filesystem::path& path);
+/// With all its weights inside. Refuses a model that is too large for that.
+std::string encode_onnx(const OnnxModel& model);
 /// A TensorProto, as in ONNX's test data.
 Tensor parse_onnx_tensor(std::string_view bytes);
 

@@ -70,6 +70,7 @@ Tensor TensorReader::read(const onnx::TensorProto& proto) {
 Tensor TensorReader::blank(const TensorType& type, const std::string& reason) {
   require(type.dtype != DType::kInt64, "{}, and it may decide a shape", reason);
   if (blank_reason_.empty()) blank_reason_ = reason;
+  ++blanks_;
   return Tensor::filled(type.dtype, type.shape, 1);
 }
 

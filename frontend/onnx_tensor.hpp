@@ -24,6 +24,7 @@ class TensorReader {
   Tensor read(const onnx::TensorProto& proto);
   /// What was first found missing. Empty if nothing was.
   const std::string& blank_reason() const { return blank_reason_; }
+  int64_t blanks() const { return blanks_; }
   const std::set<std::filesystem::path>& files() const { return files_; }
 
  private:
@@ -32,6 +33,7 @@ class TensorReader {
 
   std::filesystem::path folder_;
   std::string blank_reason_;
+  int64_t blanks_ = 0;
   std::set<std::filesystem::path> files_;
   /// Of tensors that are not in the model's own file, whose size would otherwise bound them.
   int64_t outside_bytes_ = 0;

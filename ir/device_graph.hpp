@@ -25,7 +25,13 @@ struct Stream {
   int64_t pixels = 0;
   int64_t channels = 0;
   Element element = Element::kInt8;
+  /// Of int8 elements.
+  CodeRange codes;
 
+  /// For a whole frame of that many of its channels, as flows pack them.
+  int64_t bytes_of(int64_t count) const {
+    return pixels * ceil_div(count * (element == Element::kInt8 ? codes.bits() : 32), 8);
+  }
   Tensor make_tensor() const {
     return {element == Element::kInt8 ? DType::kInt8 : DType::kInt32, {pixels, channels}};
   }

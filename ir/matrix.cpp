@@ -31,7 +31,9 @@ Matrix cut_matrix(const Matrix& whole, std::vector<RowRun> runs, Range columns) 
               whole.group_outputs,
               {},
               {whole.zero_points.begin() + columns.begin, whole.zero_points.begin() + columns.end},
-              whole.padding};
+              whole.padding,
+              whole.weight_codes,
+              whole.input_codes};
   part.weights = Tensor(DType::kInt8, {part.rows(), part.row_width()});
   const int64_t channels = whole.runs.front().channels.size();
   auto* to = part.weights.writable<int8_t>();

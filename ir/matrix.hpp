@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "ir/basics.hpp"
-#include "ir/tensor.hpp"
+#include "ir/quantization.hpp"
 
 namespace tilecast {
 
@@ -28,6 +28,9 @@ struct Matrix {
   std::vector<int32_t> zero_points;
   /// What the input holds where a tap falls on padding: its zero point.
   int32_t padding = 0;
+  /// These decide how many cells hold a weight, and in how many steps an input is applied.
+  CodeRange weight_codes;
+  CodeRange input_codes;
 
   int64_t rows() const;
   int64_t row_width() const { return std::min(group_outputs, columns.size()); }

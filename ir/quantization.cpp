@@ -30,16 +30,19 @@ Tensor quantize_to(const Tensor& real, const Quantization& quantization) {
   Tensor codes(quantization.storage, real.shape());
   const auto* from = floats.data<float>();
   auto* to = codes.writable<Code>();
-  for_each_run(real.shape(), quantization, [from, to](int64_t first, int64_t end, float scale, int32_t zero) {
-    const auto low = static_cast<float>(std::numeric_limits<Code>::min() - zero);
-    const auto high = static_cast<float>(std::numeric_limits<Code>::max() - zero);
-    const float* in = from;
-    Code* out = to;
-    for (int64_t i = first; i < end; ++i) {
-      const float steps = std::min(high, std::max(low, in[i] / scale));
-      out[i] = static_cast<Code>(static_cast<int32_t>((steps + kRounder) - kRounder) + zero);
-    }
-  });
+  const CodeRange range = quantization.narrow.value_or(
+      CodeRange{std::numeric_limits<Code>::min(), std::numeric_limits<Code>::max()});
+  for_each_run(real.shape(), quantization,
+               [from, to, range](int64_t first, int64_t end, float scale, int32_t zero) {
+                 const auto low = static_cast<float>(range.low - zero);
+                 const auto high = static_cast<float>(range.high - zero);
+                 const float* in = from;
+                 Code* out = to;
+                 for (int64_t i = first; i < end; ++i) {
+                   const float steps = std::min(high, std::max(low, in[i] / scale));
+                   out[i] = static_cast<Code>(static_cast<int32_t>((steps + kRounder) - kRounder) + zero);
+                 }
+               });
   return codes;
 }
 

@@ -23,6 +23,20 @@ class Random {
   /// In [0, 1).
   double unit() { return static_cast<double>(next() >> 11) * 0x1p-53; }
 
+  /// A mean of 0 and a variance of 1, as the sum of twelve uniform draws. Logarithms would differ between
+  /// libraries.
+  double normal() {
+    int64_t sum = 0;
+    for (int draw = 0; draw < 3; ++draw) {
+      const uint64_t bits = next();
+      sum += static_cast<int64_t>((bits & 0xffff) + (bits >> 16 & 0xffff) + (bits >> 32 & 0xffff) +
+                                  (bits >> 48));
+    }
+    return static_cast<double>(sum - 6 * 0xffff) * 0x1p-16;
+  }
+  /// Draws of their own for part `number` of what this one is for.
+  Random branch(uint64_t number) const { return Random(Random(state_ ^ Random(number).next()).next()); }
+
  private:
   uint64_t state_;
 };

@@ -1,5 +1,6 @@
 #include "ir/step.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace tilecast {
@@ -32,6 +33,10 @@ const SideRead* side_read(const Step& step) {
   if (const auto* add = std::get_if<AddSide>(&step)) return &add->read;
   if (const auto* multiply = std::get_if<MultiplySide>(&step)) return &multiply->read;
   return nullptr;
+}
+
+bool has_softmax(const std::vector<Step>& steps) {
+  return std::ranges::any_of(steps, [](const Step& step) { return std::holds_alternative<Softmax>(step); });
 }
 
 int64_t pixels_after(const std::vector<Step>& steps, int64_t pixels) {

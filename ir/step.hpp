@@ -63,7 +63,16 @@ struct Pool {
   PixelSet outputs;
 };
 
-using Step = std::variant<Rescale, Leaky, AddSide, MultiplySide, Lookup, Pool>;
+/// Over all the lanes of a pixel, which hold codes. With e = exponentials[greatest lane - lane],
+/// lane = min(round(256 * e / the sum of all e), 255) - 128.
+struct Softmax {
+  std::vector<int32_t> exponentials;
+
+  /// For the greatest, the sum and the quotients.
+  static constexpr int64_t kPasses = 3;
+};
+
+using Step = std::variant<Rescale, Leaky, AddSide, MultiplySide, Lookup, Pool, Softmax>;
 
 inline constexpr int64_t kTableSize = 256;
 /// Lanes stay within this, so that the sum of two cannot overflow.
@@ -74,6 +83,8 @@ Step slice_step(const Step& step, Range lanes);
 /// Null unless the step reads a side operand.
 const SideRead* side_read(const Step& step);
 inline SideRead* side_read(Step& step) { return const_cast<SideRead*>(side_read(std::as_const(step))); }
+/// If so, the lanes cannot be shared among units.
+bool has_softmax(const std::vector<Step>& steps);
 /// How many pixels leave `steps` when `pixels` enter.
 int64_t pixels_after(const std::vector<Step>& steps, int64_t pixels);
 

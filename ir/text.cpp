@@ -136,4 +136,19 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
+std::optional<bool> parse_flag(std::string_view text) {
+  const std::string word = lower_case(text);
+  if (word == "true" || word == "yes" || word == "on") return true;
+  return word == "false" || word == "no" || word == "off" ? std::optional(false) : std::nullopt;
+}
+
+std::string some_names(const std::vector<std::string>& names) {
+  constexpr size_t kShown = 12;
+  const std::string shown =
+      "'" +
+      join({names.begin(), names.begin() + static_cast<ptrdiff_t>(std::min(kShown, names.size()))}, "', '") +
+      "'";
+  return names.size() <= kShown ? shown : shown + " and " + std::to_string(names.size() - kShown) + " more";
+}
+
 }  // namespace tilecast

@@ -17,6 +17,11 @@ std::string_view trimmed(std::string_view text);
 /// The whole text as a number, or nothing.
 std::optional<int64_t> parse_integer(std::string_view text);
 std::optional<double> parse_real(std::string_view text);
+/// true, yes or on; false, no or off.
+std::optional<bool> parse_flag(std::string_view text);
+
+/// "'a', 'b' and 7 more".
+std::string some_names(const std::vector<std::string>& names);
 
 /// 1234567 as "1,234,567".
 std::string with_commas(int64_t number);

@@ -33,12 +33,26 @@ void strip(GemmSize size, const T* a, const T* b, T* c) {
   for (; row < size.rows; ++row) patch<T, 1, Columns>(size, a + row * size.depth, b, c + row * size.columns);
 }
 
+/// As many columns as fill wider vectors, where the CPU has those. Gives how many it did.
+#if defined(__x86_64__) && !defined(__clang__)
+__attribute__((target_clones("arch=x86-64-v3", "default")))
+#endif
+__attribute__((flatten)) int64_t
+wide_strips(GemmSize size, const float* a, const float* b, float* c) {
+  constexpr int kColumns = 16;
+  int64_t column = 0;
+  for (; column + kColumns <= size.columns; column += kColumns)
+    strip<float, kColumns>(size, a, b + column, c + column);
+  return column;
+}
+
 }  // namespace
 
 template <class T>
 void gemm(GemmSize size, const T* a, const T* b, T* c) {
   constexpr int kColumns = 8;
   int64_t column = 0;
+  if constexpr (std::is_same_v<T, float>) column = wide_strips(size, a, b, c);
   for (; column + kColumns <= size.columns; column += kColumns)
     strip<T, kColumns>(size, a, b + column, c + column);
   for (; column < size.columns; ++column) strip<T, 1>(size, a, b + column, c + column);

@@ -18,14 +18,15 @@ int8_t* append(int8_t* to, const int8_t* from, int64_t count) {
 
 }  // namespace
 
-Multiplier::Multiplier(const Matrix& matrix, Window window, const ProductKernel& kernel)
+Multiplier::Multiplier(const Matrix& matrix, Window window, const ProductKernel& kernel,
+                       const std::optional<AnalogModel>& analog)
     : window_(std::move(window)),
       kernel_(&kernel),
       columns_(matrix.columns.size()),
       first_channel_(matrix.channels().begin),
       padding_(matrix.channels().size(), static_cast<int8_t>(matrix.padding)),
       sources_(window_.taps()) {
-  if (matrix.group_inputs == 1 && matrix.group_outputs == 1) {
+  if (matrix.group_inputs == 1 && matrix.group_outputs == 1 && !analog) {
     diagonal_column_ = first_channel_ - matrix.columns.begin;
     const auto* weight = matrix.weights.data<int8_t>();
     for (const RowRun& run : matrix.runs) {
@@ -42,11 +43,11 @@ Multiplier::Multiplier(const Matrix& matrix, Window window, const ProductKernel&
   const Range all = matrix.channels();
   for (const Range group :
        pieces({all.begin / matrix.group_inputs * matrix.group_inputs, all.end}, matrix.group_inputs)) {
-    add_group(matrix, group);
+    add_group(matrix, group, analog);
   }
 }
 
-void Multiplier::add_group(const Matrix& matrix, Range channels) {
+void Multiplier::add_group(const Matrix& matrix, Range channels, const std::optional<AnalogModel>& analog) {
   std::vector<Piece> found;
   std::vector<const int8_t*> rows;
   const auto* run_weights = matrix.weights.data<int8_t>();
@@ -63,6 +64,10 @@ void Multiplier::add_group(const Matrix& matrix, Range channels) {
   groups_.push_back({std::move(found),
                      {columns.begin - matrix.columns.begin, columns.end - matrix.columns.begin},
                      PackedWeights(rows, columns.size())});
+  if (!analog) return;
+  AnalogModel own = *analog;
+  own.random = analog->random.branch(channels.begin);
+  groups_.back().cells.emplace(rows, columns.size(), matrix.weight_codes, matrix.input_codes, own, *kernel_);
 }
 
 void Multiplier::multiply(const PixelRing& input, int64_t frame_start, std::span<const int64_t> windows,
@@ -79,20 +84,26 @@ void Multiplier::multiply(const PixelRing& input, int64_t frame_start, std::span
   }
   if (groups_.size() != 1 || groups_[0].columns.size() != columns_) std::fill_n(sums, count * columns_, 0);
   if (groups_.empty()) multiply_depthwise(count, sums);
-  for (const Group& group : groups_) multiply_group(group, count, sums);
+  for (Group& group : groups_) multiply_group(group, windows, sums);
 }
 
-void Multiplier::multiply_group(const Group& group, int64_t count, int32_t* sums) {
+void Multiplier::multiply_group(Group& group, std::span<const int64_t> windows, int32_t* sums) {
+  const int64_t count = std::ssize(windows);
   const int64_t rows = group.weights.padded_rows();
   const int64_t width = group.weights.padded_columns();
   gathered_.resize(std::max(std::ssize(gathered_), count * rows));
   input_sums_.resize(count);
+  const auto columns = static_cast<size_t>(group.columns.size());
+  if (group.cells) analog_sums_.resize(count * columns);
   for (int64_t window = 0; window < count; ++window) {
     int8_t* const start = gathered_.data() + window * rows;
     const int8_t* const* taps = taps_.data() + window * window_.taps();
     int8_t* end = start;
     for (const Piece piece : group.pieces) end = append(end, taps[piece.tap] + piece.channel, piece.count);
     if (!zero_points_.empty()) input_sums_[window] = std::accumulate(start, end, 0);
+    if (group.cells)
+      group.cells->multiply(start, first_window_ + windows[window],
+                            {&analog_sums_[window * columns], columns}, counts_);
   }
   const bool in_place = width == columns_ && group.columns.size() == columns_;
   if (!in_place) padded_sums_.resize(std::max(std::ssize(padded_sums_), count * width));
@@ -104,6 +115,26 @@ void Multiplier::multiply_group(const Group& group, int64_t count, int32_t* sums
     if (zero_points_.empty()) continue;
     for (int64_t column = group.columns.begin; column < group.columns.end; ++column) {
       row[column] = static_cast<int32_t>(row[column] - int64_t{zero_points_[column]} * input_sums_[window]);
+    }
+  }
+  if (group.cells) take_analog_sums(group, count, sums);
+}
+
+void Multiplier::take_analog_sums(const Group& group, int64_t count, int32_t* sums) {
+  int64_t rows = 0;
+  for (const Piece piece : group.pieces) rows += piece.count;
+  const int64_t* read = analog_sums_.data();
+  for (int64_t window = 0; window < count; ++window) {
+    for (int64_t column = group.columns.begin; column < group.columns.end; ++column) {
+      int32_t& sum = sums[window * columns_ + column];
+      const int64_t zero = zero_points_.empty() ? 0 : zero_points_[column];
+      const int64_t analog = std::clamp<int64_t>(*read++ - zero * input_sums_[window], -(1 << 30), 1 << 30);
+      const int64_t weights = group.weights.column_sums()[column - group.columns.begin] - zero * rows;
+      const auto signal = static_cast<double>(sum - padding_[0] * weights);
+      const auto error = static_cast<double>(analog - sum);
+      counts_.signal += signal * signal;
+      counts_.error += error * error;
+      sum = static_cast<int32_t>(analog);
     }
   }
 }

@@ -5,6 +5,7 @@
 
 #include "ir/matrix.hpp"
 #include "ir/window.hpp"
+#include "kernels/analog.hpp"
 #include "kernels/pixels.hpp"
 #include "kernels/product.hpp"
 
@@ -14,10 +15,16 @@ namespace tilecast {
 class Multiplier {
  public:
   /// The pixels that it will be given start at the first of matrix.channels().
-  Multiplier(const Matrix& matrix, Window window, const ProductKernel& kernel = chosen_kernel());
+  Multiplier(const Matrix& matrix, Window window, const ProductKernel& kernel = chosen_kernel(),
+             const std::optional<AnalogModel>& analog = std::nullopt);
 
   /// Writes a sum per column for each of `windows`. Pixel 0 of the frame is pixel `frame_start` of `input`.
   void multiply(const PixelRing& input, int64_t frame_start, std::span<const int64_t> windows, int32_t* sums);
+
+  /// With an analog model: the number that window 0 of the next calls has in the whole run, which picks the
+  /// noise.
+  void count_windows_from(int64_t number) { first_window_ = number; }
+  const AnalogCounts& analog_counts() const { return counts_; }
 
  private:
   /// Consecutive rows that read consecutive channels of one tap.
@@ -30,10 +37,13 @@ class Multiplier {
     std::vector<Piece> pieces;
     Range columns;
     PackedWeights weights;
+    std::optional<AnalogArray> cells;
   };
 
-  void add_group(const Matrix& matrix, Range channels);
-  void multiply_group(const Group& group, int64_t count, int32_t* sums);
+  void add_group(const Matrix& matrix, Range channels, const std::optional<AnalogModel>& analog);
+  void multiply_group(Group& group, std::span<const int64_t> windows, int32_t* sums);
+  /// Puts the sums that were read in place of the exact ones.
+  void take_analog_sums(const Group& group, int64_t count, int32_t* sums);
   void multiply_depthwise(int64_t count, int32_t* sums) const;
 
   Window window_;
@@ -54,6 +64,9 @@ class Multiplier {
   std::vector<int8_t> gathered_;
   std::vector<int32_t> input_sums_;
   std::vector<int32_t> padded_sums_;
+  std::vector<int64_t> analog_sums_;
+  int64_t first_window_ = 0;
+  AnalogCounts counts_;
 };
 
 }  // namespace tilecast

@@ -191,6 +191,19 @@ struct Prepend {
     };
   }
 
+  Sink operator()(const Softmax& step) {
+    return [table = step.exponentials, count = channels, next = std::move(next)](int32_t* values,
+                                                                                 int64_t pixel) {
+      const int64_t greatest = *std::max_element(values, values + count);
+      int64_t sum = 0;
+      for (int64_t i = 0; i < count; ++i)
+        sum += values[i] = table[std::min(greatest - values[i], kTableSize - 1)];
+      for (int64_t i = 0; i < count; ++i)
+        values[i] = std::min(divide_half_to_even(int64_t{values[i]} * 256, sum), 255) - 128;
+      next(values, pixel);
+    };
+  }
+
   Sink operator()(const Pool& step) { return Pooler(step, channels, std::move(next)); }
 };
 

@@ -34,12 +34,13 @@ Executor::Executor(const Graph& graph, DeviceCall device_call)
   }
 }
 
-Executor::Frame::Frame(const Executor& executor, const Tensors& inputs)
-    : executor_(executor), readers_left_(executor.readers_) {
+Executor::Frame::Frame(const Executor& executor, const Tensors& inputs, Watcher watcher)
+    : executor_(executor), watcher_(std::move(watcher)), readers_left_(executor.readers_) {
   const Graph& graph = executor.graph_;
   for (const Value& value : graph.values) values_.push_back(value.constant.value_or(Tensor()));
   for (size_t i = 0; i < inputs.size(); ++i)
     values_[graph.inputs[i]] = graph.values[graph.inputs[i]].encode(inputs[i]);
+  for (size_t i = 0; watcher_ && i < inputs.size(); ++i) watcher_(graph.inputs[i], values_[graph.inputs[i]]);
 }
 
 Tensor Executor::Frame::get(ValueId value) {
@@ -75,6 +76,7 @@ void Executor::Frame::run(size_t index) {
     require(results[i].type() == graph.values[*output].stored_type(),
             "{}: output {} is not of its recorded type", node_place(node), i);
     values_[*output] = results[i];
+    if (watcher_) watcher_(*output, values_[*output]);
   }
   for (const auto& input : node.inputs) {
     if (input && --readers_left_[*input] == 0) values_[*input] = {};

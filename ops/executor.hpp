@@ -23,8 +23,11 @@ class Executor {
   /// The values of one frame. Each is computed when it is first needed, and dropped after its last reader.
   class Frame {
    public:
+    /// Is shown each value as it is made, and may change it.
+    using Watcher = std::function<void(ValueId value, Tensor& stored)>;
+
     /// `inputs` are the graph's, in order.
-    Frame(const Executor& executor, const Tensors& inputs);
+    Frame(const Executor& executor, const Tensors& inputs, Watcher watcher = {});
 
     void set(ValueId value, Tensor stored) { values_[value] = std::move(stored); }
     Tensor get(ValueId value);
@@ -35,6 +38,7 @@ class Executor {
     void run(size_t index);
 
     const Executor& executor_;
+    Watcher watcher_;
     IdVector<ValueId, Tensor> values_;
     IdVector<ValueId, int> readers_left_;
   };

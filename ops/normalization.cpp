@@ -33,14 +33,18 @@ Operator bind_softmax(const NodeView& node, bool logarithm) {
   const int64_t axis = resolve_axis(node.integer("axis", node.opset() < 13 ? 1 : -1), node.rank(0));
   const AroundAxis around =
       node.opset() < 13 ? from_axis_on(node.shape(0), axis) : AroundAxis(node.shape(0), axis);
-  return single(node.float_type(0), [=](const Tensors& in) {
-    return map_lines(in[0], around, [=](Line line, int64_t /*index*/) {
-      const double peak = std::ranges::max(line);
-      double sum = 0;
-      for (const double x : line) sum += std::exp(x - peak);
-      for (double& x : line) x = logarithm ? x - peak - std::log(sum) : std::exp(x - peak) / sum;
-    });
-  });
+  const TileForm form = logarithm || around.size != node.shape(0)[axis] ? TileForm() : form::Softmax{axis};
+  return single(
+      node.float_type(0),
+      [=](const Tensors& in) {
+        return map_lines(in[0], around, [=](Line line, int64_t /*index*/) {
+          const double peak = std::ranges::max(line);
+          double sum = 0;
+          for (const double x : line) sum += std::exp(x - peak);
+          for (double& x : line) x = logarithm ? x - peak - std::log(sum) : std::exp(x - peak) / sum;
+        });
+      },
+      form);
 }
 
 Operator bind_lrn(const NodeView& node) {
@@ -153,7 +157,10 @@ void add_normalization_rules(OperatorRules& rules) {
   rules.insert(
       rules.end(),
       {
-          {"Softmax", {"axis"}, "", [](const NodeView& node) { return bind_softmax(node, false); }},
+          {"Softmax",
+           {"axis"},
+           "along the channels of an 8-bit tensor, if its output has a scale of 1/256",
+           [](const NodeView& node) { return bind_softmax(node, false); }},
           {"LogSoftmax", {"axis"}, "", [](const NodeView& node) { return bind_softmax(node, true); }},
           {"LRN", {"alpha", "beta", "bias", "size"}, "", bind_lrn},
           {"BatchNormalization",

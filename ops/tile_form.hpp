@@ -69,6 +69,11 @@ struct Table {
   std::optional<int64_t> axis;
 };
 
+/// Along one axis.
+struct Softmax {
+  int64_t axis = 0;
+};
+
 /// Only rounds to its output's quantization.
 struct Round {};
 
@@ -76,7 +81,8 @@ struct Round {};
 
 namespace tilecast {
 
-using TileForm = std::variant<form::HostOnly, form::Rearrange, form::Product, form::Affine, form::Clamp,
-                              form::Slope, form::Combine, form::Pooling, form::Table, form::Round>;
+using TileForm =
+    std::variant<form::HostOnly, form::Rearrange, form::Product, form::Affine, form::Clamp, form::Slope,
+                 form::Combine, form::Pooling, form::Table, form::Softmax, form::Round>;
 
 }  // namespace tilecast

@@ -61,7 +61,8 @@ class EnergyMeter {
     // A window is read from the line buffer, and its sums go into their queue and out again.
     const int64_t sums_bytes = ceil_div(unit.channels.size() * arch_.tile.sum_bits, 8);
     charge(layer, Spent::kBuffers, Priced::kBufferBytePj,
-           counts.windows * (unit.matrix->rows() + 2 * sums_bytes));
+           counts.windows *
+               (ceil_div(unit.matrix->rows() * unit.matrix->input_codes.bits(), 8) + 2 * sums_bytes));
     charge(layer, Spent::kWrites, Priced::kCellWritePj, reload.cells);
     charge(layer, Spent::kHost, Priced::kHostBytePj, reload.bytes);
     charge(layer, Spent::kMesh, Priced::kHopBitPj, reload.flit_hops * arch_.noc.link_bits);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "ir/analog_counts.hpp"
 #include "program/program.hpp"
 
 namespace tilecast {
@@ -37,6 +38,7 @@ struct UnitCounters {
   int64_t widest_sum_bits = 0;
   /// From its first window to its last, for each of the first few frames.
   std::vector<Range> frames;
+  AnalogCounts analog;
 };
 
 /// What a flow's sender has put into the mesh.

@@ -101,6 +101,9 @@ class Builder {
       if (const SideRead* read = side_read(step))
         add_port(id, side_ports[read->side], Engine::kVector, passage.reach(read->repeat));
       if (const auto* pool = std::get_if<Pool>(&step)) passage.pass_through(*pool, passes);
+      if (!std::holds_alternative<Softmax>(step)) continue;
+      for (int64_t i = 0; i < plan.firings; ++i)
+        passes[i] += static_cast<int32_t>((i + 1) * (Softmax::kPasses - 1));
     }
     const int64_t all_passes = passes.back();
     plan.passes = {std::move(passes), all_passes};

@@ -23,7 +23,7 @@ class Observer {
   virtual void receive(ReceiverId /*receiver*/, Cycle /*now*/) {}
   virtual void end_frame(Cycle /*now*/) {}
 
-  /// Only in a run with values. Partial sums have been widened to 32 bits.
+  /// Only in a run with values. Packed sums and codes have been widened.
   virtual void pixel_in(ReceiverId /*receiver*/, std::span<const std::byte> /*pixel*/) {}
   virtual void pixel_out(UnitId /*unit*/, std::span<const int32_t> /*lanes*/) {}
 };

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "arch/crossbar.hpp"
 #include "ir/error.hpp"
 
 namespace tilecast {
@@ -34,6 +35,20 @@ std::string TileKey::text() const {
 std::string_view flow_kind_name(FlowKind kind) {
   constexpr std::array<std::string_view, 5> kNames = {"cast", "merge", "gather", "input", "output"};
   return kNames.at(static_cast<size_t>(kind));
+}
+
+double cell_share(const Unit& unit, const TileConfig& tile) {
+  if (!unit.matrix) return 0;
+  const ReadShape shape = ReadShape::of(*unit.matrix);
+  return static_cast<double>(shape.rows * shape.row_width * unit.copies *
+                             cells_per_weight(tile.array, shape.weight_bits)) /
+         static_cast<double>(crossbar_parts(tile).cells);
+}
+
+bool has_narrow_weights(const Program& program) {
+  const auto is_narrow = [](const Unit& unit) { return unit.matrix && unit.matrix->weight_codes.bits() < 8; };
+  return std::ranges::any_of(program.stages,
+                             [&](const Stage& stage) { return std::ranges::any_of(stage.units, is_narrow); });
 }
 
 Attachment source_of(const Flow& flow, const Stage& stage) {

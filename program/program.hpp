@@ -75,8 +75,6 @@ struct Unit {
 
   /// How many windows' sums may wait between the crossbar and the vector unit.
   int64_t sums_slots() const { return 4 * copies; }
-  /// Over all its copies.
-  int64_t weights_held() const { return matrix ? matrix->rows() * matrix->row_width() * copies : 0; }
 };
 
 enum class FlowKind : uint8_t { kCast, kMerge, kGather, kInput, kOutput };
@@ -99,13 +97,13 @@ struct Flow {
   Route route;
   /// Where it enters or leaves the mesh, if the host sends or receives it.
   Attachment host_port = {{}, kWest};
-  /// Partial sums are packed to this width.
+  /// Partial sums are packed to this width, and int8 elements to that of their codes.
   int64_t sum_bits = 32;
+  CodeRange codes;
 
-  bool is_packed() const { return sum_bits < 32; }
-  int64_t bytes_of(int64_t count) const {
-    return is_packed() ? ceil_div(count * sum_bits, 8) : count * element_bytes(element);
-  }
+  int64_t bits() const { return element == Element::kInt8 ? codes.bits() : sum_bits; }
+  bool is_packed() const { return bits() < 8 * element_bytes(element); }
+  int64_t bytes_of(int64_t count) const { return ceil_div(count * bits(), 8); }
   int64_t pixel_bytes() const { return bytes_of(channels.size()); }
   /// What an inlet keeps of each pixel.
   int64_t kept_bytes(const Inlet& inlet) const {
@@ -170,6 +168,10 @@ struct Program {
   std::string model_sha256;
 };
 
+/// The share of its crossbar's cells that hold the unit's weights, over all its copies.
+double cell_share(const Unit& unit, const TileConfig& tile);
+/// Whether any weights have fewer than 8 bits, and so have columns that depend on `tile.array`.
+bool has_narrow_weights(const Program& program);
 /// Where a flow enters the mesh.
 Attachment source_of(const Flow& flow, const Stage& stage);
 /// "tile 2,0,1,0 at (3, 4)".

@@ -41,6 +41,11 @@ class Writer {
   }
 
   template <class T>
+  Writer& added(const char* name, const T& field) {
+    return (*this)(name, field);
+  }
+
+  template <class T>
   void write(const T& value) {
     if constexpr (Number<T> || Enum<T> || std::is_same_v<T, std::string>) {
       json_ = value;
@@ -101,6 +106,11 @@ class Reader {
   Reader& operator()(const char* name, T& field) {
     Reader(json_.at(name), arrays_).read(field);
     return *this;
+  }
+
+  template <class T>
+  Reader& added(const char* name, T& field) {
+    return json_.contains(name) ? (*this)(name, field) : *this;
   }
 
   template <class T>

@@ -16,7 +16,7 @@ Reload reload_of(const Program& program, const Stage& stage) {
     const Unit& unit = stage.units[id];
     if (!unit.matrix) continue;
     const ReadShape shape = ReadShape::of(*unit.matrix);
-    const int64_t bytes = shape.rows * shape.row_width;
+    const int64_t bytes = ceil_div(shape.rows * shape.row_width * shape.weight_bits, 8);
     const int64_t payload = arch.noc.payload_bytes(false);
     const int64_t flits = bytes / payload * arch.noc.flits_for(payload) +
                           (bytes % payload == 0 ? 0 : arch.noc.flits_for(bytes % payload));
@@ -24,8 +24,8 @@ Reload reload_of(const Program& program, const Stage& stage) {
     for (const Attachment port : program.host_ports)
       hops = std::min<int64_t>(hops, distance(port.router, unit.position));
     // The zeros between groups and between copies are written too.
-    const int64_t cells =
-        shape.rows * shape.columns * unit.copies * unit.copies * cells_per_weight(arch.tile.array);
+    const int64_t cells = shape.rows * shape.columns * unit.copies * unit.copies *
+                          cells_per_weight(arch.tile.array, shape.weight_bits);
     reload.shares[id] = {bytes, cells, flits * hops};
     reload.bytes += bytes;
     all_flits += flits;

@@ -6,12 +6,14 @@
 
 namespace tilecast::schema {
 
-/// An archive is called with each field's name and a reference to it.
+/// An archive is called with each field's name and a reference to it. A field that format 1 lacks is `added`:
+/// if a file does not have it, it keeps its default.
 template <class Archive>
 struct Fields {
   Archive& a;
 
   void of(Range& x) { a("begin", x.begin)("end", x.end); }
+  void of(CodeRange& x) { a("low", x.low)("high", x.high); }
   void of(Position& x) { a("x", x.x)("y", x.y); }
   void of(MeshSize& x) { a("width", x.width)("height", x.height); }
   void of(Attachment& x) { a("router", x.router)("side", x.side); }
@@ -20,6 +22,7 @@ struct Fields {
   void of(TensorType& x) { a("dtype", x.dtype)("shape", x.shape); }
   void of(Quantization& x) {
     a("storage", x.storage)("scales", x.scales)("zero_points", x.zero_points)("axis", x.axis);
+    a.added("narrow", x.narrow);
   }
   void of(Value& x) {
     a("name", x.name)("type", x.type)("quantization", x.quantization)("constant", x.constant);
@@ -44,6 +47,7 @@ struct Fields {
   void of(Matrix& x) {
     a("runs", x.runs)("columns", x.columns)("group_inputs", x.group_inputs)("group_outputs", x.group_outputs);
     a("weights", x.weights)("zero_points", x.zero_points)("padding", x.padding);
+    a.added("weight_codes", x.weight_codes).added("input_codes", x.input_codes);
   }
   void of(Rescale& x) {
     a("bias", x.bias)("multipliers", x.multipliers)("offsets", x.offsets)("zero", x.zero)("low", x.low)(
@@ -54,6 +58,7 @@ struct Fields {
   void of(AddSide& x) { a("read", x.read)("multiplier", x.multiplier); }
   void of(MultiplySide& x) { a("read", x.read); }
   void of(Lookup& x) { a("entries", x.entries); }
+  void of(Softmax& x) { a("exponentials", x.exponentials); }
   void of(Pool& x) { a("kind", x.kind)("window", x.window)("fill", x.fill)("outputs", x.outputs); }
 
   void of(PixelSet& x) { a("period", x.period)("phases", x.phases); }
@@ -72,9 +77,12 @@ struct Fields {
                                                                                           x.channels);
     a("element", x.element)("frame_pixels", x.frame_pixels)("pixels", x.pixels)(
         "queue_pixels", x.queue_pixels)("route", x.route);
-    a("host_port", x.host_port)("sum_bits", x.sum_bits);
+    a("host_port", x.host_port)("sum_bits", x.sum_bits).added("codes", x.codes);
   }
-  void of(Stream& x) { a("name", x.name)("pixels", x.pixels)("channels", x.channels)("element", x.element); }
+  void of(Stream& x) {
+    a("name", x.name)("pixels", x.pixels)("channels", x.channels)("element", x.element)
+        .added("codes", x.codes);
+  }
   void of(HostTensor& x) {
     a("value", x.value)("channel_axis", x.channel_axis)("stream", x.stream)("spill", x.spill);
   }

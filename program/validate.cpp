@@ -19,6 +19,8 @@ bool within(int64_t number, int64_t low, int64_t high = kMaxElements) {
 bool is_part(Range part, Range whole = {0, kMaxElements}) { return !part.empty() && whole.contains(part); }
 bool is_element(Element element) { return element == Element::kInt8 || element == Element::kInt32; }
 
+bool are_codes(CodeRange codes) { return codes.low >= -128 && codes.low < codes.high && codes.high <= 127; }
+
 template <class Real>
 bool all_finite(const std::vector<Real>& numbers) {
   return std::ranges::all_of(numbers, [](Real number) { return std::isfinite(number); });
@@ -49,6 +51,7 @@ void check_matrix(const Matrix& matrix, const Unit& unit) {
               within(matrix.group_outputs, 1) && std::ssize(matrix.zero_points) == matrix.columns.size() &&
               std::ranges::all_of(matrix.zero_points, [](int32_t zero) { return within(zero, -128, 127); }),
           "its matrix does not suit its channels");
+  require(are_codes(matrix.weight_codes) && are_codes(matrix.input_codes), "its codes are out of range");
   for (const RowRun& run : matrix.runs) {
     require(within(run.tap, 0, unit.window.taps() - 1) && is_part(run.channels) &&
                 matrix.columns_of(run.channels.begin).size() == matrix.row_width() &&
@@ -81,6 +84,10 @@ void check_steps(const Unit& unit) {
       [&](const MultiplySide& step) { return reads(step.read); },
       [&](const Lookup& step) {
         return step.entries.size() == kTableSize || step.entries.size() == lanes * kTableSize;
+      },
+      [&](const Softmax& step) {
+        return step.exponentials.size() == kTableSize && step.exponentials[0] > 0 &&
+               std::ranges::min(step.exponentials) >= 0;
       },
       [&](const Pool& step) {
         require(step.kind <= PoolKind::kPick, "a pool is of no known kind");
@@ -152,7 +159,7 @@ class StageChecker {
 
   void check_flow(const Flow& flow) const {
     require(flow.kind <= FlowKind::kOutput && is_element(flow.element) && is_part(flow.channels) &&
-                within(flow.frame_pixels, 1) && within(flow.queue_pixels, 1),
+                within(flow.frame_pixels, 1) && within(flow.queue_pixels, 1) && are_codes(flow.codes),
             "a size is out of range");
     element_count({flow.frame_pixels, flow.channels.size()});
     check_pixels(flow.pixels, flow.frame_pixels);
@@ -190,7 +197,7 @@ class StageChecker {
 
   void check_unit(const Unit& unit) const {
     require(program_.layers.has(unit.key.layer) && program_.mesh.contains(unit.position) &&
-                is_part(unit.channels) && within(unit.copies, 1, program_.arch.tile.cols),
+                is_part(unit.channels) && within(unit.copies, 1, 8 * program_.arch.tile.cols),
             "its layer, place or channels are out of range");
     check_window(unit.window);
     check_pixels(unit.windows, unit.window.output_pixels());
@@ -265,7 +272,10 @@ void check_value(const Value& value) {
   const auto is_zero = [&](int32_t zero) {
     return grid.storage == DType::kInt32 || within(zero, INT16_MIN, UINT16_MAX);
   };
-  require(has_axis && grid.scales.size() == grid.zero_points.size() &&
+  const bool has_codes =
+      !grid.narrow || (is_8_bit(grid.storage) && within(grid.narrow->low, -128, 255) &&
+                       within(grid.narrow->high, -128, 255) && are_codes(grid.codes_on_tiles()));
+  require(has_axis && has_codes && grid.scales.size() == grid.zero_points.size() &&
               std::ssize(grid.scales) == (grid.axis ? value.type.shape[*grid.axis] : 1) &&
               all_finite(grid.scales) && std::ranges::all_of(grid.zero_points, is_zero),
           "the scales of '{}' do not suit it", value.name);

@@ -40,6 +40,7 @@ std::vector<LayerFigures> layer_figures(const Program& program, const Counters& 
       layer.busy_cycles += busy;
       layer.blocked_cycles += std::min(counts.blocked_cycles, counters.cycles - busy);
       layer.overflows += counts.overflows;
+      layer.analog = layer.analog + counts.analog;
       layer.widest_sum_bits = std::max(layer.widest_sum_bits, counts.widest_sum_bits);
     }
   }
@@ -73,14 +74,13 @@ std::vector<StageFigures> stage_figures(const Program& program) {
 }
 
 double cell_use(const Program& program) {
-  int64_t weights = 0;
+  double full = 0;
   int64_t tiles = 0;
   for (const Stage& stage : program.stages) {
     tiles += tiles_used(stage);
-    for (const Unit& unit : stage.units) weights += unit.weights_held();
+    for (const Unit& unit : stage.units) full += cell_share(unit, program.arch.tile);
   }
-  return static_cast<double>(weights) /
-         static_cast<double>(std::max<int64_t>(1, tiles) * program.arch.tile.rows * program.arch.tile.cols);
+  return full / static_cast<double>(std::max<int64_t>(1, tiles));
 }
 
 std::vector<std::string> assumed_costs(const Arch& arch) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "ir/decibels.hpp"
 #include "program/counters.hpp"
 
 namespace tilecast {
@@ -25,6 +26,7 @@ struct LayerFigures {
   int64_t copies = 1;
   int64_t overflows = 0;
   int64_t widest_sum_bits = 0;
+  AnalogCounts analog;
 };
 
 /// Without counters, the cycles are zero.
@@ -68,6 +70,15 @@ struct RunFacts {
     int64_t total = 0;
   };
 
+  /// What a run with analog error would have given without it.
+  struct Ideal {
+    std::vector<Output> outputs;
+    std::vector<Difference> differences;
+    std::optional<Accuracy> accuracy;
+    /// Items whose first output has the same greatest score.
+    Accuracy agreement;
+  };
+
   std::string model_name;
   int64_t frames = 0;
   std::vector<Output> outputs;
@@ -79,6 +90,8 @@ struct RunFacts {
   double seconds = 0;
   std::string kernel;
   std::string command;
+
+  std::optional<Ideal> ideal;
 };
 
 }  // namespace tilecast

@@ -79,18 +79,16 @@ std::string link_lines(const Program& program, const StageLinks& links) {
 
 std::string tile_group(const Program& program, const std::vector<const Unit*>& units, double activity) {
   std::set<int32_t> layers;
-  int64_t weights = 0;
+  double full = 0;
   for (const Unit* unit : units) {
     layers.insert(unit->key.layer.value);
-    weights += unit->weights_held();
+    full += cell_share(*unit, program.arch.tile);
   }
   const Position at = units.front()->position;
   std::string svg = fmt::format(
       "<g class='tile' data-at='{},{}' data-fill='{:.3g}' data-activity='{:.3g}' transform='translate({} "
       "{})'>",
-      at.x, at.y,
-      static_cast<double>(weights) / static_cast<double>(program.arch.tile.rows * program.arch.tile.cols),
-      activity, corner(at.x), corner(at.y));
+      at.x, at.y, full, activity, corner(at.x), corner(at.y));
   const double stripe = kTile / static_cast<double>(layers.size());
   std::vector<std::string> names;
   for (const int32_t layer : layers) {

@@ -13,7 +13,7 @@ Json pair_json(int64_t first, int64_t second) { return Json::array({first, secon
 Json quantization_json(const std::optional<Quantization>& quantization) {
   if (!quantization) return {};
   return {{"type", dtype_name(quantization->storage)},
-          {"bits", 8 * dtype_bytes(quantization->storage)},
+          {"bits", quantization->bits()},
           {"scales", quantization->scales},
           {"zero_points", quantization->zero_points}};
 }
@@ -56,6 +56,9 @@ Json step_json(const Step& step, Requant requant) {
                  [&](const Lookup& lookup) {
                    json = {{"step", "table"}, {"entries", lookup.entries}};
                  },
+                 [&](const Softmax& softmax) {
+                   json = {{"step", "softmax"}, {"exponentials", softmax.exponentials}};
+                 },
                  [&](const Pool& pool) {
                    const Window& window = pool.window;
                    json = {{"step", pool_kind_name(pool.kind)},
@@ -95,6 +98,8 @@ Json unit_json(const Program& program, const Stage& stage, const Unit& unit, int
     for (const RowRun& run : unit.matrix->runs)
       json["xbar_icfg"].push_back({run.tap, run.channels.begin, run.channels.end});
     tqc["padding"] = unit.matrix->padding;
+    tqc["weight_bits"] = unit.matrix->weight_codes.bits();
+    tqc["input_bits"] = unit.matrix->input_codes.bits();
     if (std::ranges::any_of(unit.matrix->zero_points, [](int32_t zero) { return zero != 0; }))
       tqc["weight_zero_points"] = unit.matrix->zero_points;
   }

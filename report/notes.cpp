@@ -45,12 +45,18 @@ std::vector<std::string> run_notes(const Program& program, const Measurements& m
     notes.emplace_back(
         "the gaps between frames had not settled when the measurement was cut short; the interval is their "
         "mean over its last half");
-  if (tile.mvm_cycles && tile.array != ArrayConfig())
+  if (tile.mvm_cycles && tile.array != ArrayConfig() && !tile.analog.is_on() && !has_narrow_weights(program))
     notes.push_back(
         fmt::format("tile.array changes only energy and area while tile.mvm_cycles is {}; set that to auto",
                     *tile.mvm_cycles));
   if (timing_only && tile.sum_bits < 32)
     notes.emplace_back("a run without values cannot tell whether sums overflow tile.sum_bits");
+  if (timing_only && tile.analog.is_on()) notes.emplace_back("a run without values has no analog error");
+  if (tile.analog.is_on() && tile.analog.adc_bits &&
+      program.arch.costs.items.at(static_cast<size_t>(Priced::kAdcPj)) ==
+          default_costs().items.at(static_cast<size_t>(Priced::kAdcPj)))
+    notes.emplace_back(
+        "tile.analog.adc_bits changes values, not costs; those of the ADC are still an 8-bit one's");
   add_overflow_note(notes, program, measured.run);
   if (const size_t count = assumed_costs(program.arch).size(); count > 0)
     notes.push_back(fmt::format(

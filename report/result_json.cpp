@@ -63,6 +63,35 @@ Json stages_json(const Program& program, const Measurements& measured) {
   return list;
 }
 
+Json decibels_json(double decibels) { return std::isfinite(decibels) ? Json(decibels) : Json(); }
+
+Json adc_json(const AnalogCounts& counts) {
+  return {{"conversions", counts.conversions},
+          {"clipped", counts.clipped},
+          {"peak", counts.peak},
+          {"snr_db", decibels_json(Difference{counts.signal, counts.error}.decibels())}};
+}
+
+Json analog_json(const Program& program, const Counters& counters, const RunFacts::Ideal& ideal) {
+  Json json = {{"outputs", Json::object()},
+               {"same_class", {{"right", ideal.agreement.right}, {"total", ideal.agreement.total}}}};
+  for (size_t i = 0; i < ideal.outputs.size(); ++i)
+    json["outputs"][ideal.outputs[i].name] = {{"ideal", ideal.outputs[i].path},
+                                              {"snr_db", decibels_json(ideal.differences[i].decibels())},
+                                              {"largest_error", ideal.differences[i].largest}};
+  if (ideal.accuracy)
+    json["ideal_accuracy"] = {{"right", ideal.accuracy->right}, {"total", ideal.accuracy->total}};
+  Json& crossbars = json["crossbars"] = Json::object();
+  auto counts = counters.units.begin();
+  for (const Stage& stage : program.stages) {
+    for (const Unit& unit : stage.units) {
+      if (unit.matrix) append(crossbars, unit.key.text(), adc_json(counts->analog));
+      ++counts;
+    }
+  }
+  return json;
+}
+
 Json layers_json(const Program& program, const Counters& counters, const Costs& costs) {
   Json list = Json::array();
   for (const LayerFigures& layer : layer_figures(program, counters)) {
@@ -77,6 +106,7 @@ Json layers_json(const Program& program, const Counters& counters, const Costs& 
                     {"starved_cycles", layer.starved_cycles},
                     {"blocked_cycles", layer.blocked_cycles},
                     {"energy_uj", costs.layer_uj[LayerId(std::ssize(list))]}});
+    if (layer.analog.conversions > 0) list.back()["analog"] = adc_json(layer.analog);
     if (layer.widest_sum_bits > 0)
       list.back().update({{"sum_overflows", layer.overflows}, {"widest_sum_bits", layer.widest_sum_bits}});
   }
@@ -117,6 +147,7 @@ Json result_document(const Program& program, const Measurements& measured, const
   json["stages"] = stages_json(program, measured);
   json["layers"] = layers_json(program, measured.run, costs);
   json["host_operators"] = host_operators_json(program.host);
+  if (facts.ideal) json["analog"] = analog_json(program, measured.run, *facts.ideal);
   return with_facts(std::move(json), facts);
 }
 

@@ -139,6 +139,11 @@ class UnitWriter {
     sink_(step_file("table"), hex_text(step.entries, 32, kTableSize));
     return {{"step", "table"}, {"tables", std::ssize(step.entries) / kTableSize}};
   }
+  Json write_step(const Softmax& step) const {
+    sink_(step_file("exponentials"), hex_text(step.exponentials, 32));
+    return {{"step", "softmax"}};
+  }
+
   static Json write_step(const Pool& step) {
     return {{"step", pool_kind_name(step.kind)},
             {"window", window_json(step.window)},
@@ -170,10 +175,11 @@ Json write_routes(const Program& program, size_t index, const FileSink& sink) {
                      {"tensor", flow.tensor},
                      {"source", flow.source ? stage.units[*flow.source].key.text() : "host"},
                      {"channels", range_json(flow.channels)},
-                     {"bits", flow.is_packed() ? flow.sum_bits : 8 * element_bytes(flow.element)},
+                     {"bits", flow.bits()},
                      {"frame_pixels", flow.frame_pixels},
                      {"pixels", pixels_json(flow.pixels)},
                      {"queue_pixels", flow.queue_pixels}});
+    if (flow.element == Element::kInt8) flows.back()["lowest_code"] = flow.codes.low;
   }
   for (const auto& [at, words] : tables)
     sink(fmt::format("routers/stage{}/{}_{}.hex", index, at.x, at.y), hex_text(words, 32));

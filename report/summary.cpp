@@ -122,17 +122,47 @@ std::string duration(Cycle cycles, double clock_mhz) {
   return us < 1000 ? fmt::format("{:.2f} us", us) : fmt::format("{:.2f} ms", us / 1000);
 }
 
+std::string accuracy_text(RunFacts::Accuracy accuracy) {
+  return fmt::format("{} of {} right ({:.4g}%)", accuracy.right, accuracy.total,
+                     100 * static_cast<double>(accuracy.right) / static_cast<double>(accuracy.total));
+}
+
+std::string analog_table(const Program& program, const Counters& counters) {
+  Table table({"analog error of", ">conversions", ">clipped", ">peak current", ">SNR of sums"});
+  bool any = false;
+  for (const LayerFigures& layer : layer_figures(program, counters)) {
+    const AnalogCounts& counts = layer.analog;
+    if (counts.conversions == 0) continue;
+    table.add({layer.name, with_si_prefix(static_cast<double>(counts.conversions)),
+               fmt::format("{:.3g}%", 100 * static_cast<double>(counts.clipped) /
+                                          static_cast<double>(counts.conversions)),
+               percent(counts.peak), decibels_text(Difference{counts.signal, counts.error}.decibels())});
+    any = true;
+  }
+  return any ? table.text() + "\n" : "";
+}
+
+std::string ideal_lines(const RunFacts::Ideal& ideal) {
+  std::string text;
+  for (size_t i = 0; i < ideal.outputs.size(); ++i)
+    text += line("analog", fmt::format("'{}' against {}: SNR {}, largest error {:.3g}", ideal.outputs[i].name,
+                                       ideal.outputs[i].path, decibels_text(ideal.differences[i].decibels()),
+                                       ideal.differences[i].largest));
+  return text + line("analog",
+                     fmt::format("{} of {} items keep their top class{}", ideal.agreement.right,
+                                 ideal.agreement.total,
+                                 ideal.accuracy ? "; without error, " + accuracy_text(*ideal.accuracy) : ""));
+}
+
 std::string value_lines(const RunFacts& facts) {
   std::string text;
   for (const RunFacts::Output& output : facts.outputs)
     text += line("output", fmt::format("'{}' in {}", output.name, output.path));
-  if (facts.verified) text += line("verified", "every output equals that of infer, bit for bit");
-  if (const auto accuracy = facts.accuracy) {
-    text += line("accuracy", fmt::format("{} of {} right ({})", accuracy->right, accuracy->total,
-                                         percent(static_cast<double>(accuracy->right) /
-                                                 static_cast<double>(accuracy->total))));
-  }
-  return text + notes_text(facts.notes);
+  if (facts.verified)
+    text += line("verified", fmt::format("{}every output equals that of infer, bit for bit",
+                                         facts.ideal ? "without analog error, " : ""));
+  if (facts.accuracy) text += line("accuracy", accuracy_text(*facts.accuracy));
+  return text + (facts.ideal ? ideal_lines(*facts.ideal) : "") + notes_text(facts.notes);
 }
 
 }  // namespace
@@ -144,8 +174,8 @@ std::string mapping_summary(const Program& program, const std::vector<std::strin
 
 std::string run_summary(const Program& program, const Measurements& measured, const RunFacts& facts) {
   const Costs costs = costs_of(program, measured);
-  std::string text = layer_table(program, measured.run, costs) + host_table(program.host) +
-                     stage_table(program, measured.stages) + chip_lines(program);
+  std::string text = layer_table(program, measured.run, costs) + analog_table(program, measured.run) +
+                     host_table(program.host) + stage_table(program, measured.stages) + chip_lines(program);
   if (program.stages.empty()) return text + value_lines(facts);
   const double mhz = program.arch.clock_mhz;
   const SteadyState& steady = measured.steady;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include "ir/text.hpp"
 
 namespace tilecast {
@@ -60,5 +61,9 @@ std::string notes_text(const std::vector<std::string>& notes) {
 }
 
 std::string percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
+
+std::string decibels_text(double decibels) {
+  return decibels == HUGE_VAL ? "exact" : fmt::format("{:.1f} dB", decibels);
+}
 
 }  // namespace tilecast

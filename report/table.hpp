@@ -22,6 +22,8 @@ class Table {
 
 /// "note: ..." on a line for each.
 std::string notes_text(const std::vector<std::string>& notes);
+/// "31.4 dB", or "exact".
+std::string decibels_text(double decibels);
 /// 0.314 as "31%".
 std::string percent(double share);
 

@@ -91,9 +91,14 @@ void add_batch(Counters& total, const Counters& batch) {
   for (const UnitId id : batch.units.ids()) {
     UnitCounters& a = total.units[id];
     const UnitCounters& b = batch.units[id];
-    a = {a.busy_cycles + b.busy_cycles, a.blocked_cycles + b.blocked_cycles,
-         a.windows + b.windows,         a.passes + b.passes,
-         a.overflows + b.overflows,     std::max(a.widest_sum_bits, b.widest_sum_bits)};
+    a = {a.busy_cycles + b.busy_cycles,
+         a.blocked_cycles + b.blocked_cycles,
+         a.windows + b.windows,
+         a.passes + b.passes,
+         a.overflows + b.overflows,
+         std::max(a.widest_sum_bits, b.widest_sum_bits),
+         {},
+         a.analog + b.analog};
   }
   for (const FlowId id : batch.flows.ids())
     total.flows[id] = {total.flows[id].bytes + batch.flows[id].bytes,
@@ -136,7 +141,8 @@ class StagedRun {
                                                     index,
                                                     is_plain,
                                                     observer,
-                                                    {begin, begin + reload}});
+                                                    {begin, begin + reload},
+                                                    frames.begin});
       batch.runs.push_back(counters);
       batch.stages.push_back({reload, counters.cycles, find_bottleneck(program_, stage, counters)});
       batch.counters.cycles += reload + counters.cycles;

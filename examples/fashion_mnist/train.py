@@ -1,34 +1,23 @@
 #!/usr/bin/env python3
 """Trains and quantizes the built-in example, and picks its test images.
 
-    train.py [--data DIR] [--out DIR] [--epochs N]
+    train.py [--data DIR] [--out DIR] [--epochs N] [--tilecast FILE]
 
-Needs torch, onnx, onnxruntime and Debian's dataset-fashion-mnist.
+Needs torch, onnx and Debian's dataset-fashion-mnist.
 """
 
 import argparse
-import gzip
+import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
-import onnxruntime as ort
 import torch
-from onnxruntime import quantization
+from dataset import CALIBRATION_IMAGES, DEBIAN_FOLDER, SIDE, read_split
 from torch import nn
 
 BATCH = 128
-CALIBRATION_IMAGES = 512
 KEPT_IMAGES = 48
-SIDE = 28
-
-
-def read_split(folder: Path, split: str) -> tuple[np.ndarray, np.ndarray]:
-    """Images as N x 1 x 28 x 28 bytes, and their labels. The offsets skip the IDX headers."""
-    pixels = gzip.decompress((folder / f"{split}-images-idx3-ubyte.gz").read_bytes())
-    labels = gzip.decompress((folder / f"{split}-labels-idx1-ubyte.gz").read_bytes())
-    images = np.frombuffer(pixels, np.uint8, offset=16).reshape(-1, 1, SIDE, SIDE)
-    return images, np.frombuffer(labels, np.uint8, offset=8).astype(np.int64)
 
 
 def conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
@@ -88,45 +77,33 @@ def train(images: np.ndarray, labels: np.ndarray, epochs: int) -> Network:
     return network
 
 
-class Calibration(quantization.CalibrationDataReader):
-    def __init__(self, images: np.ndarray) -> None:
-        self._feeds = ({"image": image[None].astype(np.float32)} for image in images)
-
-    def get_next(self) -> dict[str, np.ndarray] | None:
-        return next(self._feeds, None)
-
-
-def accuracy(model: Path, images: np.ndarray, labels: np.ndarray) -> float:
-    session = ort.InferenceSession(str(model))
-    scores = [session.run(None, {"image": image[None].astype(np.float32)})[0] for image in images]
-    return float(np.mean(np.concatenate(scores).argmax(1) == labels))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("/usr/share/datasets/fashion-mnist"))
+    parser.add_argument("--data", type=Path, default=DEBIAN_FOLDER)
     parser.add_argument("--out", type=Path, default=Path(__file__).parent)
     parser.add_argument("--epochs", type=int, default=8)
+    parser.add_argument("--tilecast", default="build/tilecast")
     options = parser.parse_args()
 
     images, labels = read_split(options.data, "train")
     test_images, test_labels = read_split(options.data, "t10k")
     network = train(images, labels, options.epochs)
     quantized = options.out / "model.qdq.onnx"
+    exported = options.out / "model.onnx"
+    torch.onnx.export(
+        network,
+        (torch.zeros(1, 1, SIDE, SIDE),),
+        str(exported),
+        dynamo=False,
+        opset_version=17,
+        input_names=["image"],
+        output_names=["scores"],
+    )
     with tempfile.TemporaryDirectory() as scratch:
-        exported = Path(scratch) / "model.onnx"
-        torch.onnx.export(
-            network,
-            (torch.zeros(1, 1, SIDE, SIDE),),
-            str(exported),
-            dynamo=False,
-            opset_version=17,
-            input_names=["image"],
-            output_names=["scores"],
-        )
-        quantization.quantize_static(exported, quantized, Calibration(images[:CALIBRATION_IMAGES]), per_channel=True)
-        print(f"float: {accuracy(exported, test_images, test_labels):.2%} of the test set")
-    print(f"int8: {accuracy(quantized, test_images, test_labels):.2%} of the test set")
+        frames, config = Path(scratch, "frames.npy"), Path(scratch, "config.yaml")
+        np.save(frames, images[:CALIBRATION_IMAGES])
+        words = [options.tilecast, "quantize", exported, "--calib", frames, "--config", config, "-o", quantized]
+        subprocess.run(words, check=True)
     np.save(options.out / "images.npy", test_images[:KEPT_IMAGES])
     np.save(options.out / "labels.npy", test_labels[:KEPT_IMAGES])
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ir/text.hpp"
+#include "mapper/graph_shaper/lanes.hpp"
 #include "mapper/graph_shaper/passes.hpp"
 #include "ops/operator.hpp"
 
@@ -69,7 +70,10 @@ void assume_int8(Graph& graph) {
     if (is_float(value.type.dtype) && !value.constant) value.quantization = Quantization();
   }
   for (Node& node : graph.nodes) {
-    if (!std::holds_alternative<form::Product>(bind_operator(graph, node).form)) continue;
+    const TileForm form = bind_operator(graph, node).form;
+    if (const auto output = node.outputs[0]; output && std::holds_alternative<form::Softmax>(form))
+      graph.values[*output].quantization = softmax_grid();
+    if (!std::holds_alternative<form::Product>(form)) continue;
     // A copy, since another node may read the same constant as it is.
     Value weights = NodeView(graph, node).value(1);
     if (weights.is_plain_8_bit()) continue;

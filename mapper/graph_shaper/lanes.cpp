@@ -24,7 +24,7 @@ void require_finite(double number) {
 Grid Grid::of(const Quantization& quantization) {
   return {quantization.scales[0],
           quantization.zero_points[0] - (quantization.storage == DType::kUint8 ? 128 : 0),
-          is_8_bit(quantization.storage) ? Element::kInt8 : Element::kInt32};
+          is_8_bit(quantization.storage) ? Element::kInt8 : Element::kInt32, quantization.codes_on_tiles()};
 }
 
 double Grid::reach() const { return element == Element::kInt8 ? 255 : kFine; }
@@ -204,10 +204,25 @@ void Lanes::look_up(const Tensor& reals, const std::optional<Quantization>& outp
   steps_.emplace_back(std::move(step));
 }
 
+void Lanes::softmax(const Quantization& output) {
+  const Grid grid = Grid::of(output);
+  const Grid wanted = Grid::of(softmax_grid());
+  if (!output.is_plain_8_bit() || grid.scale != wanted.scale || grid.zero != wanted.zero || output.narrow)
+    throw Unfit{kSoftmaxScale};
+  if (!codes_) throw Unfit{"its input is not quantized to 8 bits with one scale"};
+  Softmax step;
+  for (int below = 0; below < kTableSize; ++below)
+    step.exponentials.push_back(
+        static_cast<int32_t>(std::lrint(std::exp(-below * codes_->scale) * kLaneLimit)));
+  steps_.emplace_back(std::move(step));
+  hold(grid.scale, grid.zero, grid.reach());
+  codes_ = grid;
+}
+
 void Lanes::round(const Quantization& quantization) {
   const Grid grid = Grid::of(quantization);
-  if (!codes_ || codes_->scale != grid.scale || codes_->zero != grid.zero)
-    rescale(grid.scale, grid.zero, -128, 127);
+  if (!codes_ || codes_->scale != grid.scale || codes_->zero != grid.zero || codes_->codes != grid.codes)
+    rescale(grid.scale, grid.zero, grid.codes.low, grid.codes.high);
   hold(grid.scale, grid.zero, grid.reach());
   codes_ = grid;
 }

@@ -43,6 +43,8 @@ std::pair<Matrix, Lanes> lower_product(const form::Product& product, const Value
   matrix.group_outputs = matrix.weights.shape()[1];
   matrix.columns = {0, product.groups * matrix.group_outputs};
   matrix.padding = grid.zero;
+  matrix.weight_codes = quantization.codes_on_tiles();
+  matrix.input_codes = grid.codes;
   std::vector<double> scales;
   for (int64_t column = 0; column < matrix.columns.end; ++column) {
     const size_t index = column % quantization.scales.size();
@@ -91,6 +93,10 @@ int64_t lower_step(Lanes& lanes, const TileForm& form, const Value& input, int64
                    if (table.axis.value_or(axis) != axis)
                      throw Unfit{"its constant changes from pixel to pixel"};
                    lanes.look_up(table.reals, output.is_plain_8_bit() ? output.quantization : std::nullopt);
+                 },
+                 [&](const form::Softmax& softmax) {
+                   if (softmax.axis != axis) throw Unfit{"it does not run along the channels of its input"};
+                   lanes.softmax(output.quantization.value_or(Quantization()));
                  },
                  [](const auto& /*round*/) {},
              },

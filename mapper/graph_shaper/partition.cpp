@@ -131,6 +131,12 @@ class Partitioner {
       return std::tuple(graph_.values[id].type.shape == op.outputs[0].shape,
                         !graph_.values[id].is_plain_8_bit(), places_[id].depth);
     });
+    if (std::holds_alternative<form::Softmax>(op.form)) {
+      // It needs all channels in one unit, so it has a layer to itself, which is never cut.
+      start_without_weights(op, inputs);
+      close(output());
+      return true;
+    }
     for (const ValueId main : inputs) {
       if (try_to_join(op, main)) return true;
     }
@@ -230,6 +236,7 @@ class Partitioner {
 
   std::vector<int64_t> axes_to_try(const Operator& op, ValueId main) {
     if (const auto* pooling = std::get_if<form::Pooling>(&op.form)) return {pooling->input_axis};
+    if (const auto* softmax = std::get_if<form::Softmax>(&op.form)) return {softmax->axis};
     const int64_t last = graph_.values[main].type.rank() - 1;
     if (last < 0) throw Unfit{"its input is a scalar"};
     close(main);
@@ -314,7 +321,8 @@ class Partitioner {
     require_few_pixels(value, axis);
     const int64_t channels = value.type.shape[axis];
     return {value.name, value.type.count() / channels, channels,
-            value.is_plain_8_bit() ? Element::kInt8 : Element::kInt32};
+            value.is_plain_8_bit() ? Element::kInt8 : Element::kInt32,
+            value.quantization.value_or(Quantization()).codes_on_tiles()};
   }
 
   Read plan_read(ValueId id, int64_t axis) {

@@ -38,6 +38,11 @@ std::optional<int64_t> counting_axis(const Tensor& channels, size_t count) {
   return std::nullopt;
 }
 
+/// Padding is the zero point, so that must be one of the codes.
+bool holds_zero_points(CodeRange range, const Quantization& quantization) {
+  return std::ranges::all_of(quantization.zero_points, [&](int32_t zero) { return range.has(zero); });
+}
+
 class Parser {
  public:
   explicit Parser(Graph written) : graph_(std::move(written)) {}
@@ -105,6 +110,7 @@ class Parser {
   bool absorb(const Node& node, const Operator& op, ValueId input, ValueId output) {
     if ((node.type == "Identity" || node.type == "Dropout") && op.outputs.size() == 1)
       return aliases_.emplace(output, input).second;
+    if (node.type == "Clip") return narrow(node, op, input, output);
     const bool rounds = node.type == "QuantizeLinear" && !graph_.values[input].constant &&
                         is_float(graph_.values[input].type.dtype);
     if (!rounds && node.type != "DequantizeLinear") return false;
@@ -113,6 +119,27 @@ class Parser {
     if (!quantization) return false;
     rounds ? add_rounding(node.name, input, output, *quantization)
            : add_meaning(node.name, input, output, *quantization);
+    return true;
+  }
+
+  /// A Clip of 8-bit codes is how ONNX says that they have fewer bits.
+  bool narrow(const Node& node, const Operator& op, ValueId input, ValueId output) {
+    const auto* limits = std::get_if<form::Clamp>(&op.form);
+    if (limits == nullptr || !is_8_bit(op.outputs[0].dtype)) return false;
+    const auto twin = twins_.find(input);
+    std::optional<Quantization> grid =
+        twin == twins_.end() ? std::nullopt : graph_.values[twin->second].quantization;
+    const CodeRange all = grid.value_or(Quantization{op.outputs[0].dtype}).codes();
+    const auto within = [&](double limit) {
+      return static_cast<int32_t>(std::clamp<double>(limit, all.low, all.high));
+    };
+    const CodeRange range{within(limits->low), within(limits->high)};
+    if (range.low >= range.high || range == all) return false;
+    clipped_[output] = range;
+    if (!grid || !holds_zero_points(range, *grid)) return false;
+    grid->narrow = range;
+    add_rounding(node.name, unrounded_.contains(twin->second) ? unrounded_.at(twin->second) : twin->second,
+                 output, *grid);
     return true;
   }
 
@@ -126,6 +153,7 @@ class Parser {
       twin = earlier.insert(
           twin, graph_.values.add({graph_.values[real].name, graph_.values[real].type, quantization}));
       graph_.nodes.push_back({name, builtin::kRound, "QuantizeLinear", {real}, {*twin}});
+      unrounded_[*twin] = real;
     }
     add_codes(name, *twin, codes);
   }
@@ -135,12 +163,15 @@ class Parser {
     graph_.nodes.push_back({name + "/codes", builtin::kReinterpret, "", {twin}, {codes}});
   }
 
-  void add_meaning(const std::string& name, ValueId codes, ValueId real, const Quantization& quantization) {
+  void add_meaning(const std::string& name, ValueId codes, ValueId real, Quantization quantization) {
+    const ValueId source = twins_.contains(codes) ? twins_.at(codes) : codes;
+    std::optional<CodeRange> range = graph_.values[source].quantization.value_or(Quantization()).narrow;
+    if (!range && clipped_.contains(codes)) range = clipped_.at(codes);
+    if (range && holds_zero_points(*range, quantization)) quantization.narrow = range;
     Value& value = graph_.values[real];
     value.quantization = quantization;
     value.constant = graph_.values[codes].constant;
     if (value.constant) return;
-    const ValueId source = twins_.contains(codes) ? twins_.at(codes) : codes;
     if (graph_.values[source].quantization == quantization && graph_.values[source].type == value.type) {
       aliases_[real] = source;
     } else {
@@ -219,6 +250,10 @@ class Parser {
   std::map<ValueId, ValueId> twins_;
   /// For a real value: itself, and then each rounding of it.
   std::map<ValueId, std::vector<ValueId>> roundings_;
+  /// The reverse of that.
+  std::map<ValueId, ValueId> unrounded_;
+  /// For 8-bit integers that a Clip made, its limits.
+  std::map<ValueId, CodeRange> clipped_;
   int64_t folded_bytes_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #include "mapper/tile_mapper/outline.hpp"
 
+#include "arch/crossbar.hpp"
 #include "ir/error.hpp"
 #include "ir/text.hpp"
 
@@ -44,19 +45,24 @@ class Outliner {
     return operand;
   }
 
+  int64_t most_columns(const Layer& layer, const BufferHint& hint) const {
+    if (has_softmax(layer.steps)) return operand_channels(layer.input);
+    return hint.most_columns.value_or(
+        weights_across(outline_.arch.tile, layer.matrix ? layer.matrix->weight_codes.bits() : 8));
+  }
+
   void add(const Layer& layer) {
     const LayerId id(std::ssize(outline_.layers));
     const BufferHint& hint = hints_[id];
     const Operand input = read(layer.input, id);
     const bool same_pixels =
         outline_.streams[input.front().stream].stream.pixels == layer.window.output_pixels();
-    CutLayer cut{
-        &layer,
-        input,
-        {},
-        own(layer.output),
-        Strips(layer.window, same_pixels ? widths_[input.front().stream] : 1),
-        cut_into_clusters(layer, outline_.arch, hint.most_columns.value_or(outline_.arch.tile.cols))};
+    CutLayer cut{&layer,
+                 input,
+                 {},
+                 own(layer.output),
+                 Strips(layer.window, same_pixels ? widths_[input.front().stream] : 1),
+                 cut_into_clusters(layer, outline_.arch, most_columns(layer, hint))};
     cut.buffer_bytes = hint.bytes;
     for (const Operand& side : layer.sides) cut.sides.push_back(read(side, id));
     for (const Cluster& cluster : cut.clusters) pieces_ += std::ssize(cluster.pieces);
@@ -78,6 +84,12 @@ class Outliner {
           cut.first_pool == 0 ? Element::kInt32 : element_after(layer.steps[cut.first_pool - 1]);
       cut.unpooled = outline_.streams.add(
           {{cut.name(), layer.window.output_pixels(), cut.clusters.back().columns.end, element}});
+      // Lanes that were rounded before the pool are as narrow as its result.
+      const auto* last =
+          cut.first_pool == 0 ? nullptr : std::get_if<Rescale>(&layer.steps[cut.first_pool - 1]);
+      const CodeRange codes = outline_.streams[cut.output].stream.codes;
+      if (last != nullptr && codes.has(last->low) && codes.has(last->high))
+        outline_.streams[cut.unpooled].stream.codes = codes;
     }
     outline_.layers.push_back(std::move(cut));
   }

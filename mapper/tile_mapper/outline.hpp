@@ -35,6 +35,7 @@ struct CutLayer {
   std::optional<int64_t> pinned_replicas;
   int64_t buffer_bytes = 0;
 
+  int64_t weight_bits() const { return layer->matrix ? layer->matrix->weight_codes.bits() : 8; }
   bool has_pool() const { return first_pool < layer->steps.size(); }
   bool can_replicate() const { return layer->matrix || !has_pool(); }
   const std::string& name() const { return layer->operators.front().name; }

@@ -1,6 +1,7 @@
 // Best fit, in the model's order, with guillotine cuts (Jylänki, "A Thousand Ways to Pack the Bin", 2010).
 #include "mapper/tile_mapper/pack.hpp"
 
+#include "arch/crossbar.hpp"
 #include "ir/error.hpp"
 
 namespace tilecast {
@@ -22,10 +23,6 @@ struct OpenTile {
   Load load;
   int64_t buffer_bytes = 0;
 };
-
-Rectangle weights_of(const Sketch& unit) {
-  return {{}, unit.rows == 0 ? 0 : unit.channels.size() * unit.copies, unit.rows * unit.copies};
-}
 
 class Packer {
  public:
@@ -52,6 +49,12 @@ class Packer {
     /// The cells that the rectangle has to spare.
     int64_t waste = 0;
   };
+
+  Rectangle weights_of(const Sketch& unit) const {
+    return {{},
+            columns_taken(arch_.tile.array, unit.channels.size() * unit.copies, unit.weight_bits),
+            unit.rows * unit.copies};
+  }
 
   Spot open_tile(std::optional<Position> pin) {
     tiles_.push_back({{{{}, arch_.tile.cols, arch_.tile.rows}}});

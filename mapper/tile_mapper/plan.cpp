@@ -77,8 +77,7 @@ class Planner {
   double host_pace() const {
     if (portions_.empty()) return 1;
     const auto bytes_of = [&](StreamId id, int64_t channels) {
-      const Stream& stream = outline_.streams[id].stream;
-      return stream.pixels * channels * element_bytes(stream.element);
+      return outline_.streams[id].stream.bytes_of(channels);
     };
     std::map<StreamId, int64_t> fetched;
     std::set<StreamId> made;

@@ -33,6 +33,7 @@ class Sketcher {
                                     cluster_.columns,
                                     piece.rows(),
                                     spread.copies});
+      unit.weight_bits = cut_.weight_bits();
       add_input(unit, piece, spread, share);
       add_sums(unit, index == portion_.pieces.begin, share);
       if (index > 0) {
@@ -76,9 +77,7 @@ class Sketcher {
 
  private:
   double link_cycles(StreamId id, Range channels) const {
-    const Stream& stream = outline_.streams[id].stream;
-    return real(stream.pixels * channels.size() * element_bytes(stream.element)) *
-           arch_.noc.byte_cycles(true);
+    return real(outline_.streams[id].stream.bytes_of(channels.size())) * arch_.noc.byte_cycles(true);
   }
 
   void add_input(Sketch& unit, const Piece& piece, const Spread& spread, double share) const {
@@ -87,7 +86,8 @@ class Sketcher {
     unit.load.in = input_share * link_cycles(cut_.input.front().stream, piece.channels);
     if (!layer_.matrix) return;
     const ReadShape shape{unit.rows, unit.channels.size(),
-                          std::min(layer_.matrix->group_outputs, unit.channels.size())};
+                          std::min(layer_.matrix->group_outputs, unit.channels.size()), unit.weight_bits,
+                          layer_.matrix->input_codes.bits()};
     unit.load.crossbar = share * real(window.output_pixels()) * real(read_cycles(arch_, shape, unit.copies)) /
                          real(unit.copies);
     const int64_t lines = (window.y.kernel - 1) * window.y.dilation;
@@ -113,6 +113,7 @@ class Sketcher {
     for (const Step& step : steps) {
       if (const auto* pool = std::get_if<Pool>(&step))
         passes += pooled_share * real(pool->window.output_pixels());
+      if (std::holds_alternative<Softmax>(step)) passes *= Softmax::kPasses;
       if (const SideRead* read = side_read(step))
         unit.load.in += share * link_cycles(cut_.sides[read->side].front().stream, unit.channels);
     }

@@ -53,6 +53,7 @@ struct Sketch {
   int64_t buffer_bytes = 0;
   /// The windows of its pool.
   PixelSet pooled;
+  int64_t weight_bits = 8;
 };
 
 /// The units of its widest replica, in the order of their pieces.

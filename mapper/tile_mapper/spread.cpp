@@ -1,4 +1,5 @@
 #include "mapper/tile_mapper/spread.hpp"
+#include "arch/crossbar.hpp"
 
 namespace tilecast {
 namespace {
@@ -36,7 +37,9 @@ int64_t most_copies(const Outline& outline, const Portion& portion) {
   for (int64_t piece = portion.pieces.begin; piece < portion.pieces.end; ++piece)
     rows = std::max(rows, cluster.pieces[piece].rows());
   return rows == 0 ? 1
-                   : std::min(outline.arch.tile.rows / rows, outline.arch.tile.cols / cluster.columns.size());
+                   : std::min(outline.arch.tile.rows / rows,
+                              weights_across(outline.arch.tile, outline.layers[portion.layer].weight_bits()) /
+                                  cluster.columns.size());
 }
 
 /// By channels if that is enough, since strips need margins. It cannot take a unit below one pass for each

@@ -83,8 +83,7 @@ class StageCutter {
       const CutLayer& cut = outline_.layers[all_[index].layer];
       const StreamUse& use = outline_.streams[cut.output];
       if (!use.last_reader) continue;
-      const int64_t bytes = use.stream.pixels * cut.clusters[all_[index].cluster].columns.size() *
-                            element_bytes(use.stream.element);
+      const int64_t bytes = use.stream.bytes_of(cut.clusters[all_[index].cluster].columns.size());
       changes[index + 1] += bytes;
       changes[std::ranges::upper_bound(all_, *use.last_reader, {}, &Portion::layer) - all_.begin()] -= bytes;
     }
@@ -107,7 +106,8 @@ double batch_cycles(const Outline& outline, const std::vector<Portions>& stages,
     int64_t bytes = 0;
     for (const Sketch& unit : plan.units) {
       const std::optional<Matrix>& matrix = outline.layers[unit.key.layer].layer->matrix;
-      if (matrix) bytes += unit.rows * std::min(unit.channels.size(), matrix->group_outputs);
+      if (matrix)
+        bytes += unit.rows * std::min(unit.channels.size(), matrix->group_outputs) * unit.weight_bits / 8;
     }
     cycles += std::max(static_cast<double>(bytes) * arch.host_byte_cycles(),
                        static_cast<double>(arch.tile.rows * arch.tile.write_cycles)) +

@@ -100,9 +100,10 @@ FlowId Wiring::flow_for(FlowKind kind, StreamId stream, const Maker& maker, Rang
     stage_.inputs.push_back({wired.tensor, {}});
   }
   const Stream& whole = wired.tensor.stream;
-  return entry->second =
-             stage_.flows.add({kind, whole.name, maker.unit, maker.unit ? 0 : wired.host_input.value_or(0),
-                               channels, whole.element, whole.pixels, pixels});
+  Flow flow{kind,     whole.name,    maker.unit,   maker.unit ? 0 : wired.host_input.value_or(0),
+            channels, whole.element, whole.pixels, pixels};
+  flow.codes = whole.codes;
+  return entry->second = stage_.flows.add(std::move(flow));
 }
 
 }  // namespace tilecast

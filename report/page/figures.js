@@ -38,8 +38,15 @@
     if (!result) byId("bottleneck").append("This mapping has not been simulated. `tilecast sim` on its folder adds speed, energy and high-water marks.");
     showBounds([["Crossbars alone", data.crossbar_bound_cycles]]);
   }
+  if (result?.analog) {
+    const { outputs, crossbars, same_class: same } = result.analog;
+    const ratios = Object.entries(outputs).map(([name, { snr_db: db }]) => `${name}: ${db === null ? "exact" : `${figure(db)} dB`}`);
+    const total = (field) => Object.values(crossbars).reduce((sum, counts) => sum + counts[field], 0);
+    byId("warnings").append(html("p", { class: "warning", id: "analog" }, `Analog error is on. Signal to noise of ${ratios.join(", ")}. ` +
+      `${figure(same.right)} of ${figure(same.total)} items keep their top class, and ${figure(total("clipped"))} of ${figure(total("conversions"))} conversions clipped.`));
+  }
   for (const note of data.notes) {
-    const isGrave = /^(OVERFLOW|the model runs in \d+ stages)/.test(note);
+    const isGrave = /^(OVERFLOW|NOT LOADED|the model runs in \d+ stages)/.test(note);
     const text = note[0].toUpperCase() + note.slice(1) + ".";
     isGrave ? byId("warnings").append(html("p", { class: "warning" }, text)) : byId("notes").append(html("li", {}, text));
   }

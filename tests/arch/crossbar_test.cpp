@@ -38,5 +38,15 @@ TEST(Crossbar, CountsOnlyTheCellsAndColumnsInUse) {
   EXPECT_EQ(read_events(pairs, {360, 40, 1}).conversions, 40 * 2);
 }
 
+TEST(Crossbar, NarrowerCodesTakeFewerCellsAndSteps) {
+  // 3-bit weights are 2 cells, not 4; 5-bit inputs are 5 steps, not 8.
+  EXPECT_EQ(cycles({1280, 256, 256, 3, 8}), 400);
+  EXPECT_EQ(cycles({1280, 256, 256, 8, 5}), 500);
+  EXPECT_EQ(read_cycles(chip(), {1, 1, 1, 3, 5}), 20);
+  EXPECT_EQ(weights_across(TileConfig(), 3), 512);
+  EXPECT_EQ(weights_across(TileConfig(), 6), 341);
+  EXPECT_EQ(columns_taken(ArrayConfig(), 341, 6), 256);
+}
+
 }  // namespace
 }  // namespace tilecast::test

@@ -33,8 +33,8 @@ class Commands : public testing::Test {
 
 TEST_F(Commands, RunTheExampleOnEachBuiltInChip) {
   for (const std::string chip : {"baseline", "small", "large"}) {
-    // onnxruntime gets the same 44 right.
-    EXPECT_THAT(call("a", {"run", "--verify", "--arch", chip}), HasSubstr("44 of 48 right"));
+    // onnxruntime gets the same 45 right.
+    EXPECT_THAT(call("a", {"run", "--verify", "--arch", chip}), HasSubstr("45 of 48 right"));
     EXPECT_GE(json("a/result.json")["tiles_used"], 9);
   }
   std::set<std::string> kinds;

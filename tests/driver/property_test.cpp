@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <set>
 
+#include "arch/crossbar.hpp"
 #include "mapper/noc_mapper/buffers.hpp"
 #include "program/program_file.hpp"
 #include "tests/support/net.hpp"
@@ -27,8 +28,12 @@ class RandomGraph {
 
   ValueId rounded(ValueId x, float scale = 1) {
     const bool is_signed = random_.below(2) == 0;
-    return net_.round(x, scale * static_cast<float>(0.7 + random_.unit()), is_signed ? -4 : 131,
-                      is_signed ? DType::kInt8 : DType::kUint8);
+    const int zero = is_signed ? -4 : 131;
+    const CodeRange narrow{zero - static_cast<int32_t>(random_.below(20)),
+                           zero + static_cast<int32_t>(random_.between(1, 40))};
+    return net_.round(x, scale * static_cast<float>(0.7 + random_.unit()), zero,
+                      is_signed ? DType::kInt8 : DType::kUint8,
+                      random_.below(3) == 0 ? std::optional(narrow) : std::nullopt);
   }
 
   /// Another value with the same pixels.
@@ -44,7 +49,7 @@ class RandomGraph {
     const Attributes pool = {{"kernel_shape", ints_attribute({3, 2})},
                              {"strides", ints_attribute({random_.between(1, 3), 1})},
                              {"auto_pad", "SAME_LOWER"}};
-    switch (random_.below(13)) {
+    switch (random_.below(15)) {
       case 0: return net_.conv(x, shape[1] * random_.between(1, 2), 3, 1, shape[1]);
       case 1: return rounded(net_.op("MaxPool", {x}, pool));
       case 2: return rounded(net_.op("AveragePool", {net_.op("LeakyRelu", {x})}, pool));
@@ -65,6 +70,13 @@ class RandomGraph {
       case 10:
         return net_.op("Pad", {x, net_.ints({0, 0, 1, 0, 0, 0, 0, 1})},
                        {{"mode", random_.below(2) == 0 ? "edge" : "constant"}});
+      case 11: return net_.round(net_.op("Softmax", {x}, {{"axis", int_attribute(1)}}), 0x1p-8F, -128);
+      case 12: {
+        const int32_t top = CodeRange::of(random_.between(2, 7), true).high;
+        return rounded(
+            net_.op("Conv", {x, net_.weights({random_.between(1, 30), shape[1], 1, 1}, {},
+                                             0.5F / static_cast<float>(top), 0, CodeRange{-top, top})}));
+      }
       default: return net_.conv(x, random_.between(1, 12), random_.between(1, 4), random_.between(1, 3));
     }
   }
@@ -90,6 +102,10 @@ Arch random_chip(Random& random) {
   arch.mapping.batch = random.between(1, 4);
   arch.noc.merge_network = static_cast<MergeNetwork>(random.below(2));
   arch.tile.sum_bits = random.between(24, 32);
+  arch.tile.array = {
+      random.between(1, 8), random.below(2) == 0, random.between(1, 8), random.between(4, 40), 128,
+      random.between(3, 40)};
+  arch.tile.analog.enabled = random.below(3) == 0;
   if (random.below(3) == 0) arch.tile.mvm_cycles.reset();
   if (random.below(3) == 0) arch.tile.buffer_kib = random.between(3, 6);
   if (random.below(3) > 0) arch.mesh = {random.between(1, 9), random.between(2, 9)};
@@ -105,9 +121,10 @@ bool weights_lie_apart(const Stage& stage, const Arch& arch) {
   for (const Unit& unit : stage.units) {
     if (std::ranges::count(arch.mapping.dead_tiles, unit.position) > 0) return false;
     const int64_t end_row = unit.corner.y + (unit.matrix ? unit.matrix->rows() * unit.copies : 0);
+    const int64_t columns = columns_taken(arch.tile.array, unit.channels.size() * unit.copies,
+                                          unit.matrix ? unit.matrix->weight_codes.bits() : 8);
     for (int64_t row = unit.corner.y; row < end_row; ++row) {
-      for (int64_t column = unit.corner.x; column < unit.corner.x + unit.channels.size() * unit.copies;
-           ++column) {
+      for (int64_t column = unit.corner.x; column < unit.corner.x + columns; ++column) {
         if (row >= arch.tile.rows || column >= arch.tile.cols ||
             !cells.emplace(unit.position, row, column).second)
           return false;

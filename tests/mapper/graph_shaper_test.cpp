@@ -104,7 +104,8 @@ TEST(GraphShaper, CutsTheDeviceGraphAtAHostOperator) {
   const ValueId after = net.conv(net.round(net.op("Softmax", {before}), 0.01F), 4);
   const Model model = net.convert({net.round(net.op("Add", {before, after}))});
   EXPECT_THAT(layers_of(model), ElementsAre("Conv", "|", "Conv-Add"));
-  EXPECT_THAT(reasons_of(model), ElementsAre("Softmax0: tiles have no step for this operator"));
+  EXPECT_THAT(reasons_of(model),
+              ElementsAre("Softmax0: tiles run it only if its output has a scale of 1/256"));
   EXPECT_EQ(model.devices[1].inputs.size(), 2);
 }
 

@@ -37,12 +37,33 @@ TEST(ProgramFile, OfFormat1StillRuns) {
   expect_known_answer(decode_program(contents(source_path("tests/program/format_1.tcp"))));
 }
 
+/// 2-bit weights swap two 4-bit inputs, and the vector unit takes their Softmax.
+Program narrow_program() {
+  Net net;
+  const ValueId x = net.round(net.input({1, 2}), 1, 0, DType::kUint8, CodeRange{0, 15});
+  const ValueId swapped =
+      net.round(net.op("MatMul", {x, net.weights({2, 2}, {0, 1, 1, 0}, 1, 0, CodeRange{-1, 1})}));
+  return net.map({net.round(net.op("Softmax", {swapped}), 0x1p-8F, -128)}, chip());
+}
+
+/// The file is narrow_program() as the first release of format 2 wrote it. It must never be written again.
+TEST(ProgramFile, OfFormat2StillRuns) {
+  for (const Program& program :
+       {narrow_program(), decode_program(contents(source_path("tests/program/format_2.tcp")))}) {
+    // 99 becomes 15, and 256 / (1 + e) is 68.8.
+    EXPECT_THAT(run(program, {{floats({1, 2}, {99, 14})}})[0][0].to<float>(),
+                ElementsAre(69 / 256.0, 187 / 256.0));
+    EXPECT_EQ(program.stages[0].flows[FlowId(0)].pixel_bytes(), 1);
+    EXPECT_EQ(program.stages[0].units.size(), 2);
+  }
+}
+
 TEST(ProgramFile, IsRefusedIfDamagedOrNewer) {
   std::string file = encode_program(stored_program());
   EXPECT_THAT(refusal([&] { decode_program(file.substr(0, file.size() - 1)); }), HasSubstr("cut off"));
   file.back() ^= 1;
   EXPECT_THAT(refusal([&] { decode_program(file); }), HasSubstr("damaged"));
-  EXPECT_THAT(refusal([] { decode_program("tilecast program 2 x\n"); }), HasSubstr("format 2"));
+  EXPECT_THAT(refusal([] { decode_program("tilecast program 3 x\n"); }), HasSubstr("format 3"));
   EXPECT_THAT(refusal([] { decode_program("{}"); }), HasSubstr("not a tilecast program"));
 }
 

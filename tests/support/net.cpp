@@ -31,19 +31,28 @@ ValueId Net::op(const std::string& type, const std::vector<std::optional<ValueId
   return output;
 }
 
-ValueId Net::round(ValueId x, float scale, int zero, DType storage) {
-  const ValueId step = constant(Tensor::filled(DType::kFloat32, {}, scale));
-  const ValueId origin = constant(Tensor::filled(storage, {}, zero));
-  return op("DequantizeLinear", {op("QuantizeLinear", {x, step, origin}), step, origin});
+ValueId Net::clip(ValueId codes, DType storage, std::optional<CodeRange> narrow) {
+  if (!narrow) return codes;
+  return op("Clip", {codes, constant(Tensor::filled(storage, {}, narrow->low)),
+                     constant(Tensor::filled(storage, {}, narrow->high))});
 }
 
-ValueId Net::weights(const Shape& shape, const std::vector<int32_t>& codes, float scale, int zero) {
+ValueId Net::round(ValueId x, float scale, int zero, DType storage, std::optional<CodeRange> narrow) {
+  const ValueId step = constant(Tensor::filled(DType::kFloat32, {}, scale));
+  const ValueId origin = constant(Tensor::filled(storage, {}, zero));
+  return op("DequantizeLinear",
+            {clip(op("QuantizeLinear", {x, step, origin}), storage, narrow), step, origin});
+}
+
+ValueId Net::weights(const Shape& shape, const std::vector<int32_t>& codes, float scale, int zero,
+                     std::optional<CodeRange> narrow) {
   std::vector<int32_t> values = codes;
   while (std::ssize(values) < element_count(shape))
     values.push_back(static_cast<int32_t>(random_.between(-128, 127)));
-  return op("DequantizeLinear", {constant(Tensor::from(DType::kInt8, shape, values)),
-                                 constant(Tensor::filled(DType::kFloat32, {}, scale)),
-                                 constant(Tensor::filled(DType::kInt8, {}, zero))});
+  return op("DequantizeLinear",
+            {clip(constant(Tensor::from(DType::kInt8, shape, values)), DType::kInt8, narrow),
+             constant(Tensor::filled(DType::kFloat32, {}, scale)),
+             constant(Tensor::filled(DType::kInt8, {}, zero))});
 }
 
 ValueId Net::conv(ValueId x, int64_t outputs, int64_t kernel, int64_t stride, int64_t groups) {

@@ -19,9 +19,11 @@ class Net {
   ValueId op(const std::string& type, const std::vector<std::optional<ValueId>>& inputs,
              const Attributes& attributes = {});
   /// A Quantize and a Dequantize node.
-  ValueId round(ValueId x, float scale = 1, int zero = 0, DType storage = DType::kInt8);
+  ValueId round(ValueId x, float scale = 1, int zero = 0, DType storage = DType::kInt8,
+                std::optional<CodeRange> narrow = {});
   /// int8 constants behind a Dequantize node. Without `codes` they are drawn at random.
-  ValueId weights(const Shape& shape, const std::vector<int32_t>& codes = {}, float scale = 1, int zero = 0);
+  ValueId weights(const Shape& shape, const std::vector<int32_t>& codes = {}, float scale = 1, int zero = 0,
+                  std::optional<CodeRange> narrow = {});
   /// With random weights and "same" padding, rounded so that values keep their size.
   ValueId conv(ValueId x, int64_t outputs, int64_t kernel = 1, int64_t stride = 1, int64_t groups = 1);
   ValueId dense(ValueId x, int64_t outputs);
@@ -35,6 +37,8 @@ class Net {
   Random& random() { return random_; }
 
  private:
+  ValueId clip(ValueId codes, DType storage, std::optional<CodeRange> narrow);
+
   OnnxModel file_;
   std::map<std::string, int> counts_;
   Random random_;

@@ -1,0 +1,28 @@
+// Step 2: each site and each weight gets an encoding, from the options and the config.
+#pragma once
+
+#include "frontend/quantizer/options.hpp"
+#include "frontend/quantizer/sites.hpp"
+
+namespace tilecast {
+
+struct Annotation {
+  Sites found;
+  /// Those that have a grid of their own. Other sites take their leader's.
+  std::map<ValueId, Encoding> activations;
+  /// By the name of the node that multiplies by them.
+  std::map<std::string, Encoding> weights;
+  std::set<std::string> float_nodes;
+  std::vector<std::string> notes;
+
+  /// Those that have neither a grid nor an interval yet.
+  std::vector<ValueId> uncalibrated() const;
+  /// Of every tensor that is rounded.
+  std::map<ValueId, Quantization> grids() const;
+  /// As our own config, which gives the same again.
+  QuantConfig config(const Graph& origin) const;
+};
+
+Annotation annotate(const Graph& written, const Graph& origin, const QuantizeOptions& options);
+
+}  // namespace tilecast

@@ -1,0 +1,76 @@
+#include "frontend/quantizer/quantizer.hpp"
+
+#include <algorithm>
+#include "frontend/quantizer/realize.hpp"
+#include "frontend/quantizer/upgrade.hpp"
+#include "ir/error.hpp"
+#include "ir/text.hpp"
+#include "mapper/operator_parser/operator_parser.hpp"
+
+namespace tilecast {
+namespace {
+
+void require_float(const Graph& written) {
+  for (const Node& node : written.nodes) {
+    const bool is_quantized = node.type.find("uantize") != std::string::npos ||
+                              node.type.find("QLinear") != std::string::npos ||
+                              node.type.ends_with("Integer") || node.type.ends_with("QGemm");
+    require(!is_quantized,
+            "it is quantized already, as {} shows; scales and bits can be given only to a float model",
+            node_place(node));
+  }
+}
+
+/// An output that the file does not declare has only its rank fixed, since the inputs' sizes may not be.
+void declare_outputs(OnnxModel& file, const Graph& origin) {
+  for (const GraphOutput& output : origin.outputs) {
+    const TensorType& type = origin.values[output.value].type;
+    DeclaredInput& declared =
+        file.outputs.try_emplace(output.name, DeclaredInput{output.name, type.dtype}).first->second;
+    if (!declared.dimensions) declared.dimensions.emplace(type.rank());
+  }
+}
+
+}  // namespace
+
+QuantizerReport quantize_model(OnnxModel& file, Feeds& feeds, bool calibrates, Purpose purpose,
+                               const QuantizeOptions& options) {
+  require_float(file.graph);
+  QuantizerReport report;
+  Graph origin = parse_origin(file, feeds, calibrates ? Purpose::kValuesOnHost : purpose, report.notes);
+  declare_outputs(file, origin);
+  upgrade(file.graph, origin);
+  origin = parse_operators(file.graph);
+
+  Annotation annotation = annotate(file.graph, origin, options);
+  if (calibrates) {
+    feeds.require_all_or_none();
+    calibrate(annotation, origin, feeds, options);
+    for (const std::string& note : feeds.notes()) report.notes.push_back(note);
+  }
+  std::vector<std::string> missing;
+  for (const ValueId id : annotation.uncalibrated()) missing.push_back(origin.values[id].name);
+  if (options.config) {
+    require(missing.empty(),
+            "the quant config ({}) has no scale for these tensors, where tiles must round: {}; add them, or "
+            "give --calib too",
+            options.config->kind, some_names(missing));
+    report.notes.insert(report.notes.end(), options.config->notes.begin(), options.config->notes.end());
+  } else if (!calibrates) {
+    require(purpose == Purpose::kTimingOnly,
+            "bits and rounding need scales; give --calib FRAMES or --quant CONFIG, or use --timing-only");
+    file.has_made_up_scales = true;
+    report.notes.emplace_back(
+        "the model is float; it is mapped with made-up scales, at the bits that were asked for");
+  }
+  report.notes.insert(report.notes.end(), annotation.notes.begin(), annotation.notes.end());
+  if (annotation.weights.empty()) report.notes.emplace_back("the model has no weights that tiles can hold");
+
+  const std::map<ValueId, std::string> rounded = realize(file.graph, origin, annotation);
+  report.config = own_config_text(annotation.config(origin));
+  if (options.measures_noise && calibrates)
+    report.noise = measure_noise(annotation, origin, parse_operators(file.graph), rounded, feeds, options);
+  return report;
+}
+
+}  // namespace tilecast

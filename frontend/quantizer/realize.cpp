@@ -1,0 +1,163 @@
+#include "frontend/quantizer/realize.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include "frontend/quantizer/editor.hpp"
+#include "ops/operator.hpp"
+
+namespace tilecast {
+namespace {
+
+/// A bias stays this far below what the accumulator holds.
+constexpr double kMostBias = 1 << 29;
+
+class Realizer {
+ public:
+  Realizer(Graph& graph, const Graph& origin, const Annotation& annotation)
+      : graph_(graph), origin_(origin), annotation_(annotation), grids_(annotation.grids()), editor_(graph) {
+    for (const Node& node : origin.nodes) parsed_[node.name] = &node;
+  }
+
+  std::map<ValueId, std::string> run() {
+    for (const ValueId id : graph_.inputs) {
+      if (grids_.contains(id)) round(id, id, std::nullopt);
+    }
+    for (Node& node : editor_.old_nodes()) add(node);
+    remove_dead_nodes(graph_);
+    return std::move(names_);
+  }
+
+ private:
+  void add(Node node) {
+    for (auto& input : node.inputs) {
+      if (input && rounded_.contains(*input)) input = rounded_.at(*input);
+    }
+    if (annotation_.weights.contains(node.name)) at_place(node_place(node), [&] { add_weights(node); });
+    std::vector<std::pair<ValueId, ValueId>> sites;
+    for (auto& output : node.outputs) {
+      if (!output || !grids_.contains(*output)) continue;
+      // An output of the model keeps its name, so the value before the rounding needs another.
+      const bool leaves = std::ranges::count(graph_.outputs, *output, &GraphOutput::value) > 0;
+      output =
+          sites
+              .emplace_back(*output, leaves ? editor_.value(graph_.values[*output].name + "_float") : *output)
+              .second;
+    }
+    editor_.keep(std::move(node));
+    for (const auto& [site, real] : sites)
+      round(site, real, site == real ? std::nullopt : std::optional(site));
+  }
+
+  struct Parameters {
+    ValueId scale;
+    ValueId zero_point;
+    Attributes axis;
+  };
+
+  Parameters parameters(const std::string& name, const Quantization& grid) {
+    const Shape shape = grid.axis ? Shape{std::ssize(grid.scales)} : Shape();
+    return {editor_.constant(name + "_scale", Tensor::from(DType::kFloat32, shape, grid.scales)),
+            editor_.constant(name + "_zero_point", Tensor::from(grid.storage, shape, grid.zero_points)),
+            grid.axis ? Attributes{{"axis", int_attribute(*grid.axis)}} : Attributes()};
+  }
+
+  ValueId dequantize(const std::string& name, ValueId codes, const Quantization& grid, const Parameters& by,
+                     std::optional<ValueId> output = std::nullopt) {
+    if (const auto range = grid.narrow) {
+      const ValueId low = editor_.constant(name + "_lowest", Tensor::filled(grid.storage, {}, range->low));
+      const ValueId high = editor_.constant(name + "_highest", Tensor::filled(grid.storage, {}, range->high));
+      codes = editor_.node("Clip", {codes, low, high}, editor_.value(name + "_narrowed"));
+    }
+    return editor_.node("DequantizeLinear", {codes, by.scale, by.zero_point},
+                        output ? *output : editor_.value(name + "_rounded"), by.axis);
+  }
+
+  void round(ValueId site, ValueId real, std::optional<ValueId> output) {
+    const std::string name = graph_.values[site].name;
+    const Quantization& grid = grids_.at(site);
+    const Parameters by = parameters(name, grid);
+    const ValueId codes =
+        editor_.node("QuantizeLinear", {real, by.scale, by.zero_point}, editor_.value(name + "_quantized"));
+    rounded_[site] = dequantize(name, codes, grid, by, output);
+    names_[site] = graph_.values[real].name;
+  }
+
+  ValueId stored(const std::string& name, const Tensor& codes, const Quantization& grid) {
+    const ValueId id = editor_.constant(name + "_quantized", codes);
+    return dequantize(name, id, grid, parameters(name, grid));
+  }
+
+  /// The scale of a product's input: its own, or that of what it was chosen from.
+  std::optional<double> input_scale(ValueId id) const {
+    while (!grids_.contains(id) && annotation_.found.chosen_from.contains(id))
+      id = annotation_.found.chosen_from.at(id);
+    return grids_.contains(id) ? std::optional<double>(grids_.at(id).scales[0]) : std::nullopt;
+  }
+
+  static Quantization given_grid(Quantization grid, const Tensor& weights, int64_t axis) {
+    const int64_t channels = weights.shape()[axis];
+    require(std::ranges::all_of(weights.to<float>(), [](float weight) { return std::isfinite(weight); }),
+            "a weight is NaN or infinite");
+    if (grid.scales.size() == 1) return grid;
+    require(
+        std::ssize(grid.scales) == channels && resolve_axis(grid.axis.value_or(axis), weights.rank()) == axis,
+        "the quant config has {} scales for its weights, which need one, or one for each of the {} output "
+        "channels along axis {}",
+        grid.scales.size(), channels, axis);
+    grid.axis = axis;
+    return grid;
+  }
+
+  void add_weights(Node& node) {
+    const NodeView view(origin_, *parsed_.at(node.name));
+    const auto product = std::get<form::Product>(bind_operator(origin_, *parsed_.at(node.name)).form);
+    const Encoding& encoding = annotation_.weights.at(node.name);
+    const Tensor weights = view.constant(1);
+    const std::optional<double> scale = input_scale(origin_.variable_inputs(*parsed_.at(node.name)).front());
+    const bool has_bias = scale && view.has_input(2) && view.shape(2) == Shape{std::ssize(product.bias)} &&
+                          product.factor == 1 && view.real("beta", 1) == 1;
+    std::vector<double> least_scales;
+    for (const double bias : has_bias ? product.bias : std::vector<double>()) {
+      require(std::isfinite(bias), "a bias is NaN or infinite");
+      least_scales.push_back(std::abs(bias) / scale.value_or(1) / kMostBias);
+    }
+    const Quantization grid = encoding.grid
+                                  ? given_grid(*encoding.grid, weights, product.weight_axis)
+                                  : weight_grid(encoding, weights, product.weight_axis, least_scales);
+    node.inputs[1] = stored(view.value(1).name, quantize(weights, grid), grid);
+    if (has_bias) add_bias(node, view.value(2).name, product.bias, scale.value_or(1), grid);
+  }
+
+  /// A bias that the accumulator's scale cannot hold stays float.
+  void add_bias(Node& node, const std::string& name, const std::vector<double>& bias, double input_scale,
+                const Quantization& weights) {
+    Quantization grid{DType::kInt32, {}, {}, weights.axis ? std::optional<int64_t>(0) : std::nullopt};
+    std::vector<double> codes;
+    for (size_t column = 0; column < bias.size(); ++column) {
+      const auto scale = static_cast<float>(input_scale * weights.scales[column % weights.scales.size()]);
+      if (!(std::abs(codes.emplace_back(std::nearbyint(bias[column] / scale))) < 2 * kMostBias)) return;
+      if (column > 0 && !grid.axis) continue;
+      grid.scales.push_back(scale);
+      grid.zero_points.push_back(0);
+    }
+    node.inputs[2] = stored(name, Tensor::from(DType::kInt32, {std::ssize(codes)}, codes), grid);
+  }
+
+  Graph& graph_;
+  const Graph& origin_;
+  const Annotation& annotation_;
+  std::map<ValueId, Quantization> grids_;
+  Editor editor_;
+  std::map<std::string, const Node*> parsed_;
+  /// For each site, what its readers read instead.
+  std::map<ValueId, ValueId> rounded_;
+  std::map<ValueId, std::string> names_;
+};
+
+}  // namespace
+
+std::map<ValueId, std::string> realize(Graph& written, const Graph& origin, const Annotation& annotation) {
+  return Realizer(written, origin, annotation).run();
+}
+
+}  // namespace tilecast

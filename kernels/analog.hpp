@@ -1,0 +1,83 @@
+// A crossbar's read as currents and conversions. docs/analog.md has the model.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+#include "ir/analog_counts.hpp"
+#include "ir/quantization.hpp"
+#include "ir/random.hpp"
+#include "kernels/product.hpp"
+
+namespace tilecast {
+
+/// The keys of `tile.array` and `tile.analog`.
+struct AnalogModel {
+  int64_t cell_bits = 2;
+  bool sign_pairs = false;
+  int64_t dac_bits = 1;
+  int64_t subarray_rows = 128;
+  int64_t active_rows = 128;
+  std::optional<int64_t> adc_bits;
+  double adc_range = 1;
+  double program_noise = 0;
+  double read_noise = 0;
+  double stuck_off = 0;
+  double stuck_on = 0;
+  Random random = Random(0);
+};
+
+/// Weights that are programmed into cells. Currents are summed in integers, so every CPU gives the same.
+class AnalogArray {
+ public:
+  /// `rows` has a pointer to `columns` weights for each row.
+  AnalogArray(const std::vector<const int8_t*>& rows, int64_t columns, CodeRange weight_codes,
+              CodeRange input_codes, const AnalogModel& model, const ProductKernel& kernel);
+
+  /// sums[columns] = inputs[rows] x weights, as read. `number` picks the read's noise.
+  void multiply(const int8_t* inputs, uint64_t number, std::span<int64_t> sums, AnalogCounts& counts);
+
+ private:
+  /// Rows whose currents meet in one conversion. Its columns are each slice's in turn.
+  struct Phase {
+    int64_t first_row;
+    int64_t rows;
+    /// The conductances, in digits of base 128, lowest first.
+    std::vector<PackedWeights> planes;
+  };
+
+  int32_t program(int32_t weight, int64_t slice, Random& random) const;
+  int32_t program_cell(int32_t level, Random& random) const;
+  void add_phase(std::span<const int8_t* const> rows, int64_t first_row, Random& random);
+  void drive(const Phase& phase, const int8_t* inputs);
+  void convert(const Phase& phase, int64_t step, Random& random, AnalogCounts& counts);
+
+  AnalogModel model_;
+  const ProductKernel* kernel_;
+  int64_t rows_;
+  int64_t columns_;
+  int64_t slices_;
+  int64_t steps_;
+  /// Cells and DACs are given their codes less these. The periphery makes up for that exactly.
+  int32_t weight_base_;
+  int32_t input_base_;
+  std::vector<int64_t> column_sums_;
+  /// Conductances count in levels over this.
+  int32_t fineness_;
+  /// In levels: the greatest possible current, that at which the ADC clips, and the ADC's step.
+  double full_scale_;
+  double range_;
+  double adc_step_;
+  std::vector<Phase> phases_;
+
+  std::vector<int8_t> digits_;
+  /// By step: the sum of the squares of its digits.
+  std::vector<int64_t> drives_;
+  std::vector<int32_t> products_;
+  /// By step, slice and column, in levels.
+  std::vector<double> currents_;
+  /// By slice and column, in ADC steps.
+  std::vector<double> totals_;
+};
+
+}  // namespace tilecast
