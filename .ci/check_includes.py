@@ -20,6 +20,7 @@ MAY_INCLUDE: dict[str, set[str]] = {
     "report": {"ir", "arch", "program"},
     "driver": BELOW_MAPPER | STEPS | {"frontend", "sim", "report"},
     "cli": {"driver"},
+    "python": {"driver"},
 }
 
 # A library whose headers start with the key may be included only by that folder.

@@ -154,6 +154,17 @@ Words key_words(const KeyValue& value) {
                     value);
 }
 
+Words arch_words(const Arch& arch, const std::function<bool(const Key&)>& wanted) {
+  Words all;
+  for (const Key& key : arch_keys()) {
+    if (wanted && !wanted(key)) continue;
+    const Words words = key_words(key.access.get(arch));
+    all.push_back(fmt::format("{} {}", key.name, words.size()));
+    all.insert(all.end(), words.begin(), words.end());
+  }
+  return all;
+}
+
 std::string keys_table() {
   std::string table = "| key | default | takes | `sim` can change it | meaning |\n|---|---|---|---|---|\n";
   std::string costs = "| cost | default | its source | of what |\n|---|---|---|---|\n";

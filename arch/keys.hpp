@@ -44,6 +44,8 @@ struct Key {
 const std::vector<Key>& arch_keys();
 /// Null if there is none.
 const Key* find_key(std::string_view name);
+/// The name and the words of each key that is `wanted`, end to end.
+std::vector<std::string> arch_words(const Arch& arch, const std::function<bool(const Key&)>& wanted = {});
 /// Refuses a value that the key does not take.
 void set_key(Arch& arch, const Key& key, const std::vector<std::string>& words);
 /// The words that `set_key` turns back into this value.

@@ -26,6 +26,14 @@ namespace {
 constexpr int64_t kMaxYamlBytes = 1 << 20;
 constexpr int kMaxMerges = 100;
 
+std::map<std::string, std::string_view> built_in_chips() {
+  return {{"baseline", embedded::baseline_chip()},
+          {"small", embedded::small_chip()},
+          {"large", embedded::large_chip()},
+          {"isaac", embedded::isaac_chip()},
+          {"hermes", embedded::hermes_chip()}};
+}
+
 bool is_section(const std::string& path) {
   return std::ranges::any_of(arch_keys(), [&](const Key& key) { return key.name.starts_with(path + "."); });
 }
@@ -146,11 +154,7 @@ Arch parse_arch(std::string_view yaml) {
 }
 
 Arch load_arch(const std::string& file_or_name) {
-  const std::map<std::string, std::string_view> built_in = {{"baseline", embedded::baseline_chip()},
-                                                            {"small", embedded::small_chip()},
-                                                            {"large", embedded::large_chip()},
-                                                            {"isaac", embedded::isaac_chip()},
-                                                            {"hermes", embedded::hermes_chip()}};
+  const auto built_in = built_in_chips();
   return at_place(file_or_name, [&] {
     std::error_code ignored;
     const auto found = built_in.find(lower_case(file_or_name));
@@ -162,6 +166,13 @@ Arch load_arch(const std::string& file_or_name) {
     if (arch.name == Arch().name) arch.name = valid_utf8(std::filesystem::path(file_or_name).stem().string());
     return arch;
   });
+}
+
+bool is_built_in_chip(const std::string& name) { return built_in_chips().contains(lower_case(name)); }
+
+void require_key(const std::string& name) {
+  if (find_key(name) == nullptr && !is_section(name))
+    refuse("unknown key '{}'; did you mean '{}'?", name, suggestion_for(name));
 }
 
 void apply_setting(Arch& arch, const std::string& setting) {

@@ -12,6 +12,9 @@ namespace tilecast {
 Arch parse_arch(std::string_view yaml);
 /// A YAML file, or else the name of a built-in chip.
 Arch load_arch(const std::string& file_or_name);
+bool is_built_in_chip(const std::string& name);
+/// Refuses a name that is neither a key nor a section.
+void require_key(const std::string& name);
 /// One "KEY=VALUE", whose value is YAML.
 void apply_setting(Arch& arch, const std::string& setting);
 /// Refuses a chip whose packets could hold a header but no data.

@@ -124,6 +124,11 @@ def compare_meshes(tilecast: Tilecast, booksim: BookSim) -> None:
         print(f"{side}x{side} at {rate}: {ours / theirs:.0f} x BookSim2's flit-hops per second ({ours / 1e6:.1f} M)")
 
 
+def machine() -> str:
+    names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"{names[0] if names else os.uname().machine}; onnxruntime {ort.__version__}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("models", type=Path, nargs="*")
@@ -132,8 +137,7 @@ def main() -> None:
     parser.add_argument("--profile", action="store_true", help="say where the time goes")
     parser.add_argument("--plot", type=Path, help="draw our latency curves over BookSim2's (needs matplotlib)")
     arguments = parser.parse_args()
-    names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    print(f"{names[0] if names else os.uname().machine}; onnxruntime {ort.__version__}")
+    print(machine())
     with tempfile.TemporaryDirectory() as folder:
         tilecast = Tilecast(arguments.tilecast, Path(folder))
         for model in arguments.models:

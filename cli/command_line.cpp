@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <array>
 
+#include "cli/options.hpp"
 #include "cli/progress_bar.hpp"
 #include "driver/commands.hpp"
 
@@ -21,6 +22,8 @@ class CommandLine {
     app_.set_version_flag("--version", "tilecast " TILECAST_VERSION);
     app_.require_subcommand(0, 1);
     add_model_commands();
+    add_sweep();
+    add_check_and_regress();
     add_quantize_and_variants();
     add_export_and_diff();
     add_noc();
@@ -54,55 +57,10 @@ class CommandLine {
     for (const std::string& warning : printed.warnings) err << "warning: " << printable(warning) << '\n';
     out << (request_.json ? printed.out : printable(printed.out)) << std::flush;
     require(out.good(), "standard output cannot be written");
-    return 0;
+    return printed.status;
   }
 
  private:
-  template <class T>
-  static CLI::Option* add_optional(CLI::App* command, const std::string& name, std::optional<T>& field,
-                                   const std::string& kind, const std::string& help) {
-    return command
-        ->add_option_function<std::string>(
-            name, [&field](const std::string& text) { field = text; }, help)
-        ->type_name(kind);
-  }
-
-  static void add_repeated(CLI::App* command, const std::string& name, std::vector<std::string>& field,
-                           const std::string& kind, const std::string& help) {
-    // One word each time, so that the model's name can follow.
-    command
-        ->add_option_function<std::string>(
-            name, [&field](const std::string& text) { field.push_back(text); }, help)
-        ->type_name(kind)
-        ->trigger_on_parse();
-  }
-
-  static CLI::Option* add_numbers(CLI::App* command, const std::string& name, std::vector<double>& field,
-                                  const std::string& help) {
-    const auto read = [&field, name](const std::string& text) {
-      for (const std::string& word : split(text, ',')) {
-        require(parse_real(word).has_value(), "{} is '{}', but must be numbers with commas between them",
-                name, text);
-        field.push_back(parse_real(word).value_or(0));
-      }
-    };
-    return command->add_option_function<std::string>(name, read, help)
-        ->type_name("X[,X...]")
-        ->trigger_on_parse();
-  }
-
-  template <class Field>
-  static CLI::Option* add_whole(CLI::App* command, const std::string& name, Field& field, int64_t low,
-                                int64_t high, const std::string& help) {
-    const auto read = [=, &field](const std::string& text) {
-      const int64_t number = parse_integer(text).value_or(low - 1);
-      require(number >= low && number <= high, "{} is '{}', but must be a whole number from {} to {}", name,
-              text, low, high);
-      field = number;
-    };
-    return command->add_option_function<std::string>(name, read, help)->type_name("N");
-  }
-
   CLI::App* add_command(const std::string& name, const std::string& help, std::function<Printed()> work) {
     return app_.add_subcommand(name, help)->callback([this, work = std::move(work)] { command_ = work; });
   }
@@ -125,47 +83,92 @@ class CommandLine {
               "How many frames; inputs repeat, and are seeded noise if none is given");
   }
 
+  void add_shape(CLI::App* command) {
+    add_repeated(command, "--shape", request_.feeds.shapes, "[NAME=]1x3x224x224",
+                 "Fixes dynamic dimensions that no input fixes");
+  }
+
   void add_normalization(CLI::App* command) {
     add_numbers(command, "--mean", request_.feeds.mean, "Taken from the input, for all channels or for each");
     add_numbers(command, "--std", request_.feeds.std, "Divides the input, after --mean");
   }
 
-  void add_preparation(CLI::App* command) {
-    Preparation& asked = request_.preparation;
-    QuantizeOptions& options = asked.quantizing;
-    command->option_defaults()->group("For a float model");
-    add_repeated(command, "--calib", asked.calibration, "[NAME=]FILE",
-                 "Frames to calibrate on: a .npy, an image, or a folder of them");
-    add_optional(command, "--quant", asked.quant, "FILE",
-                 "A quant config: ours, PPQ's, AIMET's, TensorRT's or onnxruntime's");
-    add_optional(command, "--weights", asked.weights, "FILE",
-                 "A safetensors file, of any variant, whose tensors replace the model's");
-    add_repeated(command, "--weight-bits", options.weight_bits, "[NODE=]N",
-                 "From 2 to 8, for all layers or for those with a node of that name or type");
-    add_repeated(command, "--activation-bits", options.activation_bits, "[NODE=]N",
-                 "The same for layers' inputs");
-    add_repeated(command, "--float", options.float_operators, "NODE",
-                 "Leaves the nodes of that name or type in float, on the host");
-    command->add_option_function<std::string>(
-        "--method", [&options](const std::string& name) { options.method = method_named(name); },
-        "minmax (default), percentile, entropy or mse");
-    const auto read_percentile = [&options](const std::string& text) {
-      options.percentile = parse_real(text).value_or(0);
-      require(options.percentile > 50 && options.percentile <= 100,
-              "--percentile is '{}', but must be above 50 and at most 100", text);
-      require(options.method == Method::kMinMax || options.method == Method::kPercentile,
-              "--percentile goes with --method percentile");
-      options.method = Method::kPercentile;
-    };
-    command
-        ->add_option_function<std::string>("--percentile", read_percentile,
-                                           "Calibrates by this percentile (default: 99.99)")
-        ->type_name("X");
-    command->add_flag("--symmetric", options.symmetric, "Activations have a zero point of 0");
-    command->add_flag("--per-tensor", options.per_tensor,
-                      "Weights have one scale, not one for each output channel");
-    command->add_flag("--power-of-two", options.power_of_two, "Every scale is a power of two");
-    command->option_defaults()->group("Options");
+  void add_no_cache(CLI::App* command) {
+    command->add_flag("--no-cache", request_.no_cache, "Neither reads nor writes the mapping cache");
+  }
+
+  Printed sweep() {
+    sweep_.base = request_;
+    for (const std::string& word : swept_) {
+      const std::string ending = lower_case(std::filesystem::path(word).extension().string());
+      const bool is_sweep = ending == ".yaml" || ending == ".yml" || ending == ".json";
+      require(!is_sweep || !sweep_.file, "{}: a sweep has one YAML file; a chip goes after --arch", word);
+      is_sweep ? void(sweep_.file = word) : sweep_.models.push_back(word);
+    }
+    return sweep_command(sweep_);
+  }
+
+  void add_sweep() {
+    constexpr int64_t kMaxJobs = 1024;
+    CLI::App* command = add_command("sweep", "Run each point of a design space, and show the Pareto front",
+                                    [this] { return sweep(); });
+    command->add_option("MODEL", swept_,
+                        "ONNX files, or a sweep's YAML file, or both; without any, the built-in example");
+    add_repeated(
+        command, "--vary", sweep_.vary, "KEY=A,B",
+        "Values of a chip key, weight_bits or activation_bits; or a range: 1..8, 0..1+0.25, 16..256x2");
+    add_whole(command, "--samples", sweep_.samples, 1, kMaxFrames,
+              "Takes only this many points of the grid, at random");
+    add_whole(command, "--seed", sweep_.seed, 0, UINT32_MAX, "Seeds that choice (default: 0)");
+    add_repeated(command, "--limit", sweep_.limits, "FIGURE<=X",
+                 "Keeps points beyond this off the front; >= is a least value");
+    CLI::Option* jobs = add_whole(command, "--jobs,-j", sweep_.jobs, 1, kMaxJobs,
+                                  "How many processes (default: one for each core)");
+    add_optional(command, "--scheduler", sweep_.scheduler, "ADDRESS", "Runs the points on this Dask cluster")
+        ->excludes(jobs);
+    add_chip_and_folder(command, "Where results go, and finished points are kept (default: out)");
+    add_input(command);
+    add_shape(command);
+    add_frame_options(command);
+    add_normalization(command);
+    add_optional(command, "--labels", request_.labels, "FILE",
+                 "A class for each item of the input; adds accuracy to the figures");
+    command->add_flag("--timing-only", request_.timing_only, "Drops the values even with --input");
+    command->add_flag("--verify", request_.verify, "Compares every output with that of `infer`");
+    add_no_cache(command);
+    add_preparation(command, request_.preparation);
+
+    // A Dask worker runs this.
+    command = add_command("point", "", [this] { return point_command(compared_[0]); })->group("");
+    command->add_option("TASK", compared_[0])->required();
+    command->parse_complete_callback([this] { request_.json = true; });
+  }
+
+  void add_check_and_regress() {
+    CLI::App* command =
+        add_command("check", "Exit with 1 if a result is worse than its baseline, or its outputs changed",
+                    [this] { return check_command(compared_[0], compared_[1], tolerances_); });
+    command->add_option("BASELINE", compared_[0], "A result.json, or its folder")->required();
+    command->add_option("RESULT", compared_[1], "Another")->required();
+    add_repeated(command, "--tolerance", tolerances_, "[FIGURE=]X%",
+                 "How far latency, interval, tiles, energy or area may rise (default: 2%)");
+
+    command = add_command("regress", "Run a suite of models and chips against stored baselines", [this] {
+      regress_.base = request_;
+      return regress_command(regress_);
+    });
+    add_optional(command, "SUITE", request_.source, "", "The suite's YAML file")->required();
+    command->add_flag("--update", regress_.update, "Makes the results the new baselines");
+    add_repeated(command, "--only", regress_.only, "NAME", "Runs only this case; give it once for each");
+    add_optional(command, "--junit", regress_.junit, "FILE",
+                 "Where the JUnit XML goes (default: DIR/junit.xml)");
+    add_optional(command, "-o,--output", request_.folder, "DIR",
+                 "Where a folder for each case goes (default: out)");
+    add_no_cache(command);
+
+    add_command("cache", "Show the mapping cache's folder and size", [this] {
+      return cache_command(clears_);
+    })->add_flag("--clear", clears_, "Empties it");
   }
 
   void add_quantize_and_variants() {
@@ -176,10 +179,9 @@ class CommandLine {
                  "The model to write (default: MODEL.qdq.onnx, here)");
     add_optional(command, "--config", config_, "FILE",
                  "Where its quant config goes (default: beside it, as .quant.yaml)");
-    add_repeated(command, "--shape", request_.feeds.shapes, "[NAME=]1x3x224x224",
-                 "Fixes dynamic dimensions that no frames fix");
+    add_shape(command);
     add_normalization(command);
-    add_preparation(command);
+    add_preparation(command, request_.preparation);
 
     command = add_command("variants", "Write safetensors weights as fp32, fp16, bf16, fp8, int8 and int4",
                           [this] { return variants_command(variants_, request_.progress); });
@@ -201,14 +203,12 @@ class CommandLine {
       add_optional(command, "DIR", request_.source, "", "The folder that `map` wrote")->required();
     } else {
       add_optional(command, "MODEL", request_.source, "", "An ONNX file; without one, the built-in example");
-      add_repeated(command, "--shape", request_.feeds.shapes, "[NAME=]1x3x224x224",
-                   "Fixes dynamic dimensions that no input fixes");
+      add_shape(command);
       command->add_flag("--dump-graphs", request_.dump_graphs,
                         "Writes each graph, after each pass, to graphs/ for Graphviz");
-      command->add_flag("--no-cache")
-          ->description("Neither reads nor writes a mapping cache; this version keeps none");
+      add_no_cache(command);
     }
-    if (name != "sim") add_preparation(command);
+    if (name != "sim") add_preparation(command, request_.preparation);
     add_normalization(command);
     add_input(command);
     add_chip_and_folder(
@@ -296,6 +296,11 @@ class CommandLine {
   Request request_;
   NocRequest noc_;
   VariantsRequest variants_;
+  SweepRequest sweep_;
+  std::vector<std::string> swept_;
+  RegressRequest regress_;
+  std::vector<std::string> tolerances_;
+  bool clears_ = false;
   std::optional<std::filesystem::path> config_;
   std::string listed_;
   std::array<std::string, 2> compared_;
@@ -313,6 +318,8 @@ int run_command_line(const std::vector<std::string>& words, std::ostream& out, s
     return CommandLine().run(words, out, err);
   } catch (const InputError& error) {
     return fail(kBadInput, error.what());
+  } catch (const Interrupted& error) {
+    return fail(kCheckFailed, error.what());
   } catch (const CheckError& error) {
     return fail(kCheckFailed, error.what());
   } catch (const std::filesystem::filesystem_error& error) {

@@ -7,14 +7,13 @@
 #include "arch/keys.hpp"
 #include "arch/load.hpp"
 #include "driver/graph_dump.hpp"
-#include "driver/outputs.hpp"
+#include "driver/job.hpp"
 #include "driver/pipeline.hpp"
 #include "driver/stored.hpp"
-#include "driver/trace_limits.hpp"
 #include "ops/untiled.hpp"
 #include "program/program_file.hpp"
-#include "report/escape.hpp"
 #include "report/mapping_json.hpp"
+#include "report/mapping_report.hpp"
 #include "report/notes.hpp"
 #include "report/result_json.hpp"
 #include "report/summary.hpp"
@@ -24,131 +23,32 @@ namespace {
 
 namespace fs = std::filesystem;
 
-template <class T>
-void extend(std::vector<T>& list, const std::vector<T>& more) {
-  list.insert(list.end(), more.begin(), more.end());
-}
-
-/// One command's work on a model's frames: its folder, its inputs and outputs, and what it will report.
-class Job {
- public:
-  Job(const Request& request, const Feeds& feeds, std::vector<fs::path> paths, const fs::path& default_folder)
-      : request_(request),
-        feeds_(feeds),
-        trace_(trace_limits(request)),
-        path_(request.folder.value_or(default_folder)),
-        folder_(path_, with_inputs(std::move(paths))) {
-    for (const char* name : {kResultFile, kMappingFile, kReportFile}) folder_.check(name);
-    facts_.timing_only = request.timing_only;
-    facts_.kernel = chosen_kernel().name;
-    for (const std::string& word : request.words)
-      facts_.command += (facts_.command.empty() ? "tilecast " : " ") + shell_word(valid_utf8(word));
-  }
-
-  ResultFolder& folder() { return folder_; }
-  RunFacts& facts() { return facts_; }
-
-  /// How frames reach `graph` and leave it. Absent in a run without values.
-  std::optional<FrameIo> open_frames(const Graph& graph, bool is_quantized) {
-    facts_.frames = feeds_.frames();
-    require(!request_.timing_only || !(request_.verify || request_.labels),
-            "--verify and --labels need values, which --timing-only drops");
-    if (request_.timing_only) return std::nullopt;
-    feeds_.require_all_or_none();
-    extend(facts_.notes, feeds_.notes());
-    if (request_.labels) labels_ = ArrayFile::open(*request_.labels, {"labels"});
-    if (!labels_ && !request_.source && request_.feeds.inputs.empty()) labels_ = example_labels();
-    OutputWriter& writer = writer_.emplace(graph, facts_.frames, labels_, feeds_.file_frames(), folder_);
-    return FrameIo{[this, is_quantized](int64_t frame) { return feeds_.frame(frame, is_quantized); },
-                   [&writer](int64_t frame, const Tensors& outputs) { writer.add(frame, outputs); }};
-  }
-
-  /// `reference`, if there is one, must agree with the chip when that has no analog error.
-  Printed simulate(const Program& program, const UntiledModel* reference = nullptr) {
-    std::optional<FrameIo> io = open_frames(program.host, !program.stages.empty());
-    if (io && program.arch.tile.analog.is_on()) {
-      run_ideal(program, *io, reference);
-    } else if (io) {
-      io = verified(program, *io, reference);
-    }
-    const std::unique_ptr<Tracer> tracer = trace_ ? make_tracer(program, *trace_, folder_.sink()) : nullptr;
-    const Measurements measured = run_program(program, facts_.frames, io, request_.progress, tracer.get());
-    if (tracer) tracer->finish();
-    if (trace_ && trace_->cycles.begin > measured.run.cycles)
-      facts_.notes.emplace_back("the run ended before --trace-cycles begins, so the trace is empty");
-    extend(facts_.notes, run_notes(program, measured, !io));
-    facts_.model_name = program.model_name;
-    close_facts();
-    folder_.append(kResultFile, result_json(program, measured, facts_));
-    write_report(program, &measured, facts_, folder_.sink());
-    return commit(run_summary(program, measured, facts_));
-  }
-
-  void close_facts() {
-    if (writer_) writer_->describe(facts_);
-    facts_.seconds =
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - request_.started).count();
-  }
-
-  Printed commit(const std::string& summary) {
-    folder_.commit();
-    return {fmt::format("{}results are in {}\n", summary, path_.string())};
-  }
-
- private:
-  FrameIo verified(const Program& program, const FrameIo& io, const UntiledModel* reference) {
-    if (reference == nullptr) return io;
-    facts_.verified = true;
-    return {io.inputs, [=, &program](int64_t frame, const Tensors& outputs) {
-              verify_outputs(program, frame, outputs, reference->run(io.inputs(frame)));
-              io.outputs(frame, outputs);
-            }};
-  }
-
-  void run_ideal(Program program, FrameIo io, const UntiledModel* reference) {
-    program.arch.tile.analog = {};
-    OutputWriter& ideal =
-        ideal_writer_.emplace(program.host, facts_.frames, labels_, feeds_.file_frames(), folder_, "ideal");
-    io.outputs = [&](int64_t frame, const Tensors& outputs) { ideal.add(frame, outputs); };
-    run_program(program, facts_.frames, verified(program, io, reference), request_.progress);
-    if (writer_) writer_->compare_with(ideal);
-  }
-
-  std::vector<fs::path> with_inputs(std::vector<fs::path> paths) const {
-    extend(paths, request_paths(request_));
-    extend(paths, feeds_.paths());
-    return paths;
-  }
-
-  const Request& request_;
-  const Feeds& feeds_;
-  std::optional<TraceLimits> trace_;
-  fs::path path_;
-  ResultFolder folder_;
-  RunFacts facts_;
-  std::optional<ArrayFile> labels_;
-  std::optional<OutputWriter> writer_;
-  std::optional<OutputWriter> ideal_writer_;
-};
-
-Workload load(const Request& request, const Arch& arch, Purpose purpose, GraphDump& dump) {
+Workload load(const Request& request, const Arch& arch, Purpose purpose, GraphDump& dump, Cache& cache) {
   ConvertOptions options{purpose, {arch.mapping.host_operators}};
   dump.watch(options);
-  Workload workload = load_workload(request.source, request.feeds, options, preparation_of(request));
+  Workload workload = load_workload(request.source, request.feeds, options, preparation_of(request), cache);
   workload.converted.origin = {};
   return workload;
 }
 
-Program map_into(Job& job, const Workload& workload, const Arch& arch, const GraphDump& dump) {
-  job.facts().notes = workload.converted.notes;
-  Program program =
-      at_place(workload.name, [&] { return map_model(workload.converted.model, arch, job.facts().notes); });
-  program.model_name = workload.name;
-  program.model_sha256 = workload.sha256;
+void write_mapping(Job& job, const Program& program) {
   job.folder().append(kMappingFile, mapping_json(program));
   job.folder().append(kProgramFile, encode_program(program));
+}
+
+Program map_into(Job& job, const Workload& workload, const Arch& arch, const GraphDump& dump, Cache& cache) {
+  job.facts().notes = workload.converted.notes;
+  Program program = map_workload(workload, arch, job.facts().notes, cache);
+  job.note_cache(cache);
+  write_mapping(job, program);
   dump.write(job.folder(), workload.converted.model, &program);
   return program;
+}
+
+Printed report_mapping(Job& job, const Program& program) {
+  extend(job.facts().notes, program_notes(program));
+  write_report(program, nullptr, job.facts(), job.folder().sink());
+  return job.commit(mapping_summary(program, job.facts().notes));
 }
 
 /// Takes the keys that a mapping does not depend on from --arch and --set.
@@ -184,46 +84,75 @@ Preparation preparation_of(const Request& request) {
   return preparation;
 }
 
+Cache cache_of(const Request& request) { return request.no_cache ? Cache() : Cache::of_user(); }
+
+Workload convert_request(const Request& request, Purpose purpose) {
+  GraphDump none(false);
+  Cache cache = cache_of(request);
+  return load(request, load_chip(request.arch, request.settings), purpose, none, cache);
+}
+
+Printed cache_command(bool clears) {
+  const Cache cache = Cache::of_user();
+  const auto mib = [](int64_t bytes) { return static_cast<double>(bytes) / (1 << 20); };
+  require(!cache.folder().empty(), "there is no cache, since neither XDG_CACHE_HOME nor HOME is set");
+  return {fmt::format("{} holds {:.1f} MiB, of at most {:.0f}\n", cache.folder().string(),
+                      mib(cache.shrink_to(clears ? 0 : INT64_MAX)), mib(cache.most_bytes()))};
+}
+
 Printed run_command(const Request& request) {
   const Arch arch = load_chip(request.arch, request.settings);
   GraphDump dump(request.dump_graphs);
+  Cache cache = cache_of(request);
   Workload workload =
-      load(request, arch, request.timing_only ? Purpose::kTimingOnly : Purpose::kValuesOnChip, dump);
+      load(request, arch, request.timing_only ? Purpose::kTimingOnly : Purpose::kValuesOnChip, dump, cache);
   Model& model = workload.converted.model;
   Job job(request, workload.feeds, workload.paths, "out");
-  const Program program = map_into(job, workload, arch, dump);
+  const Program program = map_into(job, workload, arch, dump, cache);
   if (request.verify) {
     const UntiledModel reference(model, arch.tile.requant);
-    return job.simulate(program, &reference);
+    return job.report(program, job.simulate(program, &reference));
   }
   model = {};
-  return job.simulate(program);
+  return job.report(program, job.simulate(program));
 }
 
 Printed map_command(const Request& request) {
   const Arch arch = load_chip(request.arch, request.settings);
   GraphDump dump(request.dump_graphs);
-  const Workload workload = load(request, arch, Purpose::kTimingOnly, dump);
+  Cache cache = cache_of(request);
+  const Workload workload = load(request, arch, Purpose::kTimingOnly, dump, cache);
   Job job(request, workload.feeds, workload.paths, "out");
-  const Program program = map_into(job, workload, arch, dump);
-  extend(job.facts().notes, program_notes(program));
-  write_report(program, nullptr, job.facts(), job.folder().sink());
-  return job.commit(mapping_summary(program, job.facts().notes));
+  return report_mapping(job, map_into(job, workload, arch, dump, cache));
+}
+
+Printed save_program(const Request& request, const Program& program, const std::vector<std::string>& notes) {
+  const Feeds none({}, {});
+  Job job(request, none, {}, "out");
+  job.facts().notes = notes;
+  write_mapping(job, program);
+  return report_mapping(job, program);
 }
 
 Printed sim_command(const Request& request) {
-  StoredProgram stored = load_program(request.source.value_or("out"));
-  Program& program = stored.program;
-  retime(program, request);
+  return sim_program(request, load_program(request.source.value_or("out")));
+}
+
+Printed sim_program(Request request, StoredProgram stored, const std::vector<std::string>& notes) {
+  // Without a source, it would be taken for the built-in example.
+  request.source = stored.path;
+  retime(stored.program, request);
   const Feeds feeds = stored.feeds(request.feeds);
   Job job(request, feeds, {stored.path}, stored.folder());
-  return job.simulate(program);
+  job.facts().notes = notes;
+  return job.report(stored.program, job.simulate(stored.program));
 }
 
 Printed infer_command(const Request& request) {
   const Arch arch = load_chip(request.arch, request.settings);
   GraphDump dump(request.dump_graphs);
-  const Workload workload = load(request, arch, Purpose::kValuesOnHost, dump);
+  Cache cache = cache_of(request);
+  const Workload workload = load(request, arch, Purpose::kValuesOnHost, dump, cache);
   const Model& model = workload.converted.model;
   Job job(request, workload.feeds, workload.paths, "out");
   RunFacts& facts = job.facts();
@@ -231,6 +160,7 @@ Printed infer_command(const Request& request) {
   facts.notes = workload.converted.notes;
   if (arch.tile.analog.is_on())
     facts.notes.emplace_back("infer has no crossbars, and so no analog error; `run` has");
+  job.note_cache(cache);
   const std::optional<FrameIo> io = job.open_frames(model.host, !model.devices.empty());
   const UntiledModel untiled(model, arch.tile.requant);
   for (int64_t frame = 0; io && frame < facts.frames; ++frame) {

@@ -10,7 +10,9 @@
 
 #include "arch/keys.hpp"
 #include "driver/pipeline.hpp"
+#include "driver/stored.hpp"
 #include "ir/error.hpp"
+#include "ir/interrupt.hpp"
 #include "ir/text.hpp"
 #include "program/traffic.hpp"
 #include "sim/measure.hpp"
@@ -43,6 +45,7 @@ struct Request {
   Progress progress;
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
   Preparation preparation;
+  bool no_cache = false;
 };
 
 struct NocRequest {
@@ -62,16 +65,49 @@ struct VariantsRequest {
   std::optional<std::string> version;
 };
 
+struct SweepRequest {
+  /// What every point has in common. With no models, the built-in example is swept.
+  Request base;
+  std::vector<std::filesystem::path> models;
+  /// A sweep's YAML. What is given beside it wins.
+  std::optional<std::filesystem::path> file;
+  /// "KEY=A,B" or "KEY=16..256x2"; "area_mm2<=50".
+  std::vector<std::string> vary;
+  std::vector<std::string> limits;
+  std::optional<int64_t> samples;
+  std::optional<int64_t> seed;
+  /// One for each core, if absent.
+  std::optional<int64_t> jobs;
+  /// The address of a Dask scheduler, and the Python that has `distributed`.
+  std::optional<std::string> scheduler;
+  std::optional<std::string> python;
+};
+
+struct RegressRequest {
+  /// Of this, `source` is the suite; `folder`, `no_cache` and `progress` are read too.
+  Request base;
+  bool update = false;
+  std::optional<std::filesystem::path> junit;
+  /// Names of cases. All, if empty.
+  std::vector<std::string> only;
+};
+
 /// What a command prints.
 struct Printed {
   std::string out;
   /// For stderr, where `out` is for a program to read.
   std::vector<std::string> warnings;
+  /// The exit status: 1 if a check failed, and 2 if part of the work had bad input.
+  int status = 0;
 };
 
 Printed run_command(const Request& request);
 Printed map_command(const Request& request);
 Printed sim_command(const Request& request);
+/// What `map` writes, and what `sim` does, for a program that is in memory.
+Printed save_program(const Request& request, const Program& program,
+                     const std::vector<std::string>& notes = {});
+Printed sim_program(Request request, StoredProgram stored, const std::vector<std::string>& notes = {});
 Printed infer_command(const Request& request);
 Printed inspect_command(const Request& request);
 Printed export_command(const Request& request);
@@ -80,11 +116,22 @@ Printed quantize_command(const Request& request, const std::optional<std::filesy
 Printed variants_command(const VariantsRequest& request, const Progress& progress = {});
 /// Each is a result.json, or the folder that holds one.
 Printed diff_command(const std::filesystem::path& before, const std::filesystem::path& after);
+/// Each tolerance is "2%" or "FIGURE=2%".
+Printed check_command(const std::filesystem::path& baseline, const std::filesystem::path& result,
+                      const std::vector<std::string>& tolerances = {});
+Printed regress_command(const RegressRequest& request);
+Printed sweep_command(const SweepRequest& request);
+/// One point of a sweep on another machine, from the files that the sweep sent.
+Printed point_command(const std::filesystem::path& task);
+Printed cache_command(bool clears);
 Printed noc_command(const Request& request, const NocRequest& noc);
 
 /// The manual's table of operators, in Markdown.
 std::string operators_table();
 
+Cache cache_of(const Request& request);
+/// The first step of `run`, `map` and `infer`.
+Workload convert_request(const Request& request, Purpose purpose);
 /// As `load_workload` takes it.
 Preparation preparation_of(const Request& request);
 /// The files that a request reads, besides those of its model and its feeds.

@@ -31,4 +31,19 @@ std::string sha256(std::string_view bytes, const std::vector<std::filesystem::pa
   return hex;
 }
 
+KeyMaker& KeyMaker::operator<<(std::string_view part) {
+  constexpr size_t kLongest = 1024;
+  parts_ += fmt::format(" {}:", part.size());
+  parts_ += part.size() > kLongest ? sha256(part) : std::string(part);
+  return *this;
+}
+
+KeyMaker& KeyMaker::operator<<(const std::vector<std::string>& parts) {
+  parts_ += fmt::format(" [{}", parts.size());
+  for (const std::string& part : parts) *this << part;
+  return *this;
+}
+
+KeyMaker& KeyMaker::operator<<(double number) { return *this << fmt::format("{}", number); }
+
 }  // namespace tilecast

@@ -7,7 +7,9 @@
 #include "frontend/variants.hpp"
 #include "ir/error.hpp"
 #include "ir/files.hpp"
+#include "ir/interrupt.hpp"
 #include "ir/text.hpp"
+#include "program/program_file.hpp"
 
 namespace tilecast {
 
@@ -29,15 +31,112 @@ Feeds calibration_frames(const OnnxModel& file, FeedOptions feeding, const std::
 }
 
 /// With no --input, frames are noise of the calibration frames' shape.
-void take_shapes(FeedOptions& feeding, const OnnxModel& file, const Feeds& frames) {
+void take_shapes(FeedOptions& feeding, const Feeds& frames) {
   feeding.shapes.clear();
   for (size_t input = 0; input < frames.size(); ++input) {
     if (frames.type(input).rank() > 0)
-      feeding.shapes.push_back(file.inputs[input].name + "=" + shape_text(frames.type(input).shape));
+      feeding.shapes.push_back(frames.name(input) + "=" + shape_text(frames.type(input).shape));
   }
   feeding.mean.clear();
   feeding.std.clear();
 }
+
+std::vector<std::string> input_names(const Graph& graph) {
+  std::vector<std::string> names;
+  for (const ValueId id : graph.inputs) names.push_back(graph.values[id].name);
+  return names;
+}
+
+/// Opens every file that a model is made from, so that its key is known before the slow steps are taken.
+class Loader {
+ public:
+  Loader(const std::optional<fs::path>& path, FeedOptions feeding, Purpose purpose,
+         const Preparation& preparation)
+      : purpose_(purpose),
+        options_(preparation.quantizing),
+        model_{"", path ? valid_utf8(path->string()) : "the Fashion-MNIST example", {}, {{}, {}}} {
+    model_.name = path ? valid_utf8(path->filename().string()) : model_.place;
+    read_model(path, preparation.weights);
+    if (const auto& quant = preparation.quant) {
+      at_place(valid_utf8(quant->string()), [&] {
+        config_ = read_file(model_.paths.emplace_back(*quant), kMaxConfigBytes);
+        options_.config = parse_quant_config(config_);
+      });
+    }
+    quantizes_ =
+        preparation.quantizes() || (purpose == Purpose::kTimingOnly && !options_.stored_bits.empty());
+    if (quantizes_ && !options_.stored_bits.empty() && options_.weight_bits.empty())
+      notes_.emplace_back(
+          "a crossbar's column has one scale, so int4 weights are rounded again, to 4 bits by channel; "
+          "--weight-bits 8 keeps their values closer, in twice the cells");
+    if (!path)
+      feeding.built_in = ArrayFile::holding("the example's images", parse_npy(embedded::example_images()));
+    if (!preparation.calibration.empty()) {
+      const Feeds& frames =
+          calibration_.emplace(calibration_frames(model_.file, feeding, preparation.calibration));
+      model_.paths.insert(model_.paths.end(), frames.paths().begin(), frames.paths().end());
+      if (feeding.inputs.empty()) take_shapes(feeding, frames);
+    }
+    model_.feeds = Feeds(model_.file.inputs, feeding);
+  }
+
+  std::string key(const ShapeOptions& shaping) const {
+    KeyMaker key;
+    key << model_.sha256 << model_.file.blank_reason << notes_ << static_cast<int>(purpose_)
+        << shaping.host_operators << shaping.assume_int8;
+    const Feeds& feeds = model_.feeds;
+    for (size_t input = 0; input < feeds.size(); ++input) {
+      // Only an input after the first can turn out to be a weight, for want of a file.
+      const Tensor list = feeds.short_list(input).value_or(Tensor());
+      key << feeds.type(input).text() << (input > 0 && feeds.is_given(input)) << list.type().text()
+          << list.chars();
+    }
+    if (!quantizes_) return key.key();
+    key << config_ << static_cast<int>(options_.method) << options_.percentile << options_.symmetric
+        << options_.per_tensor << options_.power_of_two << options_.weight_bits << options_.activation_bits
+        << options_.float_operators;
+    if (calibration_) key << frames_digest(*calibration_) << calibration_->notes();
+    return key.key();
+  }
+
+  PreparedModel& model() { return model_; }
+
+  void quantize() {
+    if (quantizes_) {
+      Feeds& frames = calibration_ ? *calibration_ : model_.feeds;
+      model_.report = at_place(model_.place, [&] {
+        return quantize_model(model_.file, frames, calibration_.has_value(), purpose_, options_);
+      });
+      model_.feeds.keep_only(input_names(model_.file.graph));
+    }
+    model_.report.notes.insert(model_.report.notes.begin(), notes_.begin(), notes_.end());
+  }
+
+ private:
+  void read_model(const std::optional<fs::path>& path, const std::optional<fs::path>& weights) {
+    model_.file = at_place(
+        model_.place, [&] { return path ? read_onnx(*path) : parse_onnx(embedded::example_model(), {}); });
+    std::vector<fs::path>& paths = model_.paths = model_.file.data_files;
+    if (path) paths.insert(paths.begin(), *path);
+    if (weights) {
+      const LoadedWeights loaded = at_place(valid_utf8(weights->string()), [&] {
+        return load_weights(model_.file, Safetensors(paths.emplace_back(*weights)));
+      });
+      options_.stored_bits = loaded.bits;
+      notes_ = loaded.notes;
+    }
+    model_.sha256 =
+        at_place(model_.place, [&] { return sha256(path ? "" : embedded::example_model(), paths); });
+  }
+
+  Purpose purpose_;
+  QuantizeOptions options_;
+  PreparedModel model_;
+  std::string config_;
+  std::optional<Feeds> calibration_;
+  bool quantizes_ = false;
+  std::vector<std::string> notes_;
+};
 
 }  // namespace
 
@@ -54,64 +153,48 @@ bool Preparation::quantizes() const {
          asked.method != Method::kMinMax;
 }
 
+std::string frames_digest(const Feeds& feeds) {
+  std::string digest;
+  for (int64_t frame = 0; frame < feeds.file_frames(); ++frame) {
+    check_interrupt();
+    for (const Tensor& tensor : feeds.frame(frame))
+      digest = (KeyMaker() << digest << tensor.type().text() << tensor.chars()).key();
+  }
+  return digest;
+}
+
 PreparedModel prepare_model(const std::optional<fs::path>& path, FeedOptions feeding, Purpose purpose,
                             const Preparation& preparation) {
-  const std::string place = path ? valid_utf8(path->string()) : "the Fashion-MNIST example";
-  const bool is_file = path && !preparation.bytes;
-  const std::string_view bytes = is_file ? "" : path ? *preparation.bytes : embedded::example_model();
-  OnnxModel file = at_place(place, [&] { return is_file ? read_onnx(*path) : parse_onnx(bytes, {}); });
-  if (!path)
-    feeding.built_in = ArrayFile::holding("the example's images", parse_npy(embedded::example_images()));
-  std::vector<fs::path> paths = file.data_files;
-  std::ranges::sort(paths);
-  paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
-  if (is_file) paths.insert(paths.begin(), *path);
-
-  QuantizeOptions options = preparation.quantizing;
-  LoadedWeights loaded;
-  if (const auto& weights = preparation.weights)
-    loaded = at_place(valid_utf8(weights->string()),
-                      [&] { return load_weights(file, Safetensors(paths.emplace_back(*weights))); });
-  options.stored_bits = loaded.bits;
-  std::string digest = at_place(place, [&] { return sha256(bytes, paths); });
-  if (const auto& quant = preparation.quant)
-    options.config = at_place(valid_utf8(quant->string()), [&] {
-      return parse_quant_config(read_file(paths.emplace_back(*quant), kMaxConfigBytes));
-    });
-
-  QuantizerReport report;
-  const bool quantizes = preparation.quantizes() || (purpose == Purpose::kTimingOnly && !loaded.bits.empty());
-  if (!preparation.calibration.empty()) {
-    Feeds frames = calibration_frames(file, feeding, preparation.calibration);
-    report = at_place(place, [&] { return quantize_model(file, frames, true, purpose, options); });
-    paths.insert(paths.end(), frames.paths().begin(), frames.paths().end());
-    if (feeding.inputs.empty()) take_shapes(feeding, file, frames);
-  }
-  Feeds feeds(file.inputs, feeding);
-  if (quantizes && preparation.calibration.empty())
-    report = at_place(place, [&] { return quantize_model(file, feeds, false, purpose, options); });
-  if (quantizes && !loaded.bits.empty() && options.weight_bits.empty())
-    loaded.notes.emplace_back(
-        "a crossbar's column has one scale, so int4 weights are rounded again, to 4 bits by channel; "
-        "--weight-bits 8 keeps their values closer, in twice the cells");
-  report.notes.insert(report.notes.begin(), loaded.notes.begin(), loaded.notes.end());
-  return {path ? valid_utf8(path->filename().string()) : place,
-          place,
-          std::move(file),
-          std::move(feeds),
-          std::move(paths),
-          std::move(digest),
-          std::move(report)};
+  Loader loader(path, std::move(feeding), purpose, preparation);
+  loader.quantize();
+  return std::move(loader.model());
 }
 
 Workload load_workload(const std::optional<fs::path>& path, FeedOptions feeding,
                        const ConvertOptions& options, const Preparation& preparation) {
-  PreparedModel model = prepare_model(path, std::move(feeding), options.purpose, preparation);
-  Converted converted =
-      at_place(model.place, [&] { return convert(std::move(model.file), model.feeds, options); });
-  converted.notes.insert(converted.notes.begin(), model.report.notes.begin(), model.report.notes.end());
-  return {std::move(model.name), std::move(converted), std::move(model.feeds), std::move(model.paths),
-          std::move(model.sha256)};
+  Cache none;
+  return load_workload(path, std::move(feeding), options, preparation, none);
+}
+
+Workload load_workload(const std::optional<fs::path>& path, FeedOptions feeding,
+                       const ConvertOptions& options, const Preparation& preparation, Cache& cache) {
+  Loader loader(path, std::move(feeding), options.purpose, preparation);
+  PreparedModel& model = loader.model();
+  // These two need the graphs that an entry does not have, or make a model that cannot run.
+  const bool is_plain = !options.custom_counts && !options.shaping.after_pass;
+  const std::string key = is_plain ? loader.key(options.shaping) : "";
+  Converted converted;
+  if (const std::optional<std::string> bytes = is_plain ? cache.find("convert", key) : std::nullopt) {
+    converted.model = unpack<Model>(*bytes, converted.notes);
+    model.feeds.keep_only(input_names(converted.model.host));
+  } else {
+    loader.quantize();
+    converted = at_place(model.place, [&] { return convert(std::move(model.file), model.feeds, options); });
+    converted.notes.insert(converted.notes.begin(), model.report.notes.begin(), model.report.notes.end());
+    if (is_plain && cache.keeps_files()) cache.store("convert", key, pack(converted.model, converted.notes));
+  }
+  return {std::move(model.name),  std::move(converted),    std::move(model.feeds),
+          std::move(model.paths), std::move(model.sha256), key};
 }
 
 ArrayFile example_labels() {

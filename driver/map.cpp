@@ -5,6 +5,7 @@
 #include "arch/load.hpp"
 #include "driver/buffer_hints.hpp"
 #include "driver/pipeline.hpp"
+#include "driver/step_cache.hpp"
 #include "ir/error.hpp"
 #include "mapper/tile_mapper/tile_mapper.hpp"
 
@@ -26,8 +27,10 @@ struct Tried {
 
 class ModelMapper {
  public:
-  ModelMapper(const Model& model, const Arch& arch, const BufferHints& hints)
+  ModelMapper(const Model& model, const Arch& arch, const BufferHints& hints, const StepCache& steps)
       : arch_(arch),
+        hints_(hints),
+        steps_(steps),
         outline_(outline_of(model, arch, hints)),
         largest_(choose_floor(arch, kMaxMeshSide * kMaxMeshSide)) {}
 
@@ -59,9 +62,11 @@ class ModelMapper {
     const std::vector<Plan> plans = plan_stage(outline_, portions, floor.value_or(largest_).living_tiles());
     const bool by_latency = arch_.mapping.objective == Objective::kLatency && plans.size() > 1;
     const auto try_out = [&](const Plan& plan, Effort effort) {
-      Tried tried{build_stage(outline_, portions, plan),
-                  floor ? *floor : choose_floor(arch_, plan.packed.packing.tiles())};
-      const StageLoad load = place_and_route(tried.stage, plan.packed.packing, tried.floor, arch_, effort);
+      Tried tried{
+          steps_.tile(arch_, hints_, portions, plan, [&] { return build_stage(outline_, portions, plan); }),
+          floor ? *floor : choose_floor(arch_, plan.packed.packing.tiles())};
+      const StageLoad load =
+          place_and_route(tried.stage, plan.packed.packing, tried.floor, arch_, effort, steps_.placements());
       tried.score = std::max(load.engines, load.links / kLinkUse);
       if (by_latency) {
         tried.buffers = size_buffers(tried.stage, arch_, tried.floor.mesh);
@@ -89,6 +94,8 @@ class ModelMapper {
   }
 
   const Arch& arch_;
+  const BufferHints& hints_;
+  const StepCache& steps_;
   Outline outline_;
   Floor largest_;
 };
@@ -106,18 +113,17 @@ void require_pinned_tiles(const Program& program) {
   }
 }
 
-}  // namespace
-
-Program map_model(const Model& model, const Arch& arch, std::vector<std::string>& notes) {
+Program map_anew(const Model& model, const Arch& arch, std::vector<std::string>& notes,
+                 const StepCache& steps) {
   require_room_for_payload(arch.noc);
   BufferHints hints;
   std::vector<BufferNeeds> buffers;
-  Program program = ModelMapper(model, arch, hints).run(buffers);
+  Program program = ModelMapper(model, arch, hints, steps).run(buffers);
   // What the model needs with no layer split is the figure that a user can act on.
   std::string shortage;
   while (improve_hints(hints, program, buffers, shortage)) {
     buffers.clear();
-    program = ModelMapper(model, arch, hints).run(buffers);
+    program = ModelMapper(model, arch, hints, steps).run(buffers);
   }
   require_pinned_tiles(program);
   const auto is_split = [](const auto& hint) { return hint.second.most_columns.has_value(); };
@@ -126,6 +132,26 @@ Program map_model(const Model& model, const Arch& arch, std::vector<std::string>
                                 std::ranges::count_if(hints, is_split),
                                 program.layers[first->first].operators.front().name));
   }
+  return program;
+}
+
+}  // namespace
+
+Program map_model(const Model& model, const Arch& arch, std::vector<std::string>& notes) {
+  Cache none;
+  return map_anew(model, arch, notes, {none, std::nullopt});
+}
+
+Program map_workload(const Workload& workload, const Arch& arch, std::vector<std::string>& notes,
+                     Cache& cache) {
+  const StepCache steps(cache, workload.key.empty() ? std::nullopt : std::optional(workload.key));
+  Program program = at_place(workload.name, [&] {
+    return steps.map(arch, notes, [&](std::vector<std::string>& own) {
+      return map_anew(workload.converted.model, arch, own, steps);
+    });
+  });
+  program.model_name = workload.name;
+  program.model_sha256 = workload.sha256;
   return program;
 }
 

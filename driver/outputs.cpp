@@ -47,8 +47,7 @@ OutputWriter::OutputWriter(const Graph& graph, int64_t frames, std::optional<Arr
 
 void OutputWriter::add(int64_t frame, const Tensors& outputs) {
   for (size_t i = 0; i < outputs.size(); ++i) {
-    folder_.append(files_[i].path,
-                   {reinterpret_cast<const char*>(outputs[i].bytes().data()), outputs[i].bytes().size()});
+    folder_.append(files_[i].path, outputs[i].chars());
   }
   if (ideal_ != nullptr) compare(frame, outputs, *ideal_);
   if (labels_) at_place(labels_->name, [&, &labels = *labels_] { score(frame, outputs.front(), labels); });
@@ -97,6 +96,7 @@ void OutputWriter::compare(int64_t frame, const Tensors& outputs, const OutputWr
 
 void OutputWriter::describe(RunFacts& facts) const {
   facts.outputs = files_;
+  for (RunFacts::Output& output : facts.outputs) output.sha256 = folder_.sha256_of(output.path);
   if (labels_) facts.accuracy = accuracy_;
   if (ideal_ != nullptr)
     facts.ideal = {ideal_->files_, differences_, labels_ ? std::optional(ideal_->accuracy_) : std::nullopt,

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <memory>
+#include "driver/cache.hpp"
 #include "frontend/converter.hpp"
 #include "frontend/quantizer/quantizer.hpp"
 #include "sim/measure.hpp"
@@ -17,11 +18,9 @@ namespace tilecast {
 
 /// What is done to a model before it is converted.
 struct Preparation {
-  /// The model's bytes, in place of a file's. The path then only names it.
-  std::shared_ptr<const std::string> bytes;
   std::optional<std::filesystem::path> weights;
   std::optional<std::filesystem::path> quant;
-  /// As FeedOptions::inputs. They share the shapes, mean, deviation and arrays of those.
+  /// As FeedOptions::inputs. They share the shapes, mean and deviation of those.
   std::vector<std::string> calibration;
   QuantizeOptions quantizing;
 
@@ -53,6 +52,8 @@ struct Workload {
   /// The model's files.
   std::vector<std::filesystem::path> paths;
   std::string sha256;
+  /// A digest of all that decides the converted model.
+  std::string key;
 };
 
 /// A file, a built-in name or else the defaults, with each "KEY=VALUE" of `settings` applied.
@@ -61,11 +62,21 @@ Arch load_chip(const std::optional<std::string>& file_or_name, const std::vector
 /// Without a path, the built-in example, fed its own images unless `feeding` names an input.
 Workload load_workload(const std::optional<std::filesystem::path>& path, FeedOptions feeding,
                        const ConvertOptions& options, const Preparation& preparation = {});
+/// The same through a cache. If that has the model, `converted.origin` is empty.
+Workload load_workload(const std::optional<std::filesystem::path>& path, FeedOptions feeding,
+                       const ConvertOptions& options, const Preparation& preparation, Cache& cache);
+/// Of every frame of every file, as the model is given it.
+std::string frames_digest(const Feeds& feeds);
+
 /// The classes of the built-in example's images.
 ArrayFile example_labels();
 
 /// Tiles, places and routes a model, and sizes its buffers. What the user should know is added to `notes`.
 Program map_model(const Model& model, const Arch& arch, std::vector<std::string>& notes);
+
+/// The same through a cache, and with the model's name.
+Program map_workload(const Workload& workload, const Arch& arch, std::vector<std::string>& notes,
+                     Cache& cache);
 
 /// Gives the model's inputs for a frame, and takes its outputs. Both are in the model's order and own types.
 struct FrameIo {
@@ -76,5 +87,9 @@ struct FrameIo {
 /// Without `io`, the packets carry no values.
 Measurements run_program(const Program& program, int64_t frames, const std::optional<FrameIo>& io,
                          const Progress& progress = {}, Observer* observer = nullptr);
+
+/// Gives only the cycles from the first input flit to the last output flit, and so is quicker. It suits
+/// TlmChip.
+Cycle run_frames(const Program& program, const std::vector<Tensors>& inputs, std::vector<Tensors>& outputs);
 
 }  // namespace tilecast

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "driver/digest.hpp"
 #include "ir/error.hpp"
 #include "ir/files.hpp"
 
@@ -66,12 +67,16 @@ void ResultFolder::append(const std::string& name, std::string_view bytes) {
   std::ofstream file(hidden(name), std::ios::binary | (is_new ? std::ios::trunc : std::ios::app));
   file.write(bytes.data(), std::ssize(bytes));
   file.close();
-  require(!file.fail(), "{}: cannot be written: {}", (folder_ / name).string(), std::strerror(errno));
+  if (file.fail())
+    throw WriteError(
+        fmt::format("{}: cannot be written: {}", (folder_ / name).string(), std::strerror(errno)));
 }
 
 std::string ResultFolder::read(const std::string& name, int64_t offset, int64_t count) const {
   return read_part(hidden(name), offset, count);
 }
+
+std::string ResultFolder::sha256_of(const std::string& name) const { return sha256("", {hidden(name)}); }
 
 void ResultFolder::commit() {
   std::error_code error;

@@ -5,8 +5,15 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "ir/error.hpp"
 
 namespace tilecast {
+
+/// A result could not be written, as on a full disk.
+class WriteError : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 /// Files that appear whole or not at all. They are written under hidden names, and `commit` renames them.
 class ResultFolder {
@@ -24,6 +31,7 @@ class ResultFolder {
   }
   /// Part of a file that has been begun.
   std::string read(const std::string& name, int64_t offset, int64_t count) const;
+  std::string sha256_of(const std::string& name) const;
   /// Refuses now, and not after the work is done, a file that could not be put in place.
   void check(const std::string& name) const;
   /// result.json vouches for the rest: an old one goes first, and the new one comes last.

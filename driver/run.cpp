@@ -49,4 +49,14 @@ Measurements run_program(const Program& program, int64_t frames, const std::opti
   return {{frames}, 0, {0, true, {BottleneckKind::kHost, "the host, which runs the whole model"}}};
 }
 
+Cycle run_frames(const Program& program, const std::vector<Tensors>& inputs, std::vector<Tensors>& outputs) {
+  outputs.assign(inputs.size(), {});
+  const FrameIo io{[&](int64_t frame) { return inputs[frame]; },
+                   [&](int64_t frame, const Tensors& made) { outputs[frame] = made; }};
+  if (program.stages.size() != 1 || !program.no_values_reason.empty())
+    return run_program(program, std::ssize(inputs), io).run.cycles;
+  HostGraphRunner host(program.host, io);
+  return measure_run(program, std::ssize(inputs), host).cycles;
+}
+
 }  // namespace tilecast

@@ -1,9 +1,11 @@
 #include "driver/stored.hpp"
 
 #include "driver/commands.hpp"
+#include "driver/digest.hpp"
 #include "driver/result_folder.hpp"
 #include "ir/files.hpp"
 #include "program/program_file.hpp"
+#include "report/check.hpp"
 #include "report/diff.hpp"
 
 namespace tilecast {
@@ -13,12 +15,6 @@ namespace fs = std::filesystem;
 
 constexpr int64_t kMaxProgramBytes = int64_t{8} << 30;
 constexpr int64_t kMaxResultBytes = int64_t{1} << 28;
-
-NamedResult load_result(const fs::path& source) {
-  const fs::path path = fs::is_directory(source) ? source / kResultFile : source;
-  const std::string name = valid_utf8(path.string());
-  return {name, at_place(name, [&] { return read_file(path, kMaxResultBytes); })};
-}
 
 }  // namespace
 
@@ -36,6 +32,30 @@ StoredProgram load_program(const fs::path& source) {
                     "there is no such file; give the folder that `tilecast map MODEL -o DIR` wrote");
             return decode_program(read_file(path, kMaxProgramBytes));
           })};
+}
+
+NamedResult load_result(const fs::path& source) {
+  const fs::path path = fs::is_directory(source) ? source / kResultFile : source;
+  const std::string name = valid_utf8(path.string());
+  const auto digest_of = [path](const std::string& output) -> std::optional<std::string> {
+    // Beside a copy under another name, the files may be those of a later run.
+    std::error_code ignored;
+    const bool is_own = path.filename() == kResultFile && output.starts_with("outputs/") &&
+                        output.find("..") == std::string::npos;
+    return is_own && fs::is_regular_file(path.parent_path() / output, ignored)
+               ? std::optional(sha256("", {path.parent_path() / output}))
+               : std::nullopt;
+  };
+  return {name, at_place(name, [&] { return read_file(path, kMaxResultBytes); }), digest_of};
+}
+
+Printed check_command(const fs::path& baseline, const fs::path& result,
+                      const std::vector<std::string>& tolerances) {
+  Tolerances allowed;
+  for (const std::string& text : tolerances) allowed.set(text);
+  const NamedResult before = load_result(baseline);
+  const Comparison comparison = compare_results(before, load_result(result), allowed);
+  return {comparison.text() + (comparison.fails() ? "FAILED\n" : "passed\n"), {}, comparison.fails() ? 1 : 0};
 }
 
 Printed diff_command(const fs::path& before, const fs::path& after) {

@@ -5,6 +5,7 @@
 
 #include "frontend/feeds.hpp"
 #include "program/program.hpp"
+#include "report/diff.hpp"
 
 namespace tilecast {
 
@@ -18,5 +19,8 @@ struct StoredProgram {
 
 /// `source` is the file, or the folder that holds it.
 StoredProgram load_program(const std::filesystem::path& source);
+
+/// `source` is a result.json, or the folder that holds one.
+NamedResult load_result(const std::filesystem::path& source);
 
 }  // namespace tilecast

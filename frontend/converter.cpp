@@ -148,8 +148,6 @@ class Converter {
   }
 
   void fix_input(size_t input, const std::string& place) {
-    // Were a whole image taken as a constant, the model would fold away and seem to cost nothing.
-    constexpr int64_t kLongestList = 4 * kMaxRank;
     const std::string name = graph_.values[graph_.inputs[input]].name;
     require(feeds_.type(input).count() <= kLongestList,
             "{}: its shape depends on the data in input '{}', but shapes must be the same in every frame",

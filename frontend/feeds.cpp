@@ -83,9 +83,7 @@ Feeds::Feeds(const std::vector<DeclaredInput>& declared, const FeedOptions& opti
     if (const auto& text = shapes[i])
       at_place("--shape " + *text, [&] { fix_shape(feeds_[i].declared, *text); });
     if (const auto& path = files[i])
-      feeds_[i].file = options.arrays.contains(*path)
-                           ? ArrayFile::holding(*path, options.arrays.at(*path))
-                           : ArrayFile::open(paths_.emplace_back(*path), feeds_[i].declared);
+      feeds_[i].file = ArrayFile::open(paths_.emplace_back(*path), feeds_[i].declared);
   }
   if (options.built_in && options.inputs.empty() && !feeds_.empty()) feeds_[0].file = options.built_in;
   resolve_shapes();
@@ -204,6 +202,17 @@ Tensor Feeds::constant(size_t input) const {
 }
 
 void Feeds::remove(size_t input) { feeds_.erase(feeds_.begin() + static_cast<ptrdiff_t>(input)); }
+
+void Feeds::keep_only(const std::vector<std::string>& names) {
+  std::erase_if(feeds_, [&](const Feed& feed) { return std::ranges::count(names, feed.declared.name) == 0; });
+}
+
+std::optional<Tensor> Feeds::short_list(size_t input) const {
+  const Feed& feed = feeds_[input];
+  if (!feed.file || feed.type.count() > kLongestList || (feed.frames > 1 && feed.file->type.rank() > 1))
+    return std::nullopt;
+  return feed.file->read(0, feed.file->type.shape);
+}
 
 int64_t Feeds::frames() const {
   if (frames_) return *frames_;

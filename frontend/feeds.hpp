@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include <map>
 #include "frontend/array_file.hpp"
 
 namespace tilecast {
@@ -20,11 +19,13 @@ struct FeedOptions {
   std::optional<int64_t> frames;
   /// For the first input, if `inputs` is empty.
   std::optional<ArrayFile> built_in;
-  /// Arrays in memory. An entry of `inputs` names one in place of a file.
-  std::map<std::string, Tensor> arrays;
+
   /// The option that gave `inputs`, for messages.
   std::string flag = "--input";
 };
+
+/// Were a whole image taken as a constant, the model would fold away and seem to cost nothing.
+inline constexpr int64_t kLongestList = 4 * kMaxRank;
 
 class Feeds {
  public:
@@ -40,6 +41,14 @@ class Feeds {
   /// The later inputs move up.
   void remove(size_t input);
 
+  /// Removes the inputs that have none of these names.
+  void keep_only(const std::vector<std::string>& names);
+
+  const std::string& name(size_t input) const { return feeds_[input].declared.name; }
+  /// How many frames the input's file has.
+  int64_t file_frames(size_t input) const { return feeds_[input].frames; }
+  /// The whole of its file, if that is short enough to decide a shape.
+  std::optional<Tensor> short_list(size_t input) const;
   int64_t frames() const;
   /// Of the longest file.
   int64_t file_frames() const;

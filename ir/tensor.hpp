@@ -45,6 +45,7 @@ class Tensor {
   int64_t count() const { return type_.count(); }
 
   std::span<const std::byte> bytes() const { return bytes_ ? std::span(*bytes_) : std::span<std::byte>(); }
+  std::string_view chars() const { return {reinterpret_cast<const char*>(bytes().data()), bytes().size()}; }
   std::span<std::byte> writable_bytes() { return *bytes_; }
   template <class T>
   const T* data() const {

@@ -57,19 +57,41 @@ WindowReach reach_of(const Window& window, const std::vector<int64_t>& taps, con
   const auto pixels = static_cast<int32_t>(window.input_pixels());
   WindowReach reach{std::vector<int32_t>(count), std::vector<int32_t>(count + 1, pixels),
                     std::vector<bool>(pixels)};
-  std::vector<int64_t> sources(window.taps());
+  std::vector<int32_t> columns;
+  for (int64_t column = 0; column < window.x.output; ++column) {
+    for (const int64_t tap : taps)
+      columns.push_back(static_cast<int32_t>(window.x.source(column, tap % window.x.kernel)));
+  }
+  // For each tap, the first pixel of the row that it reads in the current line of windows.
+  std::vector<int32_t> rows(taps.size());
+  std::vector<uint8_t> read(pixels);
+  int64_t line_start = -window.x.output;
   int32_t needed = 1;
   for (size_t i = 0; i < count; ++i) {
-    window.sources(outputs.member(static_cast<int64_t>(i)), sources.data());
-    for (const int64_t tap : taps) {
-      if (sources[tap] == kPadding) continue;
-      const auto pixel = static_cast<int32_t>(sources[tap]);
-      needed = std::max(needed, pixel + 1);
-      reach.oldest[i] = std::min(reach.oldest[i], pixel);
-      reach.read[pixel] = true;
+    const int64_t output = outputs.member(static_cast<int64_t>(i));
+    if (output - line_start >= window.x.output) {
+      const int64_t line = output / window.x.output;
+      line_start = line * window.x.output;
+      std::ranges::transform(taps, rows.begin(), [&](int64_t tap) {
+        const int64_t row = window.y.source(line % window.y.output, tap / window.x.kernel);
+        return static_cast<int32_t>(
+            row == kPadding ? kPadding : (line / window.y.output * window.y.input + row) * window.x.input);
+      });
+    }
+    const int32_t* column = columns.data() + (output - line_start) * std::ssize(taps);
+    uint8_t* const marks = read.data();
+    int32_t oldest = pixels;
+    for (const int32_t row : rows) {
+      const int32_t place = *column++;
+      if ((row | place) < 0) continue;
+      needed = std::max(needed, row + place + 1);
+      oldest = std::min(oldest, row + place);
+      marks[row + place] = 1;
     }
     reach.needed[i] = needed;
+    reach.oldest[i] = oldest;
   }
+  std::copy(read.begin(), read.end(), reach.read.begin());
   for (size_t i = count; i-- > 0;) reach.oldest[i] = std::min(reach.oldest[i], reach.oldest[i + 1]);
   return reach;
 }

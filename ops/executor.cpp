@@ -1,6 +1,7 @@
 #include "ops/executor.hpp"
 
 #include <set>
+#include "ir/interrupt.hpp"
 
 namespace tilecast {
 
@@ -61,6 +62,7 @@ Tensor Executor::Frame::get(ValueId value) {
 }
 
 void Executor::Frame::run(size_t index) {
+  check_interrupt();
   const Graph& graph = executor_.graph_;
   const Node& node = graph.nodes[index];
   Tensors inputs;

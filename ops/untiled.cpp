@@ -3,6 +3,7 @@
 #include <deque>
 #include <numeric>
 
+#include "ir/interrupt.hpp"
 #include "kernels/vector_pipeline.hpp"
 
 namespace tilecast {
@@ -29,6 +30,7 @@ PixelRing assemble(const Operand& operand, const DeviceGraph& graph, const Strea
 Tensor run_layer(const Layer& layer, std::optional<Multiplier>& multiplier, const DeviceGraph& graph,
                  const Streams& streams, Requant requant) {
   constexpr int64_t kBatch = 64;
+  check_interrupt();
   const Stream& stream = graph.streams[layer.output];
   const PixelRing input = assemble(layer.input, graph, streams);
   std::deque<PixelRing> sides;

@@ -243,4 +243,28 @@ Program decode_program(std::string_view description, std::string_view arrays) {
   return program;
 }
 
+template <class T>
+std::string pack(const T& result, const std::vector<std::string>& notes) {
+  Json json;
+  std::string arrays;
+  std::vector<std::string> texts(notes.size());
+  std::ranges::transform(notes, texts.begin(), valid_utf8);
+  Writer(json, arrays)("result", result)("notes", texts);
+  return arrays.insert(0, json.dump() + '\n');
+}
+
+template <class T>
+T unpack(std::string_view bytes, std::vector<std::string>& notes) {
+  const size_t end = bytes.find('\n');
+  Reader::Arrays source{bytes.substr(end + 1), bytes.size() - end - 1};
+  T result;
+  Reader(Json::parse(bytes.substr(0, end)), source)("result", result)("notes", notes);
+  return result;
+}
+
+template std::string pack(const Model&, const std::vector<std::string>&);
+template std::string pack(const Program&, const std::vector<std::string>&);
+template Model unpack(std::string_view, std::vector<std::string>&);
+template Program unpack(std::string_view, std::vector<std::string>&);
+
 }  // namespace tilecast

@@ -16,6 +16,13 @@ Program decode_program(std::string_view file);
 /// The same for a file's two parts, with no checksum to pass.
 Program decode_program(std::string_view description, std::string_view arrays);
 
+/// A step's result and its notes, for the cache and for a sweep's workers. Nothing is checked, so only the
+/// build that packed them may unpack them. T is Model or Program.
+template <class T>
+std::string pack(const T& result, const std::vector<std::string>& notes);
+template <class T>
+T unpack(std::string_view bytes, std::vector<std::string>& notes);
+
 /// Refuses a program that the simulator could not run safely.
 void validate(const Program& program);
 

@@ -93,6 +93,21 @@ struct Fields {
     a("name", x.name)("type", x.type)("input", x.input)("weight", x.weight)("output", x.output);
   }
   void of(LayerInfo& x) { a("operators", x.operators)("absorbed", x.absorbed)("macs", x.macs); }
+  // A converted model is only ever read by the build that wrote it, so these names are free to change.
+  void of(Box& x) { a("stream", x.stream)("channels", x.channels)("table", x.table); }
+  void of(Layer& x) {
+    a("operators", x.operators)("absorbed", x.absorbed)("input", x.input)("window", x.window)("matrix",
+                                                                                              x.matrix);
+    a("steps", x.steps)("sides", x.sides)("output", x.output)("macs", x.macs);
+  }
+  void of(Transfer& x) { a("stream", x.stream)("value", x.value)("channel_axis", x.channel_axis); }
+  void of(DeviceGraph& x) {
+    a("streams", x.streams)("layers", x.layers)("inputs", x.inputs)("outputs", x.outputs);
+  }
+  void of(Model& x) {
+    a("host", x.host)("devices", x.devices)("host_macs", x.host_macs)("no_values_reason", x.no_values_reason);
+  }
+
   void of(Program& x) {
     a("model_name", x.model_name)("arch", x.arch)("mesh", x.mesh)("host_ports", x.host_ports)("layers",
                                                                                               x.layers);

@@ -31,14 +31,8 @@ void flatten(Fields& fields, const std::string& name, const Json& json) {
 }
 
 Result read_result(const NamedResult& file) {
-  constexpr int kDeepest = 16;
+  const Json json = parse_result(file.name, file.json);
   try {
-    const Json json = Json::parse(file.json, [&](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
-      require(depth < kDeepest, "{}: is nested too deeply to be a result", file.name);
-      return true;
-    });
-    require(json.at("format").get<int>() <= kJsonFormat,
-            "{}: has a newer format than this version reads; use a newer tilecast", file.name);
     require(json.contains("latency_cycles"),
             "{}: is not the result of a simulation; give what `run` or `sim` wrote", file.name);
     Result result;

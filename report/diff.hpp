@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
 
 namespace tilecast {
@@ -8,6 +10,8 @@ struct NamedResult {
   std::string name;
   /// The text of a result.json.
   std::string json;
+  /// The SHA-256 of a file that it names, by its path from the result; absent if that is not at hand.
+  std::function<std::optional<std::string>(const std::string& path)> digest_of;
 };
 
 /// What changed from one run to another: keys, figures, the bottleneck and layers. Refuses what is no result.

@@ -45,4 +45,20 @@ std::string shell_word(std::string_view word) {
              : '\'' + replaced(word, {{'\'', "'\\''"}}) + '\'';
 }
 
+std::string command_text(const std::vector<std::string>& words) {
+  std::string text = words.empty() ? "" : "tilecast";
+  for (const std::string& word : words) text += " " + shell_word(valid_utf8(word));
+  return text;
+}
+
+std::string fill_in(std::string_view page, const std::map<std::string_view, std::string>& parts) {
+  std::string text;
+  for (size_t open = 0; (open = page.find("{{")) != std::string_view::npos;) {
+    const size_t close = page.find("}}", open);
+    text.append(page.substr(0, open)).append(parts.at(page.substr(open + 2, close - open - 2)));
+    page.remove_prefix(close + 2);
+  }
+  return text.append(page);
+}
+
 }  // namespace tilecast

@@ -64,6 +64,8 @@ struct RunFacts {
     std::string name;
     /// From the result's folder.
     std::string path;
+    /// Of that file.
+    std::string sha256;
   };
   struct Accuracy {
     int64_t right = 0;
@@ -92,6 +94,8 @@ struct RunFacts {
   std::string command;
 
   std::optional<Ideal> ideal;
+  /// Those that the cache spared. They too change from run to run.
+  std::vector<std::string> cached_steps;
 };
 
 }  // namespace tilecast

@@ -1,6 +1,7 @@
 #include "report/json.hpp"
 
 #include "arch/keys.hpp"
+#include "ir/error.hpp"
 #include "ir/text.hpp"
 #include "report/figures.hpp"
 
@@ -67,6 +68,21 @@ Json host_operators_json(const Graph& host) {
   for (const Node* node : host_operators(host))
     list.push_back({{"name", node->name}, {"type", node->shown_type()}, {"reason", node->host_reason}});
   return list;
+}
+
+Json parse_result(const std::string& name, const std::string& text) {
+  constexpr int kDeepest = 16;
+  try {
+    Json json = Json::parse(text, [&](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
+      require(depth < kDeepest, "{}: is nested too deeply to be a result", name);
+      return true;
+    });
+    require(json.at("format").get<int>() <= kJsonFormat,
+            "{}: has a newer format than this version reads; use a newer tilecast", name);
+    return json;
+  } catch (const Json::exception& error) {
+    refuse("{}: is not a result.json: {}", name, valid_utf8(error.what()));
+  }
 }
 
 }  // namespace tilecast

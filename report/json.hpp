@@ -15,6 +15,9 @@ inline constexpr int kJsonFormat = 1;
 Json json_document();
 /// Objects and lists get a line for each member down to `levels` levels, and are compact below.
 std::string json_text(const Json& json, int levels);
+/// Refuses what is not JSON with a `format` that we read. `name` is the file's, for messages.
+Json parse_result(const std::string& name, const std::string& text);
+
 /// Nested as in the YAML.
 Json arch_json(const Arch& arch);
 /// With the sizes that the mapping chose in place of `auto`.

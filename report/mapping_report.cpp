@@ -71,17 +71,6 @@ Json timeline_of(const Program& program, const Measurements& measured) {
   return timeline;
 }
 
-/// In one pass, so that no part is searched for another's mark.
-std::string fill_in(std::string_view page, const std::map<std::string_view, std::string>& parts) {
-  std::string text;
-  for (size_t open = 0; (open = page.find("{{")) != std::string_view::npos;) {
-    const size_t close = page.find("}}", open);
-    text.append(page.substr(0, open)).append(parts.at(page.substr(open + 2, close - open - 2)));
-    page.remove_prefix(close + 2);
-  }
-  return text.append(page);
-}
-
 }  // namespace
 
 void write_report(const Program& program, const Measurements* measured, const RunFacts& facts,

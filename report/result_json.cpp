@@ -11,6 +11,7 @@ namespace {
 Json with_facts(Json json, const RunFacts& facts) {
   json["outputs"] = Json::object();
   for (const RunFacts::Output& output : facts.outputs) json["outputs"][output.name] = output.path;
+  for (const RunFacts::Output& output : facts.outputs) json["output_sha256"][output.name] = output.sha256;
   if (facts.accuracy) json["accuracy"] = {{"right", facts.accuracy->right}, {"total", facts.accuracy->total}};
   json["notes"] = facts.notes;
   return json;
@@ -20,7 +21,8 @@ std::string finished(Json json, const RunFacts& facts) {
   json["runtime"] = {{"version", TILECAST_VERSION},
                      {"seconds", std::round(facts.seconds * 1000) / 1000},
                      {"kernel", facts.kernel},
-                     {"command", facts.command}};
+                     {"command", facts.command},
+                     {"cached", facts.cached_steps}};
   return json_text(json, 2);
 }
 

@@ -5,7 +5,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 add_executable(tilecast_tests ${sources})
 # SystemC has a main too, so GoogleTest's must come first.
 target_link_libraries(tilecast_tests PRIVATE GTest::gmock_main GTest::gmock tilecast_cli onnx_classes
-                                             nlohmann_json::nlohmann_json PkgConfig::stb)
+                                             nlohmann_json::nlohmann_json PkgConfig::stb PkgConfig::systemc)
 target_compile_definitions(tilecast_tests PRIVATE TILECAST_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # The tests' own code need not be fast, and compiles in half the time.
 target_compile_options(tilecast_tests PRIVATE -O0)

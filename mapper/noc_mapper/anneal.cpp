@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "ir/interrupt.hpp"
 #include "ir/random.hpp"
 #include "mapper/noc_mapper/placement.hpp"
 
@@ -58,6 +59,7 @@ class Annealer {
     const double widest = std::max(mesh_.width, mesh_.height);
     double range = widest;
     for (const double temperature : temperatures) {
+      check_interrupt();
       int64_t accepted = 0;
       for (int64_t move = 0; move < moves; ++move)
         accepted += try_move(temperature, static_cast<int32_t>(range)) ? 1 : 0;

@@ -44,9 +44,9 @@ void choose_host_ports(Stage& stage, const std::vector<Attachment>& ports, bool 
 }  // namespace
 
 StageLoad place_and_route(Stage& stage, const Packing& packing, const Floor& floor, const Arch& arch,
-                          Effort effort) {
+                          Effort effort, const PlacementMemo& memo) {
   choose_host_ports(stage, floor.host_ports, false);
-  const std::vector<Position> places = place_tiles(stage, packing, floor, arch.mapping, effort);
+  const std::vector<Position> places = place_tiles(stage, packing, floor, arch.mapping, effort, memo);
   for (const UnitId id : stage.units.ids()) stage.units[id].position = places[packing.tile_of[id]];
   if (arch.mapping.placement != Placement::kAnneal) choose_host_ports(stage, floor.host_ports, true);
   grow_merge_trees(stage, arch.noc, packing.pace);

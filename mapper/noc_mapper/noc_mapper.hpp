@@ -1,6 +1,7 @@
 // Places a stage's units, routes its flows and sizes its buffers.
 #pragma once
 
+#include <functional>
 #include "arch/floor.hpp"
 #include "program/loads.hpp"
 #include "program/packing.hpp"
@@ -10,9 +11,13 @@ namespace tilecast {
 /// How long the annealer works.
 enum class Effort : uint8_t { kQuick, kFull };
 
+/// Gives what `solve` would, perhaps from memory. `problem` spells out all that the annealer reads.
+using PlacementMemo = std::function<std::vector<Position>(
+    const std::string& problem, const std::function<std::vector<Position>()>& solve)>;
+
 /// Gives the work of the busiest parts as they then are.
 StageLoad place_and_route(Stage& stage, const Packing& packing, const Floor& floor, const Arch& arch,
-                          Effort effort);
+                          Effort effort, const PlacementMemo& memo = {});
 
 /// Bytes by unit: those without which a frame cannot finish, and those that keep up the pace.
 struct BufferNeeds {

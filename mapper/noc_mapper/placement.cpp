@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include <fmt/format.h>
+
 namespace tilecast {
 namespace {
 
@@ -50,10 +52,21 @@ std::vector<Net> nets_of(const Stage& stage, const Packing& packing,
   return combined(std::move(nets));
 }
 
+std::string problem_text(const Layout& layout, const std::vector<Net>& nets, MeshSize mesh, int64_t seed,
+                         Effort effort) {
+  std::string text = fmt::format("{}x{} {} {} [{}] ", mesh.width, mesh.height, seed, static_cast<int>(effort),
+                                 fmt::join(layout.movable, " "));
+  for (const bool barred : layout.barred) text += barred ? 'x' : '.';
+  for (const Position at : layout.places) text += position_text(at);
+  for (const Net& net : nets)
+    text += fmt::format(" {} {} [{}]", net.bytes, net.is_merge, fmt::join(net.pins, " "));
+  return text;
+}
+
 }  // namespace
 
 std::vector<Position> place_tiles(const Stage& stage, const Packing& packing, const Floor& floor,
-                                  const MappingConfig& config, Effort effort) {
+                                  const MappingConfig& config, Effort effort, const PlacementMemo& memo) {
   const MeshSize mesh = floor.mesh;
   Layout layout{{}, {}, floor.dead};
   for (const std::optional<Position>& pin : packing.pins) {
@@ -73,8 +86,14 @@ std::vector<Position> place_tiles(const Stage& stage, const Packing& packing, co
     layout.places.push_back(pin ? *pin : next_place());
   }
   for (const Attachment port : floor.host_ports) layout.places.push_back(port.router);
-  if (config.placement == Placement::kAnneal)
-    anneal(layout, nets_of(stage, packing, floor.host_ports), mesh, config.seed, effort);
+  if (config.placement == Placement::kAnneal) {
+    const std::vector<Net> nets = nets_of(stage, packing, floor.host_ports);
+    const auto solve = [&] {
+      anneal(layout, nets, mesh, config.seed, effort);
+      return layout.places;
+    };
+    layout.places = memo ? memo(problem_text(layout, nets, mesh, config.seed, effort), solve) : solve();
+  }
   layout.places.resize(packing.tiles());
   return layout.places;
 }

@@ -27,6 +27,6 @@ void anneal(Layout& layout, const std::vector<Net>& nets, MeshSize mesh, uint64_
 
 /// A place for each tile.
 std::vector<Position> place_tiles(const Stage& stage, const Packing& packing, const Floor& floor,
-                                  const MappingConfig& config, Effort effort);
+                                  const MappingConfig& config, Effort effort, const PlacementMemo& memo = {});
 
 }  // namespace tilecast

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "ir/error.hpp"
+#include "ir/interrupt.hpp"
 #include "mapper/tile_mapper/spread.hpp"
 #include "mapper/tile_mapper/tile_mapper.hpp"
 
@@ -64,6 +65,7 @@ class Planner {
  private:
   template <class Choose>
   Plan plan(std::optional<double> pace, const Choose& choose) const {
+    check_interrupt();
     Plan made;
     for (const Portion& portion : portions_) made.spreads.push_back(choose(portion));
     made.units = sketch_stage(outline_, portions_, made.spreads);

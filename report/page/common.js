@@ -36,4 +36,4 @@ function grouped(items, keysOf) {
   return groups;
 }
 
-const layers = records("layers");
+const layers = data.tables ? records("layers") : [];

@@ -3,11 +3,14 @@
 
 #include "arch/load.hpp"
 #include "driver/pipeline.hpp"
+#include "driver/request_text.hpp"
 #include "driver/trace_csv.hpp"
 #include "frontend/count_rules.hpp"
 #include "frontend/npy.hpp"
+#include "frontend/safetensors.hpp"
 #include "ir/error.hpp"
 #include "program/program_file.hpp"
+#include "report/check.hpp"
 
 #ifndef TILECAST_READER
 #define TILECAST_READER "onnx"
@@ -37,12 +40,24 @@ void read_model(std::string_view bytes) {
   // No external data lies under this name.
   OnnxModel file = parse_onnx(bytes, "no-such-folder");
   Feeds feeds(file.inputs, {});
+  // Half of the inputs go through the quantizer, with made-up scales.
+  if (bytes.size() % 2 == 1) {
+    quantize_model(file, feeds, false, Purpose::kTimingOnly,
+                   {.weight_bits = {"3"}, .activation_bits = {"5"}});
+    file.has_made_up_scales = false;
+  }
   const Converted converted = convert(std::move(file), feeds, {Purpose::kValuesOnHost});
   if (!is_small(converted.origin)) return;
   Arch arch;
   arch.mapping.placement = Placement::kSnake;
   std::vector<std::string> notes;
   run_one_frame(map_model(converted.model, arch, notes));
+}
+
+void read_result(std::string_view bytes) {
+  const NamedResult result{"result", std::string(bytes)};
+  compare_results(result, result, {});
+  diff_text(result, result);
 }
 
 /// Skips the checksum, which would turn nearly every input away.
@@ -68,6 +83,10 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
           {"npy", [](std::string_view bytes) { parse_npy(bytes); }},
           {"onnx", read_model},
           {"program", read_program},
+          {"quant", [](std::string_view bytes) { parse_quant_config(bytes); }},
+          {"request", [](std::string_view bytes) { parse_request(bytes); }},
+          {"result", read_result},
+          {"safetensors", [](std::string_view bytes) { parse_safetensors_header(bytes, 8); }},
           {"rules", [](std::string_view bytes) { parse_count_rules(bytes); }},
           {"tensor", [](std::string_view bytes) { parse_onnx_tensor(bytes); }},
           {"trace",

@@ -29,6 +29,17 @@ Tensor floats(const Shape& shape, const std::vector<float>& values) {
   return Tensor::from(DType::kFloat32, shape, values);
 }
 
+/// No test sees the user's cache, or that of another run of the tests.
+class OwnCache : public testing::Environment {
+ public:
+  void SetUp() override { setenv("XDG_CACHE_HOME", (folder_.emplace() / "cache").c_str(), 1); }
+  void TearDown() override { folder_.reset(); }
+
+ private:
+  std::optional<Scratch> folder_;
+};
+const testing::Environment* const own_cache = testing::AddGlobalTestEnvironment(new OwnCache);
+
 Scratch::Scratch() {
   std::string pattern = (fs::temp_directory_path() / "tilecast-test-XXXXXX").string();
   ensure(mkdtemp(pattern.data()) != nullptr, "a scratch folder can be made");

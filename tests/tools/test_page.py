@@ -116,3 +116,24 @@ def test_tables_and_floor_plan_are_files_too(traced, awkward_name):
         flow["bytes_per_frame"] * len(flow["links"]) for flow in flows
     )
     assert awkward_name in "".join(ElementTree.parse(folder / "floor.svg").getroot().itertext())
+
+
+def test_sweep_page(open_report, cli, tmp_path, awkward_name):
+    (tmp_path / "a<b>.onnx").write_bytes(cli.model.read_bytes())
+    vary = ["--vary", "noc.link_bits=0,16,64,256", "--vary", "noc.router_cycles=1,9"]
+    rows = cli.rows("a<b>.onnx", "--set", f"name={json.dumps(awkward_name)}", *vary)
+    front = [row for row in rows if row["pareto"] == "true"]
+    page = open_report(tmp_path / "out")
+    expect(page.locator("#points tbody tr")).to_have_count(8)
+    expect(page.locator("circle")).to_have_count(6)
+    expect(page.locator("circle.pareto")).to_have_count(len(front))
+    page.select_option("#up", "energy_uj")
+    page.check("#log")
+    page.locator("circle.pareto").last.focus()
+    expect(page.locator("#details pre")).to_have_text(front[-1]["command"])
+    expect(page.locator("#x")).to_have_count(0)
+
+
+def test_page_warns_of_analog_error(open_report, cli, tmp_path):
+    cli("run", "--frames", 1, "--set", "tile.analog=on")
+    expect(open_report(tmp_path / "out").locator("#analog")).to_contain_text("scores: exact")

@@ -1,0 +1,71 @@
+#include "driver/step_cache.hpp"
+
+#include <cstring>
+#include "arch/keys.hpp"
+#include "driver/digest.hpp"
+#include "ir/error.hpp"
+#include "program/program_file.hpp"
+
+namespace tilecast {
+namespace {
+
+/// Speeds and widths reach tiling only through the plan.
+bool decides_tiling(const Key& key) {
+  const bool only_places = key.name == "mapping.placement" || key.name == "mapping.routing" ||
+                           key.name == "mapping.seed" || key.name.starts_with("mesh.");
+  return (key.use == KeyUse::kMapping && !only_places) || key.name == "tile.array.cell_bits" ||
+         key.name == "tile.array.sign_pairs";
+}
+
+/// Plans and buffers follow from speeds and widths too, so only what changes no cycle is left out.
+bool decides_mapping(const Key& key) {
+  return key.name != "name" && key.name != "tile.requant" && !key.name.starts_with("tile.analog.") &&
+         !std::holds_alternative<Cost>(key.access.get(Arch()));
+}
+
+}  // namespace
+
+Stage StepCache::tile(const Arch& arch, const BufferHints& hints, const Portions& portions, const Plan& plan,
+                      const std::function<Stage()>& build) const {
+  if (!model_key_) return build();
+  std::string text;
+  for (const auto& [layer, hint] : hints)
+    text += fmt::format("h{} {}", layer.value, hint.most_columns.value_or(0));
+  for (const Portion& part : portions)
+    text += fmt::format("p{} {} {} {}", part.layer.value, part.cluster, part.pieces.begin, part.pieces.end);
+  for (const Spread& spread : plan.spreads)
+    text +=
+        fmt::format("s{} {} {} {}", spread.replicas, spread.copies, spread.pool_units, spread.pool_replicas);
+  for (const Position corner : plan.packed.corners) text += position_text(corner);
+  return cache_.stage((KeyMaker() << *model_key_ << arch_words(arch, decides_tiling) << text).key(), build);
+}
+
+PlacementMemo StepCache::placements() const {
+  return [&cache = cache_](const std::string& problem, const std::function<std::vector<Position>()>& solve) {
+    const std::string key = (KeyMaker() << problem).key();
+    if (const std::optional<std::string> bytes = cache.find("place", key)) {
+      std::vector<Position> places(bytes->size() / sizeof(Position));
+      std::memcpy(places.data(), bytes->data(), bytes->size());
+      return places;
+    }
+    std::vector<Position> places = solve();
+    cache.store("place", key,
+                {reinterpret_cast<const char*>(places.data()), places.size() * sizeof(Position)});
+    return places;
+  };
+}
+
+Program StepCache::map(const Arch& arch, std::vector<std::string>& notes,
+                       const std::function<Program(std::vector<std::string>& notes)>& work) const {
+  if (!model_key_ || !cache_.keeps_files() || !cache_.keeps_programs) return work(notes);
+  const std::string key = (KeyMaker() << *model_key_ << arch_words(arch, decides_mapping)).key();
+  std::vector<std::string> own;
+  const std::optional<std::string> bytes = cache_.find("map", key);
+  Program program = bytes ? unpack<Program>(*bytes, own) : work(own);
+  if (!bytes) cache_.store("map", key, pack(program, own));
+  program.arch = arch;
+  notes.insert(notes.end(), own.begin(), own.end());
+  return program;
+}
+
+}  // namespace tilecast

@@ -1,0 +1,28 @@
+// What decides each step of mapping one model, and so is its key in the cache.
+#pragma once
+
+#include "driver/cache.hpp"
+#include "mapper/noc_mapper/noc_mapper.hpp"
+#include "mapper/tile_mapper/tile_mapper.hpp"
+
+namespace tilecast {
+
+/// Each call gives what its last argument would.
+class StepCache {
+ public:
+  /// Without a key for the converted model, only placements are kept.
+  StepCache(Cache& cache, std::optional<std::string> model_key)
+      : cache_(cache), model_key_(std::move(model_key)) {}
+
+  Stage tile(const Arch& arch, const BufferHints& hints, const Portions& portions, const Plan& plan,
+             const std::function<Stage()>& build) const;
+  PlacementMemo placements() const;
+  Program map(const Arch& arch, std::vector<std::string>& notes,
+              const std::function<Program(std::vector<std::string>& notes)>& work) const;
+
+ private:
+  Cache& cache_;
+  std::optional<std::string> model_key_;
+};
+
+}  // namespace tilecast

@@ -1,0 +1,8 @@
+# A project of its own: it needs only an installed tilecast.
+cmake_minimum_required(VERSION 3.25)
+project(platform LANGUAGES CXX)
+
+find_package(tilecast 0.1 REQUIRED)
+
+add_executable(platform platform.cpp)
+target_link_libraries(platform PRIVATE tilecast::tilecast)

@@ -1,0 +1,10 @@
+# Only `pip install` builds this: the module, and the program beside the environment's python.
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS module.cpp)
+target_link_libraries(_core PRIVATE tilecast_driver)
+target_compile_definitions(_core PRIVATE TILECAST_VERSION="${PROJECT_VERSION}")
+
+install(TARGETS _core DESTINATION tilecast)
+install(TARGETS tilecast DESTINATION ${SKBUILD_SCRIPTS_DIR})

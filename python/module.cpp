@@ -1,0 +1,158 @@
+// The driver, for python/tilecast. A request arrives as the JSON that `parse_request` reads.
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+#include <mutex>
+#include "driver/request_text.hpp"
+
+namespace tilecast {
+namespace {
+
+namespace nb = nanobind;
+namespace fs = std::filesystem;
+
+/// Lets Python run its signal handlers now and then. What one raises stays set until `released` passes it on.
+bool has_signal() {
+  using namespace std::chrono_literals;
+  static std::chrono::steady_clock::time_point next_look;
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_look) return false;
+  next_look = now + 50ms;
+  const nb::gil_scoped_acquire gil;
+  return PyErr_CheckSignals() != 0;
+}
+
+/// Other Python threads run meanwhile, but only one may be in here: SystemC's context is a global.
+template <class Work>
+auto released(const Work& work) {
+  static std::mutex only_one;
+  try {
+    const nb::gil_scoped_release no_gil;
+    const std::scoped_lock lock(only_one);
+    return work();
+  } catch (const Interrupted&) {
+    throw nb::python_error();
+  } catch (const fs::filesystem_error& error) {
+    refuse("{}: {}", valid_utf8(error.path1().string()), error.code().message());
+  } catch (const InputError& error) {
+    throw InputError(valid_utf8(error.what()));
+  }
+}
+
+Request request_of(const std::string& json, bool cache, const std::optional<fs::path>& folder = {}) {
+  Request request = parse_request(json);
+  request.no_cache = !cache;
+  request.folder = folder;
+  return request;
+}
+
+struct ConvertedModel {
+  Request request;
+  Workload workload;
+};
+
+struct MappedModel {
+  Program program;
+  std::vector<std::string> notes;
+};
+
+ConvertedModel convert_model(const std::string& json, bool cache) {
+  return released([&] {
+    const Request request = request_of(json, cache);
+    return ConvertedModel{request, convert_request(request, Purpose::kTimingOnly)};
+  });
+}
+
+MappedModel map_converted(const ConvertedModel& model, const std::string& json, bool keeps_files) {
+  return released([&] {
+    Request request = model.request;
+    overlay(request, parse_request(json));
+    request.no_cache = !keeps_files;
+    const Arch arch = load_chip(request.arch, request.settings);
+    // This is the one key of a chip that the converter reads.
+    const std::optional<Workload> again = arch.mapping.host_operators.empty()
+                                              ? std::nullopt
+                                              : std::optional(convert_request(request, Purpose::kTimingOnly));
+    const Workload& workload = again ? *again : model.workload;
+    Cache cache = cache_of(request);
+    MappedModel mapped{{}, workload.converted.notes};
+    mapped.program = map_workload(workload, arch, mapped.notes, cache);
+    return mapped;
+  });
+}
+
+std::string run_model(const std::string& command, const std::string& json, bool cache, bool trace,
+                      const fs::path& folder) {
+  return released([&] {
+    Request request = request_of(json, cache, folder);
+    request.trace = trace;
+    request.words = command_words(command, request);
+    return valid_utf8((command == "run" ? run_command : infer_command)(request).out);
+  });
+}
+
+std::string simulate_mapped(const MappedModel& mapped, const std::string& json, bool trace,
+                            const fs::path& folder) {
+  return released([&] {
+    Request request = request_of(json, false, folder);
+    request.trace = trace;
+    return valid_utf8(sim_program(request, {"", mapped.program}, mapped.notes).out);
+  });
+}
+
+std::string sweep_file(const fs::path& file, const std::string& json, bool cache, const fs::path& folder,
+                       std::optional<int64_t> jobs, const std::optional<std::string>& scheduler,
+                       const std::string& python) {
+  return released([&] {
+    require(jobs.value_or(1) >= 1, "jobs must be 1 or more");
+    return valid_utf8(
+        sweep_command({request_of(json, cache, folder), {}, file, {}, {}, {}, {}, jobs, scheduler, python})
+            .out);
+  });
+}
+
+std::vector<std::tuple<std::string, std::string, Shape>> inputs_of(const ConvertedModel& model) {
+  std::vector<std::tuple<std::string, std::string, Shape>> inputs;
+  const Feeds& feeds = model.workload.feeds;
+  for (size_t input = 0; input < feeds.size(); ++input)
+    inputs.emplace_back(feeds.name(input), dtype_name(feeds.type(input).dtype), feeds.type(input).shape);
+  return inputs;
+}
+
+void define(nb::module_& module) {
+  interrupt_requested = has_signal;
+  module.attr("version") = TILECAST_VERSION;
+  module.attr("InputError") = nb::exception<InputError>(module, "InputError", PyExc_ValueError);
+  module.attr("CheckError") = nb::exception<CheckError>(module, "CheckError", PyExc_RuntimeError);
+
+  nb::class_<ConvertedModel>(module, "Converted")
+      .def_prop_ro("name", [](const ConvertedModel& model) { return model.workload.name; })
+      .def_prop_ro("notes", [](const ConvertedModel& model) { return model.workload.converted.notes; })
+      .def_prop_ro("inputs", inputs_of)
+      .def("map", map_converted);
+  nb::class_<MappedModel>(module, "Mapped")
+      .def("save",
+           [](const MappedModel& mapped, const fs::path& folder) {
+             return released([&] {
+               return valid_utf8(save_program({.folder = folder}, mapped.program, mapped.notes).out);
+             });
+           })
+      .def("simulate", simulate_mapped);
+
+  module.def("convert", convert_model);
+  module.def("load", [](const fs::path& folder) {
+    return released([&] { return MappedModel{load_program(folder).program, {}}; });
+  });
+  module.def("run", run_model);
+  module.def("sweep", sweep_file, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+             nb::arg().none(), nb::arg());
+}
+
+}  // namespace
+
+}  // namespace tilecast
+
+NB_MODULE(_core, module) { tilecast::define(module); }  // NOLINT: the macro is nanobind's

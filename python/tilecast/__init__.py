@@ -1,0 +1,161 @@
+"""Maps an ONNX model to compute-in-memory tiles on a mesh, and simulates it.
+
+A model is a path or an onnx.ModelProto; None is the built-in example. A chip (`arch`) is a path, a built-in name or a
+dict like its YAML, and `set` overrides keys of it. Inputs are arrays or files, in a dict if there are several.
+Nothing is left on disk but the cache, unless `out` names a folder. Bad input raises InputError, and a stall CheckError.
+"""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Unpack
+
+from . import _core
+from ._core import CheckError, InputError
+from ._request import Chip, File, Files, FrameOptions, Inputs, ModelOptions, ModelSource, RunOptions, to_json
+from ._results import MappedModel, Model, Result, Sweep, Tables
+
+__all__ = [
+    "CheckError",
+    "InputError",
+    "MappedModel",
+    "Model",
+    "Result",
+    "Sweep",
+    "Tables",
+    "convert",
+    "infer",
+    "map",
+    "run",
+    "simulate",
+    "sweep",
+]
+__version__: str = _core.version
+
+
+@contextmanager
+def _workspace(out: File | None) -> Iterator[tuple[Files, Path]]:
+    """Where arguments in memory go, and where results do."""
+    with TemporaryDirectory(prefix="tilecast-") as scratch:
+        yield Files(Path(scratch)), Path(scratch, "out") if out is None else Path(out)
+
+
+def convert(model: ModelSource | None = None, *, cache: bool = True, **options: Unpack[ModelOptions]) -> Model:
+    """Reads a model and makes its layers. A float one with no `calib` or `quant` can only be timed."""
+    scratch = TemporaryDirectory(prefix="tilecast-")
+    try:
+        request = Files(Path(scratch.name)).request(options, ModelOptions.__annotations__, model=model)
+        return Model(_core.convert(to_json(request), cache), scratch)
+    except BaseException:
+        scratch.cleanup()
+        raise
+
+
+def map(
+    model: Model | ModelSource | None = None,
+    arch: Chip | None = None,
+    *,
+    set: Mapping[str, Any] | None = None,
+    out: File | None = None,
+    cache: bool = True,
+    **options: Unpack[ModelOptions],
+) -> MappedModel:
+    """Tiles, places and routes a model. `options` are those of `convert`, for a model that has not been through it."""
+    if not isinstance(model, Model):
+        model = convert(model, cache=cache, **options)
+    elif options:
+        raise TypeError(f"{next(iter(options))!r} is an option of convert, and this model is converted already")
+    with _workspace(out) as (files, folder):
+        return MappedModel(model._converted.map(to_json(files.request({}, arch=arch, set=set)), cache), folder)
+
+
+def simulate(
+    mapped: MappedModel | File,
+    inputs: Inputs | None = None,
+    *,
+    set: Mapping[str, Any] | None = None,
+    trace: bool = False,
+    out: File | None = None,
+    **options: Unpack[FrameOptions],
+) -> Result:
+    """Runs what `map` gave, or wrote to a folder. `set` may change the keys that do not decide a mapping."""
+    with _workspace(out) as (files, folder):
+        if not isinstance(mapped, MappedModel):
+            with _workspace(None) as (_, own):
+                mapped = MappedModel(_core.load(Path(mapped)), own)
+        request = files.request(options, FrameOptions.__annotations__, input=inputs, set=set)
+        return Result(folder, mapped._mapped.simulate(to_json(request), trace, folder), mapped)
+
+
+def run(
+    model: ModelSource | None = None,
+    arch: Chip | None = None,
+    inputs: Inputs | None = None,
+    *,
+    set: Mapping[str, Any] | None = None,
+    trace: bool = False,
+    out: File | None = None,
+    cache: bool = True,
+    **options: Unpack[RunOptions],
+) -> Result:
+    """Converts, maps and simulates, as `tilecast run` does."""
+    with _workspace(out) as (files, folder):
+        request = files.request(options, RunOptions.__annotations__, model=model, arch=arch, input=inputs, set=set)
+        summary = _core.run("run", to_json(request), cache, trace, folder)
+        return Result(folder, summary, Tables(folder))
+
+
+def infer(
+    model: ModelSource | None = None,
+    inputs: Inputs | None = None,
+    *,
+    arch: Chip | None = None,
+    out: File | None = None,
+    cache: bool = True,
+    **options: Unpack[RunOptions],
+) -> Result:
+    """Runs the model untiled on the host: the reference answer."""
+    with _workspace(out) as (files, folder):
+        allowed = RunOptions.__annotations__.keys() - {"timing_only", "verify"}
+        request = files.request(options, allowed, model=model, arch=arch, input=inputs)
+        return Result(folder, _core.run("infer", to_json(request), cache, False, folder), None)
+
+
+def sweep(
+    models: ModelSource | Sequence[ModelSource] | None = None,
+    vary: Mapping[str, Iterable[Any]] | None = None,
+    *,
+    arch: Chip | None = None,
+    set: Mapping[str, Any] | None = None,
+    inputs: Inputs | None = None,
+    limits: Mapping[str, float | Mapping[str, float]] | None = None,
+    samples: int | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    out: File | None = None,
+    cache: bool = True,
+    **options: Unpack[RunOptions],
+) -> Sweep:
+    """Runs every combination of the values in `vary`, in `jobs` processes or on the Dask cluster at `scheduler`.
+
+    `models` may also be a sweep's YAML file. With `out`, a sweep that was interrupted goes on where it was.
+    """
+    with _workspace(out) as (files, folder):
+        # A row's command must still find a model or an array that was given in memory.
+        files = files if out is None else Files(folder / "inputs")
+        request = files.request(options, RunOptions.__annotations__, arch=arch, input=inputs, set=set)
+        space: dict[str, object] = {"vary": vary, "limits": limits, "samples": samples, "seed": seed}
+        if isinstance(models, str | os.PathLike) and Path(models).suffix.lower() in (".yaml", ".yml", ".json"):
+            if any(value is not None for value in space.values()):
+                raise TypeError("with a sweep's file, vary, limits, samples and seed belong in that")
+            file = Path(models)
+        else:
+            if models is not None:
+                listed = models if isinstance(models, Sequence) and not isinstance(models, str) else [models]
+                space["models"] = [files.model(model) for model in listed]
+            file = Path(files.write(to_json(space | {"vary": vary or {}}).encode(), "sweep.json"))
+        return Sweep(folder, _core.sweep(file, to_json(request), cache, folder, jobs, scheduler, sys.executable))

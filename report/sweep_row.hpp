@@ -1,0 +1,28 @@
+// What one point of a sweep gives, and how it travels as a line of JSON.
+#pragma once
+
+#include <map>
+#include "report/figures.hpp"
+
+namespace tilecast {
+
+struct PointResult {
+  /// Why it has no figures.
+  std::string error;
+  /// The error was not the point's own, as when its process was killed, so it is worth another try.
+  bool is_transient = false;
+  /// By the names of `figure_names`, as result.json writes them. A point may lack some.
+  std::map<std::string, std::string> figures;
+
+  std::optional<double> number(const std::string& name) const;
+  std::string line() const;
+  /// Absent if the line is not whole.
+  static std::optional<PointResult> parse(std::string_view line);
+  static PointResult of(const Program& program, const Measurements& measured, const RunFacts& facts);
+};
+
+/// The fields of result.json that a row has, in order. Those of the first list are numbers.
+const std::vector<std::string>& figure_names();
+const std::vector<std::string>& remark_names();
+
+}  // namespace tilecast
