@@ -16,6 +16,9 @@ import numpy as np
 import timm
 import torch
 from PIL import Image, ImageOps
+from timm.data.config import resolve_model_data_config
+from timm.data.imagenet_info import ImageNetInfo
+from timm.data.transforms_factory import create_transform
 
 MODEL = "hf_hub:timm/resnet18.a1_in1k"
 CONFIDENT = 0.8
@@ -45,7 +48,7 @@ def main() -> int:
     out.mkdir(parents=True, exist_ok=True)
 
     network = timm.create_model(MODEL, pretrained=True).eval()
-    prepare = timm.data.create_transform(**timm.data.resolve_model_data_config(network))
+    prepare = create_transform(**resolve_model_data_config(network))
     judged = photos(options.photos, JUDGED)
     frames = torch.stack([prepare(photo) for photo in judged.values()])
     np.save(out / "photos.npy", frames.numpy())
@@ -61,7 +64,7 @@ def main() -> int:
     with torch.no_grad():
         sureness, wanted = network(frames).softmax(1).max(1)
     got = np.load(out / "outputs/scores.npy").argmax(1)
-    describe = timm.data.ImageNetInfo().index_to_description
+    describe = ImageNetInfo().index_to_description
     for name, sure, right, chosen in zip(judged, sureness.tolist(), wanted.tolist(), got, strict=True):
         verdict = "the same" if chosen == right else describe(chosen).split(",")[0]
         print(f"{name:24}{sure:4.0%} {describe(right).split(',')[0]:24}on the chip: {verdict}")
