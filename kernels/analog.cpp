@@ -31,7 +31,7 @@ void digitize(const double* currents, int64_t count, Adc adc, double worth, doub
     const double size = std::abs(currents[i]);
     const double raised = code < adc.low ? adc.low : code;
     // Noise below an unsigned ADC's zero is cut off too, but more range would not help it.
-    over += (code > adc.high) | (code < -adc.high) ? 1.0 : 0.0;
+    over += std::abs(code) > adc.high ? 1.0 : 0.0;
     most = size > most ? size : most;
     totals[i] += (raised > adc.high ? adc.high : raised) * worth;
   }

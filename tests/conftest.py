@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -44,6 +45,12 @@ class Program:
 @pytest.fixture(scope="session", autouse=True)
 def _no_users_cache(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _ctrl_c_works():
+    """A shell starts a background job with SIGINT ignored, and every child would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

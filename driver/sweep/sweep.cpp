@@ -117,6 +117,8 @@ class Sweep {
         if (variant.workload) chips_.emplace(pending_.back().key, arch);
         return PointResult{variant.error};
       });
+      // A spreadsheet would take the dashes for a formula.
+      if (row.result.error.starts_with("--set ")) row.result.error.erase(0, row.result.error.find(' ') + 1);
     }
   }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 #include "frontend/quantizer/editor.hpp"
+#include "ir/error.hpp"
 
 namespace tilecast {
 namespace {
@@ -75,6 +76,22 @@ class Upgrader {
     }
   }
 
+  /// Of old, the nearest pixel was rounded down along an axis that grows, and up along one that shrinks.
+  bool shrinks(const Node& resize) const {
+    const auto mode = resize.attributes.find("mode");
+    if (mode != resize.attributes.end() && mode->second != Attribute("nearest")) return false;
+    const auto parsed = std::ranges::find(origin_.nodes, resize.name, &Node::name);
+    if (parsed == origin_.nodes.end()) return false;
+    const Shape& from = type_of(parsed->inputs[0].value_or(ValueId())).shape;
+    const Shape& to = type_of(parsed->outputs[0].value_or(ValueId())).shape;
+    const bool any_shrinks = !std::ranges::equal(from, to, std::less_equal<>());
+    require(!any_shrinks || std::ranges::equal(from, to, std::greater_equal<>()),
+            "{} shrinks one axis and stretches another, which opset {} rounds otherwise; export the model "
+            "with a later opset",
+            node_place(resize), kOpsetWithAxes);
+    return any_shrinks;
+  }
+
   void modernize(Node node) {
     const std::map<std::string, std::vector<std::string>> moved = {
         {"Clip", {"min", "max"}}, {"Pad", {"pads", "value"}},
@@ -88,7 +105,10 @@ class Upgrader {
       node.type = "Resize";
       node.inputs.insert(node.inputs.begin() + 1, std::nullopt);
       node.attributes["coordinate_transformation_mode"] = std::string("asymmetric");
-      node.attributes["nearest_mode"] = std::string("floor");
+      node.attributes["nearest_mode"] = std::string(shrinks(node) ? "ceil" : "floor");
+      if (const auto mode = node.attributes.find("mode");
+          mode != node.attributes.end() && mode->second == Attribute("bilinear"))
+        mode->second = std::string("linear");
     }
     node.type == "Softmax" || node.type == "LogSoftmax" ? modernize_softmax(std::move(node))
                                                         : editor_.keep(std::move(node));

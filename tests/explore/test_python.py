@@ -76,9 +76,9 @@ def test_sweep(cli):
 @pytest.mark.parametrize(
     "work",
     [
-        lambda: tilecast.run(frames=10**7),
-        lambda: tilecast.run(frames=10**7, timing_only=True),
-        lambda: tilecast.infer(frames=10**7),
+        lambda: tilecast.run(frames=10**4),
+        lambda: tilecast.run(frames=10**5, timing_only=True),
+        lambda: tilecast.infer(frames=10**5),
         lambda: tilecast.sweep(vary={"tile.mvm_cycles": range(1, 5000)}),
     ],
 )

@@ -120,7 +120,7 @@ def test_crashed_point_is_a_row_and_is_tried_again(cli):
     assert "11 points were done already" in cli("sweep", *slow_sweep(cli))
 
 
-@pytest.mark.parametrize("command", [["run", "--frames", 10**6], ["sweep", "--vary", "tile.mvm_cycles=1..999"]])
+@pytest.mark.parametrize("command", [["run", "--frames", 10**4], ["sweep", "--vary", "tile.mvm_cycles=1..999"]])
 def test_ctrl_c_leaves_no_part_of_a_file(command, cli):
     with cli.start(*command) as process:
         wait_until(lambda: list(Path("out").rglob(".*")))

@@ -58,8 +58,10 @@ def quantized(net, model, frames, form):
     # onnxruntime's quantizer gives a grouped ConvTranspose per-channel scales that onnxruntime then rejects.
     per_channel = net.pick(False, True) and all(node.op_type != "ConvTranspose" for node in net.nodes)
     path = model.with_name("int8.onnx")
+    # On a CPU without VNNI, onnxruntime's unsigned x signed products saturate unless weights have only 7 bits.
+    types = {"activation_type": activations, "weight_type": weights}
     quantization.quantize_static(
-        model, path, Frames(frames), form, per_channel=per_channel, activation_type=activations, weight_type=weights
+        model, path, Frames(frames), form, per_channel=per_channel, reduce_range=not is_qdq, **types
     )
     return path
 
@@ -96,7 +98,9 @@ def test_float_block(block, seed, tmp_path):
         subprocess.check_output([os.environ.get("TILECAST", "build/tilecast"), "inspect", model, "--json"])
     )
     assert result["device_macs"] == result["macs"]
-    assert any(op["reason"] for op in result["operators"]) == (block in THROUGH_THE_HOST)
+    # Our quantizer gives a Softmax the scale that tiles need, and onnxruntime's does not.
+    on_host = block in THROUGH_THE_HOST and "softmax" not in block.__name__
+    assert any(op["reason"] for op in result["operators"]) == on_host
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))

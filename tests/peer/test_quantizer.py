@@ -193,6 +193,14 @@ def test_old_opset_keeps_its_meaning(cli):
     assert decibels(expected("q.onnx", frames), expected("float.onnx", frames)) > 25
 
 
+@pytest.mark.parametrize("scale", [0.6, 1.7])
+def test_old_resize_picks_the_same_pixels(scale, cli):
+    net = Net(0, opset=10, shape=[1, 2, 7, 9])
+    frames = save(net, net.op("Resize", net.same("x"), net.constant([1, 1, scale, scale]), mode="nearest"))
+    cli("quantize", "float.onnx", "--calib", "x.npy", "-o", "q.onnx")
+    assert decibels(expected("q.onnx", frames), expected("float.onnx", frames)) > 25
+
+
 @pytest.mark.skipif(not FOUND.exists(), reason="../shared is missing")
 @pytest.mark.parametrize(
     "name",
