@@ -4,7 +4,6 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS module.cpp)
 target_link_libraries(_core PRIVATE tilecast_driver)
-target_compile_definitions(_core PRIVATE TILECAST_VERSION="${PROJECT_VERSION}")
 
 install(TARGETS _core DESTINATION tilecast)
 install(TARGETS tilecast DESTINATION ${SKBUILD_SCRIPTS_DIR})

@@ -124,7 +124,7 @@ std::vector<std::tuple<std::string, std::string, Shape>> inputs_of(const Convert
 
 void define(nb::module_& module) {
   interrupt_requested = has_signal;
-  module.attr("version") = TILECAST_VERSION;
+
   module.attr("InputError") = nb::exception<InputError>(module, "InputError", PyExc_ValueError);
   module.attr("CheckError") = nb::exception<CheckError>(module, "CheckError", PyExc_RuntimeError);
 

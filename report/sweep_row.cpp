@@ -71,8 +71,9 @@ PointResult PointResult::of(const Program& program, const Measurements& measured
   for (const auto* names : {&figure_names(), &remark_names()}) {
     for (const std::string& name : *names) {
       const Json::json_pointer place("/" + join(split(name, '.'), "/"));
-      if (json.contains(place) && !json[place].is_null() && json[place] != "")
-        result.figures[name] = json[place].is_string() ? json[place].get<std::string>() : json[place].dump();
+      if (!json.contains(place) || json[place].is_null()) continue;
+      const std::string text = json[place].is_string() ? json[place].get<std::string>() : json[place].dump();
+      if (!text.empty()) result.figures[name] = text;
     }
   }
   return result;

@@ -9,6 +9,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Unpack
@@ -33,7 +34,7 @@ __all__ = [
     "simulate",
     "sweep",
 ]
-__version__: str = _core.version
+__version__: str = version("tilecast")
 
 
 @contextmanager

@@ -1,7 +1,5 @@
 from pathlib import Path
 
-version: str
-
 class InputError(ValueError): ...
 class CheckError(RuntimeError): ...
 
