@@ -43,11 +43,11 @@ std::string suggestion_for(const std::string& path) {
   const std::string leaf = "." + lower_case(split(path, '.').back());
   std::vector<std::string> names;
   for (const Key& key : arch_keys()) {
-    if (("." + key.name).ends_with(leaf)) return key.name;
+    if (("." + key.name).ends_with(leaf)) return did_you_mean(key.name, {key.name});
     names.push_back(key.name);
     names.push_back(key.name.substr(0, key.name.rfind('.')));
   }
-  return nearest(lower_case(path), names);
+  return did_you_mean(path, names, "; `tilecast list keys` shows all");
 }
 
 std::string item_word(const YAML::Node& item, const Key& key) {
@@ -120,7 +120,7 @@ class Reader {
     if (is_section(path) && node.IsNull()) return;
     require(!path.empty(), "a chip is a list of 'key: value' lines, such as 'clock_mhz: 1000'");
     require(!is_section(path), "{} is a section: give the keys inside it", path);
-    refuse("unknown key '{}'; did you mean '{}'?", path, suggestion_for(path));
+    refuse("unknown key '{}'{}", path, suggestion_for(path));
   }
 
   void read_mesh(const std::string& text, int line) {
@@ -172,7 +172,7 @@ bool is_built_in_chip(const std::string& name) { return built_in_chips().contain
 
 void require_key(const std::string& name) {
   if (find_key(name) == nullptr && !is_section(name))
-    refuse("unknown key '{}'; did you mean '{}'?", name, suggestion_for(name));
+    refuse("unknown key '{}'{}", name, suggestion_for(name));
 }
 
 void apply_setting(Arch& arch, const std::string& setting) {

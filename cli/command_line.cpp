@@ -35,6 +35,7 @@ class CommandLine {
 
   int run(const std::vector<std::string>& words, std::ostream& out, std::ostream& err) {
     request_.words = words;
+    if (!words.empty() && !words[0].starts_with('-')) require_command(words[0]);
     try {
       app_.parse(std::vector(words.rbegin(), words.rend()));
     } catch (const CLI::Success& done) {
@@ -61,6 +62,15 @@ class CommandLine {
   }
 
  private:
+  void require_command(const std::string& word) const {
+    std::vector<std::string> names;
+    for (const CLI::App* command : app_.get_subcommands({})) {
+      if (command->get_name() == word) return;
+      if (!command->get_group().empty()) names.push_back(command->get_name());
+    }
+    refuse("unknown command '{}'{}", word, did_you_mean(word, names, "; the commands are " + join(names)));
+  }
+
   CLI::App* add_command(const std::string& name, const std::string& help, std::function<Printed()> work) {
     return app_.add_subcommand(name, help)->callback([this, work = std::move(work)] { command_ = work; });
   }

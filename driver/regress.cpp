@@ -108,7 +108,8 @@ class SuiteRunner {
     for (const Case& one : suite_.cases) names.push_back(one.name);
     for (const std::string& name : request.only) {
       if (std::ranges::count(names, name) == 0)
-        refuse("--only {}: the suite has no such case; did you mean '{}'?", name, nearest(name, names));
+        refuse("--only {}: the suite has no such case{}", name,
+               did_you_mean(name, names, "; it has " + some_names(names)));
     }
     if (!request.only.empty())
       std::erase_if(suite_.cases,

@@ -21,18 +21,34 @@ std::optional<Number> parse(std::string_view text) {
   return number;
 }
 
+/// Two neighbours that are swapped count as one edit.
 size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    size_t diagonal = row[0]++;
+  std::vector<std::vector<size_t>> edits(a.size() + 1, std::vector<size_t>(b.size() + 1));
+  std::iota(edits[0].begin(), edits[0].end(), 0);
+  for (size_t i = 1; i <= a.size(); ++i) {
+    edits[i][0] = i;
     for (size_t j = 1; j <= b.size(); ++j) {
-      const size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
-      diagonal = row[j];
-      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+      edits[i][j] = std::min(
+          {edits[i - 1][j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1), edits[i - 1][j] + 1, edits[i][j - 1] + 1});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+        edits[i][j] = std::min(edits[i][j], edits[i - 2][j - 2] + 1);
     }
   }
-  return row.back();
+  return edits.back().back();
+}
+
+/// The edits between two names, if they are few beside what differs, or one name is a part of the other.
+std::optional<size_t> resemblance(const std::string& word, const std::string& candidate) {
+  constexpr size_t kShortestPart = 3;
+  // A section or a path that both start with says nothing of the rest.
+  const std::string shared(word.begin(), std::ranges::mismatch(word, candidate).in1);
+  const size_t start = shared.find_last_of("./") + 1;
+  const std::string a = word.substr(start);
+  const std::string b = candidate.substr(start);
+  const size_t edits = edit_distance(a, b);
+  const bool is_part = std::min(a.size(), b.size()) >= kShortestPart &&
+                       (a.find(b) != std::string::npos || b.find(a) != std::string::npos);
+  return is_part || edits <= (std::min(a.size(), b.size()) + 1) / 3 ? std::optional(edits) : std::nullopt;
 }
 
 /// The length of the well-formed sequence at the front of `text` (RFC 3629), or 0.
@@ -108,11 +124,19 @@ std::string with_si_prefix(double number) {
   return fmt::format("{:.{}f} {}", number, number < 9.995 ? 2 : number < 99.95 ? 1 : 0, kPrefixes[prefix]);
 }
 
-std::string nearest(std::string_view word, const std::vector<std::string>& candidates) {
-  word = word.substr(0, 200);
-  const auto best = std::ranges::min_element(
-      candidates, {}, [&](const std::string& candidate) { return edit_distance(word, candidate); });
-  return best == candidates.end() ? "" : *best;
+std::string did_you_mean(std::string_view word, const std::vector<std::string>& candidates,
+                         const std::string& otherwise) {
+  constexpr size_t kLongest = 200;
+  const std::string wanted = lower_case(word.substr(0, kLongest));
+  std::string advice = otherwise;
+  size_t least = SIZE_MAX;
+  for (const std::string& candidate : candidates) {
+    const size_t edits = resemblance(wanted, lower_case(candidate.substr(0, kLongest))).value_or(SIZE_MAX);
+    if (edits >= least) continue;
+    least = edits;
+    advice = "; did you mean '" + candidate + "'?";
+  }
+  return advice;
 }
 
 std::string valid_utf8(std::string_view text) {

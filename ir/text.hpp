@@ -28,8 +28,9 @@ std::string with_commas(int64_t number);
 /// 1814073344 as "1.81 G".
 std::string with_si_prefix(double number);
 
-/// The candidate with the least edit distance from `word`.
-std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
+/// "; did you mean 'x'?" for the candidate nearest to `word`, or `otherwise` if none resembles it.
+std::string did_you_mean(std::string_view word, const std::vector<std::string>& candidates,
+                         const std::string& otherwise = "");
 
 /// Writes each byte that is not part of valid UTF-8 as \xNN, so that the text can go into JSON.
 std::string valid_utf8(std::string_view text);

@@ -143,8 +143,8 @@ std::vector<YamlEntry> YamlEntry::entries(const std::vector<std::string>& known)
   collect(*this, all, taken, merges);
   for (const YamlEntry& entry : all) {
     if (!known.empty() && std::ranges::count(known, entry.key) == 0)
-      refuse("line {}: unknown key '{}'; did you mean '{}'?", entry.line, entry.key,
-             nearest(lower_case(entry.key), known));
+      refuse("line {}: unknown key '{}'{}", entry.line, entry.key,
+             did_you_mean(entry.key, known, "; the keys here are " + join(known)));
   }
   return all;
 }

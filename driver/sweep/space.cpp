@@ -101,8 +101,8 @@ Axis read_axis(const YamlEntry& entry) {
 
 void add_limit(Space& space, const Limit& limit) {
   if (std::ranges::count(figure_names(), limit.figure) == 0)
-    refuse("no figure is called '{}'; did you mean '{}'?", limit.figure,
-           nearest(limit.figure, figure_names()));
+    refuse("no figure is called '{}'{}", limit.figure,
+           did_you_mean(limit.figure, figure_names(), "; the figures are " + join(figure_names())));
   std::erase_if(space.limits, [&](const Limit& other) {
     return other.figure == limit.figure && other.is_least == limit.is_least;
   });

@@ -29,8 +29,7 @@ class BitChoices {
           }
         }
         if (!name.empty() && std::ranges::count(known, name) == 0)
-          refuse("{} {}: no node on tiles has that name or type{}", flag, word,
-                 known.empty() ? "" : "; did you mean '" + nearest(name, known) + "'?");
+          refuse("{} {}: no node on tiles has that name or type{}", flag, word, did_you_mean(name, known));
       }
     }
   }
@@ -112,8 +111,8 @@ class Annotator {
     for (const Node& node : origin_.nodes) names.push_back(node.name);
     for (const OperatorConfig& entry : config_.operators) {
       if (!nodes_.contains(entry.name))
-        refuse("the quant config names the node '{}', which the model lacks; did you mean '{}'?", entry.name,
-               nearest(entry.name, names));
+        refuse("the quant config names the node '{}', which the model lacks{}", entry.name,
+               did_you_mean(entry.name, names));
       const Node& node = *nodes_.at(entry.name);
       require(!entry.weight || weights_of(node),
               "the quant config has weights for {}, which multiplies by none", node_place(node));
@@ -158,7 +157,7 @@ class Annotator {
         if (name == node.name || name == node.type) made_.float_nodes.insert(node.name);
       }
       if (std::ranges::count(known, name) == 0)
-        refuse("--float {}: no node has that name or type; did you mean '{}'?", name, nearest(name, known));
+        refuse("--float {}: no node has that name or type{}", name, did_you_mean(name, known));
     }
     for (const Node& node : origin_.nodes) {
       const TensorConfig* weights = given_weights(node);

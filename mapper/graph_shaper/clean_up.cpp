@@ -59,9 +59,8 @@ void force_host_operators(Graph& graph, const std::vector<std::string>& names) {
       found = true;
     }
     if (!found)
-      refuse(
-          "mapping.host_operators: '{}' is neither a node of the model nor an operator; did you mean '{}'?",
-          name, nearest(name, known));
+      refuse("mapping.host_operators: '{}' is neither a node of the model nor an operator{}", name,
+             did_you_mean(name, known));
   }
 }
 

@@ -110,8 +110,7 @@ void pin_replicas(Outline& outline) {
   }
   for (const auto& [name, count] : outline.arch.mapping.replicas) {
     if (!layers.contains(name))
-      refuse("mapping.replicas: no node on tiles is called '{}'{}", name,
-             names.empty() ? "" : "; did you mean '" + nearest(name, names) + "'?");
+      refuse("mapping.replicas: no node on tiles is called '{}'{}", name, did_you_mean(name, names));
     CutLayer& layer = outline.layers[layers.at(name)];
     const int64_t most = layer.can_replicate() ? layer.strips.width() : 1;
     require(count <= most, "mapping.replicas: '{}' is given {}, but can use at most {}: {}", name, count,
