@@ -95,29 +95,32 @@ KeyAccess host_operators() {
 }
 
 KeyAccess host_ports() {
-  return list(field(&Arch::host, &HostConfig::ports), "different places on the edge, as in [west 0, south 3]",
-              1, parse_edge_place, edge_place_text);
+  return list(field(&Arch::host, &HostConfig::ports),
+              "different places from 0 to 255 on the edge, as in [west 0, south 3]", 1, parse_edge_place,
+              edge_place_text);
 }
 
 KeyAccess dead_tiles() {
-  return list(field(&Arch::mapping, &MappingConfig::dead_tiles), "different places, as in [[1, 2], [3, 0]]",
-              0, parse_position, position_word);
+  return list(field(&Arch::mapping, &MappingConfig::dead_tiles),
+              "different places from 0 to 255, as in [[1, 2], [3, 0]]", 0, parse_position, position_word);
 }
 
 KeyAccess pinned_replicas() {
   return by_name(
-      field(&Arch::mapping, &MappingConfig::replicas), "counts from 1 by node name, as in {conv1: 4}",
+      field(&Arch::mapping, &MappingConfig::replicas),
+      "counts from 1 to 65536 by node name, as in {conv1: 4}",
       [](const std::string& word) { return whole_within(word, 1, kMaxMeshSide * kMaxMeshSide); },
       [](int64_t count) { return std::to_string(count); });
 }
 
 KeyAccess pinned_places() {
   return by_name(field(&Arch::mapping, &MappingConfig::places),
-                 "places by tile key, as in {\"2,0,0,0\": [3, 4]}", parse_position, position_word);
+                 "places from 0 to 255 by tile key, as in {\"2,0,0,0\": [3, 4]}", parse_position,
+                 position_word);
 }
 
 KeyAccess cost(size_t item) {
-  return {"a number from 0, or {value: number, source: text}",
+  return {"a number from 0 to 1e12, or {value: number, source: text}",
           [=](Arch& arch, const Words& words) {
             constexpr double kMost = 1e12;
             Cost& made = arch.costs.items.at(item) = {};

@@ -52,7 +52,7 @@ Cache Cache::of_user() {
   const std::string limit = environment("TILECAST_CACHE_MIB");
   const double mib = limit.empty() ? kDefaultMib : parse_real(limit).value_or(-1);
   require(mib >= 0 && mib <= 1e9,
-          "TILECAST_CACHE_MIB is '{}', but must be a number of MiB, or 0 for no cache", limit);
+          "TILECAST_CACHE_MIB is '{}', but must be a number of MiB up to 1e9, or 0 for no cache", limit);
   // The XDG specification has a relative path ignored.
   fs::path root = environment("XDG_CACHE_HOME");
   if (!root.is_absolute()) root = fs::path(environment("HOME")) / ".cache";

@@ -44,9 +44,11 @@ Printed noc_command(const Request& request, const NocRequest& noc) {
 
   TrafficReport report{arch, mesh,
                        noc.trace ? valid_utf8(noc.trace->filename().string()) : lower_case(noc.pattern)};
+  std::vector<std::string> warnings;
   if (const auto& path = noc.trace) {
     report.points = {run_trace(mesh, arch.noc, at_place(path->string(), [&] {
-                                 return parse_trace(read_file(*path, kMaxTraceBytes), mesh, arch.noc);
+                                 return parse_trace(read_file(*path, kMaxTraceBytes), mesh, arch.noc,
+                                                    warnings);
                                }))};
   } else {
     SyntheticTraffic traffic = noc.traffic;
@@ -71,7 +73,7 @@ Printed noc_command(const Request& request, const NocRequest& noc) {
     plot_folder->append(noc.plot->filename(), traffic_svg(report));
     plot_folder->commit();
   }
-  return {request.json ? traffic_json(report) : traffic_text(report)};
+  return {request.json ? traffic_json(report) : traffic_text(report), warnings};
 }
 
 }  // namespace tilecast

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include <cmath>
 #include <numeric>
 #include "frontend/npy.hpp"
 #include "ir/error.hpp"
@@ -65,8 +66,9 @@ void OutputWriter::score(int64_t frame, const Tensor& scores, const ArrayFile& l
   const int64_t classes = scores.count() / rows_;
   auto row = chosen.begin();
   for (const double label : labels.read(frame % input_frames_ * rows_, {rows_}).to<double>()) {
-    require(label >= 0 && label < static_cast<double>(classes),
-            "label {} is not one of the first output's {} classes", label, classes);
+    require(label >= 0 && label < static_cast<double>(classes) && label == std::floor(label),
+            "label {} is not one of the first output's {} classes, which are the whole numbers from 0 to {}",
+            label, classes, classes - 1);
     accuracy_.right += static_cast<double>(*row++) == label ? 1 : 0;
     ++accuracy_.total;
   }

@@ -53,10 +53,11 @@ void add_cases(Suite& suite, Case one, std::vector<YamlEntry> chips, const YamlE
   one.name = name != entries.end() ? name->word() : one.request.source.value_or("example").stem().string();
   const auto add = [&](const Case& made) {
     const auto is_safe = [](char letter) {
-      return std::isalnum(static_cast<uint8_t>(letter)) != 0 ||
+      return std::isalnum(static_cast<uint8_t>(letter)) != 0 || static_cast<uint8_t>(letter) > INT8_MAX ||
              std::string_view("_-.+@ ").find(letter) != std::string_view::npos;
     };
-    require(!made.name.empty() && made.name[0] != '.' && std::ranges::all_of(made.name, is_safe),
+    require(!made.name.empty() && made.name[0] != '.' && std::ranges::all_of(made.name, is_safe) &&
+                valid_utf8(made.name) == made.name,
             "line {}: the case '{}' names a file, so give it a name of letters, digits, spaces and _-.+@",
             item.line, made.name);
     require(

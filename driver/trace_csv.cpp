@@ -12,12 +12,36 @@ constexpr int64_t kLatestCycle = int64_t{1} << 40;
 constexpr int64_t kLongestPacket = 4096;
 
 std::vector<std::string> cells_of(std::string_view line, char separator) {
-  std::vector<std::string> cells = split(line, separator);
-  for (std::string& cell : cells) {
-    std::erase(cell, '"');
-    cell = lower_case(trimmed(cell));
+  std::vector<std::string> cells(1);
+  bool is_quoted = false;
+  for (const char letter : line) {
+    if (letter == '"') {
+      is_quoted = !is_quoted;
+    } else if (letter == separator && !is_quoted) {
+      cells.emplace_back();
+    } else {
+      cells.back() += letter;
+    }
   }
+  for (std::string& cell : cells) cell = lower_case(trimmed(cell));
   return cells;
+}
+
+void check_header(const std::vector<std::string>& columns, std::vector<std::string>& warnings) {
+  const std::vector<std::string> known = {"cycle", "source", "destination", "flits"};
+  for (const std::string& name : known) {
+    const auto count = std::ranges::count(columns, name);
+    require(count <= 1, "the header has the column '{}' twice", name);
+    require(count == 1 || name == "flits",
+            "the header has no column '{}'; it must name the columns cycle, source, destination and perhaps "
+            "flits",
+            name);
+  }
+  for (const std::string& name : columns) {
+    if (!name.empty() && std::ranges::count(known, name) == 0)
+      warnings.push_back(
+          fmt::format("the trace's column '{}' is not read{}", valid_utf8(name), did_you_mean(name, known)));
+  }
 }
 
 int64_t whole(const std::string& text, std::string_view column, int64_t low, int64_t high) {
@@ -48,7 +72,7 @@ TracedPacket read_packet(const std::vector<std::string>& columns, const std::vec
   const bool multicast = packet.destinations.size() > 1;
   const int64_t longest = multicast ? noc.vc_depth : kLongestPacket;
   packet.flits = static_cast<int32_t>(
-      columns.size() == 3
+      std::ranges::count(columns, "flits") == 0
           ? std::min(noc.packet_flits, longest)
           : whole(cell("flits"), multicast ? "flits, which noc.vc_depth limits in a multicast," : "flits", 1,
                   longest));
@@ -57,7 +81,8 @@ TracedPacket read_packet(const std::vector<std::string>& columns, const std::vec
 
 }  // namespace
 
-std::vector<TracedPacket> parse_trace(std::string_view csv, MeshSize mesh, const NocConfig& noc) {
+std::vector<TracedPacket> parse_trace(std::string_view csv, MeshSize mesh, const NocConfig& noc,
+                                      std::vector<std::string>& warnings) {
   require(csv.find('\0') == std::string_view::npos,
           "it is not UTF-8 text (UTF-16, perhaps); save it as UTF-8");
   if (csv.starts_with("\xEF\xBB\xBF")) csv.remove_prefix(3);
@@ -75,10 +100,7 @@ std::vector<TracedPacket> parse_trace(std::string_view csv, MeshSize mesh, const
       if (const size_t first = line.find_first_of(",;\t"); first != std::string_view::npos)
         separator = line[first];
       columns = cells_of(line, separator);
-      std::vector<std::string> wanted = {"cycle", "source", "destination", "flits"};
-      wanted.resize(columns.size() == 3 ? 3 : 4);
-      require(std::ranges::is_permutation(columns, wanted),
-              "the header must name the columns cycle, source, destination and perhaps flits");
+      check_header(columns, warnings);
     });
   }
   require(!trace.empty(), "it has no packets");

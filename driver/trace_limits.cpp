@@ -7,8 +7,9 @@ Position parse_place(const std::string& text) {
   const std::vector<std::string> parts = split(text, ',');
   const auto number = [&](size_t index) {
     const int64_t value = parts.size() == 2 ? parse_integer(trimmed(parts[index])).value_or(-1) : -1;
-    require(value >= 0 && value < kMaxMeshSide, "--trace-tile is '{}', but must be a place such as 3,4",
-            text);
+    require(value >= 0 && value < kMaxMeshSide,
+            "--trace-tile is '{}', but must be a place such as 3,4, with numbers from 0 to {}", text,
+            kMaxMeshSide - 1);
     return static_cast<int32_t>(value);
   };
   return {number(0), number(1)};
@@ -23,9 +24,10 @@ Range parse_cycles(const std::string& text) {
                                   : parse_integer(parts[index]).value_or(-1);
   };
   const Range cycles = {number(0, 0), number(1, INT64_MAX)};
-  require(
-      cycles.begin >= 0 && cycles.begin <= kLatest && !cycles.empty(),
-      "--trace-cycles is '{}', but must be a first and a later cycle, as in 1000:5000, :5000 or 1000:", text);
+  require(cycles.begin >= 0 && cycles.begin <= kLatest && !cycles.empty(),
+          "--trace-cycles is '{}', but must be a first cycle from 0 to {} and a later one, as in 1000:5000, "
+          ":5000 or 1000:",
+          text, kLatest);
   return cycles;
 }
 

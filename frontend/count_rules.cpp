@@ -16,7 +16,8 @@ constexpr double kMostPerElement = 1e7;
 
 double read_number(const YAML::Node& node) {
   const double number = parse_real(node.Scalar()).value_or(-1);
-  require(number >= 0 && number <= kMostMacs, "'{}' is not a number of MACs", node.Scalar());
+  require(number >= 0 && number <= kMostMacs, "'{}' is not a number of MACs from 0 to {:g}", node.Scalar(),
+          kMostMacs);
   return number;
 }
 

@@ -21,8 +21,13 @@ std::string replaced(std::string_view text, const std::map<char, std::string_vie
 }  // namespace
 
 std::string markup_text(std::string_view text) {
-  return replaced(printable(text),
-                  {{'<', "&lt;"}, {'>', "&gt;"}, {'&', "&amp;"}, {'"', "&quot;"}, {'\'', "&#39;"}});
+  // XML 1.0 forbids these two, even as references.
+  std::string safe = printable(text);
+  for (const auto& [bytes, name] :
+       {std::pair("\xEF\xBF\xBE", "\\ufffe"), std::pair("\xEF\xBF\xBF", "\\uffff")}) {
+    for (size_t at = 0; (at = safe.find(bytes, at)) != std::string::npos;) safe.replace(at, 3, name);
+  }
+  return replaced(safe, {{'<', "&lt;"}, {'>', "&gt;"}, {'&', "&amp;"}, {'"', "&quot;"}, {'\'', "&#39;"}});
 }
 
 std::string script_text(std::string_view json) {

@@ -91,7 +91,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
           {"tensor", [](std::string_view bytes) { parse_onnx_tensor(bytes); }},
           {"trace",
            [](std::string_view bytes) {
-             parse_trace(bytes, {8, 8}, {});
+             std::vector<std::string> warnings;
+             parse_trace(bytes, {8, 8}, {}, warnings);
            }},
       }
           .at(TILECAST_READER);
