@@ -46,6 +46,8 @@ struct Request {
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
   Preparation preparation;
   bool no_cache = false;
+  /// What reading it from YAML found doubtful. The command passes these on.
+  std::vector<std::string> warnings;
 };
 
 struct NocRequest {

@@ -101,7 +101,7 @@ void Job::close_facts() {
 
 Printed Job::commit(const std::string& summary) {
   folder_.commit();
-  return {fmt::format("{}results are in {}\n", summary, path_.string())};
+  return {fmt::format("{}results are in {}\n", summary, path_.string()), request_.warnings};
 }
 
 }  // namespace tilecast

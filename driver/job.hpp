@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "driver/commands.hpp"
 #include "driver/outputs.hpp"
 #include "ops/untiled.hpp"
@@ -10,6 +12,13 @@ namespace tilecast {
 template <class T>
 void extend(std::vector<T>& list, const std::vector<T>& more) {
   list.insert(list.end(), more.begin(), more.end());
+}
+
+template <class T>
+void add_new(std::vector<T>& list, const std::vector<T>& more) {
+  for (const T& item : more) {
+    if (std::ranges::count(list, item) == 0) list.push_back(item);
+  }
 }
 
 /// One command's work on a model's frames: its folder, its inputs and outputs, and what it will report.

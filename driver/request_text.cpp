@@ -101,6 +101,15 @@ void read_request(Request& request, const std::vector<YamlEntry>& entries, const
     }
     read_option(request, entry, folder);
   }
+  const auto method = std::ranges::find(entries, "method", &YamlEntry::key);
+  const auto percentile = std::ranges::find(entries, "percentile", &YamlEntry::key);
+  if (method == entries.end() || percentile == entries.end() ||
+      method_named(method->word()) == Method::kPercentile)
+    return;
+  const YamlEntry& later = *std::max(method, percentile);
+  request.warnings.push_back(
+      fmt::format("line {}: percentile goes with method: percentile, not {}; the later key, {}, is taken",
+                  later.line, method->word(), later.key));
 }
 
 Request parse_request(std::string_view yaml) {
@@ -116,6 +125,7 @@ void overlay(Request& request, const Request& winner) {
       },
       request, winner);
   if (winner.arch) request.arch = winner.arch;
+  request.warnings.insert(request.warnings.end(), winner.warnings.begin(), winner.warnings.end());
   request.settings.insert(request.settings.end(), winner.settings.begin(), winner.settings.end());
   if (winner.preparation.quantizing.method == Method::kMinMax) return;
   request.preparation.quantizing.method = winner.preparation.quantizing.method;

@@ -80,7 +80,7 @@ class Sweep {
     if (known > 0)
       table_.notes.push_back(
           fmt::format("{} points were done already, by an earlier sweep in this folder", known));
-    return {fmt::format("{}results are in {}\n", sweep_summary(table_), path_.string())};
+    return {fmt::format("{}results are in {}\n", sweep_summary(table_), path_.string()), warnings_};
   }
 
  private:
@@ -102,6 +102,7 @@ class Sweep {
     // A fault in what all points share is the user's to mend, not a point's.
     load_chip(shared.arch, shared.settings);
     extend(inputs_, request_paths(shared));
+    add_new(warnings_, shared.warnings);
     const std::string name = name_of(model);
     for (const std::vector<std::string>& values : space_.points) {
       check_interrupt();
@@ -143,10 +144,8 @@ class Sweep {
                       }
                       if (const auto& labels = request.labels)
                         key << at_place(labels->string(), [&] { return sha256("", {*labels}); });
-                      for (const std::string& note : notes) {
-                        const std::string text = name_of(model) + ": " + note;
-                        if (std::ranges::count(table_.notes, text) == 0) table_.notes.push_back(text);
-                      }
+                      for (const std::string& note : notes)
+                        add_new(table_.notes, {name_of(model) + ": " + note});
                       extend(inputs_, workload.paths);
                       variant.key = key.key();
                       variant.workload = std::move(workload);
@@ -219,6 +218,7 @@ class Sweep {
   std::vector<Pending> pending_;
   std::map<std::string, Arch> chips_;
   SweepTable table_;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace
