@@ -15,6 +15,7 @@
 #include "report/mapping_json.hpp"
 #include "report/mapping_report.hpp"
 #include "report/notes.hpp"
+#include "report/problems.hpp"
 #include "report/result_json.hpp"
 #include "report/summary.hpp"
 
@@ -47,8 +48,9 @@ Program map_into(Job& job, const Workload& workload, const Arch& arch, const Gra
 
 Printed report_mapping(Job& job, const Program& program) {
   extend(job.facts().notes, program_notes(program));
+  add_fidelity(job.facts(), program.host, program.fidelity);
   write_report(program, nullptr, job.facts(), job.folder().sink());
-  return job.commit(mapping_summary(program, job.facts().notes));
+  return job.commit(mapping_summary(program, job.facts()));
 }
 
 /// Takes the keys that a mapping does not depend on from --arch and --set.
@@ -158,6 +160,7 @@ Printed infer_command(const Request& request) {
   RunFacts& facts = job.facts();
   facts.model_name = workload.name;
   facts.notes = workload.converted.notes;
+  add_fidelity(facts, model.host, model.fidelity);
   if (arch.tile.analog.is_on())
     facts.notes.emplace_back("infer has no crossbars, and so no analog error; `run` has");
   job.note_cache(cache);

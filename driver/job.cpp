@@ -3,6 +3,7 @@
 #include "driver/trace_limits.hpp"
 #include "report/escape.hpp"
 #include "report/notes.hpp"
+#include "report/problems.hpp"
 #include "report/result_json.hpp"
 #include "report/summary.hpp"
 
@@ -77,6 +78,8 @@ Measurements Job::simulate(const Program& program, const UntiledModel* reference
   if (trace_ && trace_->cycles.begin > measured.run.cycles)
     facts_.notes.emplace_back("the run ended before --trace-cycles begins, so the trace is empty");
   extend(facts_.notes, run_notes(program, measured, !io));
+  if (const auto problem = overflow(program, measured.run)) facts_.problems.push_back(*problem);
+  add_fidelity(facts_, program.host, program.fidelity);
   facts_.model_name = program.model_name;
   close_facts();
   return measured;
@@ -101,7 +104,9 @@ void Job::close_facts() {
 
 Printed Job::commit(const std::string& summary) {
   folder_.commit();
-  return {fmt::format("{}results are in {}\n", summary, path_.string()), request_.warnings};
+  Printed printed{fmt::format("{}results are in {}\n", summary, path_.string()), request_.warnings};
+  for (const Problem& problem : facts_.problems) printed.warnings.push_back(problem.text());
+  return printed;
 }
 
 }  // namespace tilecast

@@ -2,6 +2,7 @@
 #include "arch/load.hpp"
 
 #include "driver/digest.hpp"
+#include "driver/fidelity.hpp"
 #include "driver/pipeline.hpp"
 #include "frontend/npy.hpp"
 #include "frontend/variants.hpp"
@@ -78,6 +79,7 @@ class Loader {
       if (feeding.inputs.empty()) take_shapes(feeding, frames);
     }
     model_.feeds = Feeds(model_.file.inputs, feeding);
+    if (calibration_ || options_.config) float_model_ = {model_.file, calibration_.value_or(model_.feeds)};
   }
 
   std::string key(const ShapeOptions& shaping) const {
@@ -112,6 +114,24 @@ class Loader {
     model_.report.notes.insert(model_.report.notes.begin(), notes_.begin(), notes_.end());
   }
 
+  /// On the frames that the user gave, or else on those of the calibration. Noise is a poor measure, and
+  /// serves only where it is what the run computes on.
+  std::optional<Fidelity> fidelity(const Model& model, const std::string& key, Cache& cache) {
+    const bool has_input = model_.feeds.is_all_given();
+    if (!float_model_ || !model.no_values_reason.empty() ||
+        (!has_input && !calibration_ && purpose_ == Purpose::kTimingOnly))
+      return std::nullopt;
+    if (calibration_) calibration_->keep_only(input_names(model.host));
+    const auto float_graph = [&, &kept = *float_model_] {
+      std::vector<std::string> said_already;
+      return parse_origin(kept.first, kept.second, Purpose::kValuesOnHost, said_already);
+    };
+    if (!has_input && calibration_)
+      return measure_fidelity(float_graph, model, *calibration_, "the calibration frames", key, cache);
+    return measure_fidelity(float_graph, model, model_.feeds,
+                            has_input ? "the input's frames" : "the frames of seeded noise", key, cache);
+  }
+
  private:
   void read_model(const std::optional<fs::path>& path, const std::optional<fs::path>& weights) {
     model_.file = at_place(
@@ -134,6 +154,8 @@ class Loader {
   PreparedModel model_;
   std::string config_;
   std::optional<Feeds> calibration_;
+  /// As it was before it was given real scales, and the feeds that fix its shapes.
+  std::optional<std::pair<OnnxModel, Feeds>> float_model_;
   bool quantizes_ = false;
   std::vector<std::string> notes_;
 };
@@ -193,6 +215,7 @@ Workload load_workload(const std::optional<fs::path>& path, FeedOptions feeding,
     converted.notes.insert(converted.notes.begin(), model.report.notes.begin(), model.report.notes.end());
     if (is_plain && cache.keeps_files()) cache.store("convert", key, pack(converted.model, converted.notes));
   }
+  if (!options.custom_counts) converted.model.fidelity = loader.fidelity(converted.model, key, cache);
   return {std::move(model.name),  std::move(converted),    std::move(model.feeds),
           std::move(model.paths), std::move(model.sha256), key};
 }

@@ -37,6 +37,8 @@ class ModelMapper {
   Program run(std::vector<BufferNeeds>& buffers) const {
     const Model& model = outline_.model;
     Program program{"", arch_, {}, {}, {}, {}, model.host, model.host_macs, model.no_values_reason};
+    program.fidelity = model.fidelity;
+    program.has_made_up_weights = model.has_made_up_weights;
     for (const CutLayer& cut : outline_.layers)
       program.layers.push_back({cut.layer->operators, cut.layer->absorbed, cut.layer->macs});
     const std::vector<Portions> stages = cut_into_stages(outline_, largest_.living_tiles());
@@ -152,6 +154,8 @@ Program map_workload(const Workload& workload, const Arch& arch, std::vector<std
   });
   program.model_name = workload.name;
   program.model_sha256 = workload.sha256;
+  // A cached program may have been compared on other frames.
+  program.fidelity = workload.converted.model.fidelity;
   return program;
 }
 

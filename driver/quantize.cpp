@@ -5,6 +5,7 @@
 #include "driver/result_folder.hpp"
 #include "frontend/variants.hpp"
 #include "ir/files.hpp"
+#include "report/problems.hpp"
 #include "report/table.hpp"
 
 namespace tilecast {
@@ -83,8 +84,15 @@ Printed quantize_command(const Request& request, const std::optional<fs::path>& 
   if (!keeps_config) beside.append(config_path.filename(), model.report.config);
   beside.commit();
   folder.commit();
+  std::vector<std::string> warnings;
+  for (const auto& [name, decibels] : model.report.noise.outputs_db) {
+    if (const auto problem =
+            inaccuracy({.name = name, .frames = "the calibration frames", .decibels = decibels}))
+      warnings.push_back(problem->text());
+  }
   return {fmt::format("{}{}the model is in {}, and its config in {}\n", noise_text(model.report.noise),
-                      notes_text(model.report.notes), path.string(), config_path.string())};
+                      notes_text(model.report.notes), path.string(), config_path.string()),
+          warnings};
 }
 
 Printed variants_command(const VariantsRequest& request, const Progress& progress) {

@@ -60,6 +60,7 @@ class Converter {
     model.no_values_reason = (shaping.assume_int8 || file_.has_made_up_scales) && file_.blank_reason.empty()
                                  ? "it is a float model"
                                  : file_.blank_reason;
+    model.has_made_up_weights = !file_.blank_reason.empty();
     if (shaping.assume_int8)
       notes_.emplace_back("the model is float; it is mapped as if all its tensors were int8");
     if (!file_.blank_reason.empty())

@@ -1,6 +1,7 @@
 // What a model is fed: which file goes to which input, the shapes that follow, and each frame's tensors.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,6 +37,9 @@ class Feeds {
   /// Of one frame.
   const TensorType& type(size_t input) const { return feeds_[input].type; }
   bool is_given(size_t input) const { return feeds_[input].file.has_value(); }
+  bool is_all_given() const {
+    return std::ranges::all_of(feeds_, [](const Feed& feed) { return feed.file.has_value(); });
+  }
   /// The input's one frame. Refuses if it has none, or several.
   Tensor constant(size_t input) const;
   /// The later inputs move up.

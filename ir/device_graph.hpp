@@ -95,6 +95,16 @@ struct DeviceGraph {
   std::vector<Transfer> outputs;
 };
 
+/// How near the outputs of a model that tilecast quantized are to those of the float model.
+struct Fidelity {
+  /// Those that were compared, as in "8 of the input's frames".
+  std::string frames;
+  /// By output: signal to noise, and the share of its elements that are equal, which is what counts for
+  /// integers.
+  std::vector<double> decibels;
+  std::vector<double> equal_shares;
+};
+
 /// A converted model. The host graph has one call node for each device graph.
 struct Model {
   Graph host;
@@ -102,6 +112,9 @@ struct Model {
   int64_t host_macs = 0;
   /// Why outputs cannot be computed, as when scales were assumed. Empty if they can.
   std::string no_values_reason;
+  std::optional<Fidelity> fidelity;
+  /// The file lacked them, so only their shapes mean anything.
+  bool has_made_up_weights = false;
 };
 
 /// A host tensor's codes as pixels x channels, and back.

@@ -166,6 +166,9 @@ struct Program {
   std::string no_values_reason;
   /// Of the model's file and then its external data, end to end.
   std::string model_sha256;
+  /// As in the Model.
+  std::optional<Fidelity> fidelity;
+  bool has_made_up_weights = false;
 };
 
 /// The share of its crossbar's cells that hold the unit's weights, over all its copies.

@@ -115,7 +115,7 @@ class Reader {
 
   template <class T>
   void read(T& value) {
-    if constexpr (std::is_integral_v<T>) {
+    if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
       require(json_.is_number_integer() && std::in_range<T>(json_.get<int64_t>()),
               "a number is out of range");
       value = json_.get<T>();
@@ -262,6 +262,8 @@ T unpack(std::string_view bytes, std::vector<std::string>& notes) {
   return result;
 }
 
+template std::string pack(const Fidelity&, const std::vector<std::string>&);
+template Fidelity unpack(std::string_view, std::vector<std::string>&);
 template std::string pack(const Model&, const std::vector<std::string>&);
 template std::string pack(const Program&, const std::vector<std::string>&);
 template Model unpack(std::string_view, std::vector<std::string>&);

@@ -6,8 +6,8 @@
 
 namespace tilecast::schema {
 
-/// An archive is called with each field's name and a reference to it. A field that format 1 lacks is `added`:
-/// if a file does not have it, it keeps its default.
+/// An archive is called with each field's name and a reference to it. A field that an earlier format lacks is
+/// `added`: if a file does not have it, it keeps its default.
 template <class Archive>
 struct Fields {
   Archive& a;
@@ -92,6 +92,7 @@ struct Fields {
   void of(Oqc& x) {
     a("name", x.name)("type", x.type)("input", x.input)("weight", x.weight)("output", x.output);
   }
+  void of(Fidelity& x) { a("frames", x.frames)("decibels", x.decibels)("equal_shares", x.equal_shares); }
   void of(LayerInfo& x) { a("operators", x.operators)("absorbed", x.absorbed)("macs", x.macs); }
   // A converted model is only ever read by the build that wrote it, so these names are free to change.
   void of(Box& x) { a("stream", x.stream)("channels", x.channels)("table", x.table); }
@@ -106,13 +107,16 @@ struct Fields {
   }
   void of(Model& x) {
     a("host", x.host)("devices", x.devices)("host_macs", x.host_macs)("no_values_reason", x.no_values_reason);
+    a("fidelity", x.fidelity)("has_made_up_weights", x.has_made_up_weights);
   }
 
   void of(Program& x) {
     a("model_name", x.model_name)("arch", x.arch)("mesh", x.mesh)("host_ports", x.host_ports)("layers",
                                                                                               x.layers);
     a("stages", x.stages)("host", x.host)("host_macs", x.host_macs)("no_values_reason", x.no_values_reason);
-    a("model_sha256", x.model_sha256);
+    a("model_sha256", x.model_sha256)
+        .added("fidelity", x.fidelity)
+        .added("has_made_up_weights", x.has_made_up_weights);
   }
 };
 

@@ -316,6 +316,10 @@ void validate(const Program& program) {
       std::ranges::none_of(program.layers, [](const LayerInfo& layer) { return layer.operators.empty(); }),
       "a layer has no operator");
   check_host_graph(program.host);
+  if (const auto& fidelity = program.fidelity)
+    require(fidelity->decibels.size() == program.host.outputs.size() &&
+                fidelity->equal_shares.size() == program.host.outputs.size(),
+            "its comparison with float does not suit its outputs");
   for (const Stage& stage : program.stages) StageChecker(program, stage).run();
   check_spills(program);
 }

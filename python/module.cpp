@@ -42,6 +42,14 @@ auto released(const Work& work) {
   }
 }
 
+/// Gives what the command prints, and raises its warnings in Python.
+std::string shown(const Printed& printed) {
+  for (const std::string& warning : printed.warnings) {
+    if (PyErr_WarnEx(PyExc_UserWarning, valid_utf8(warning).c_str(), 2) != 0) throw nb::python_error();
+  }
+  return valid_utf8(printed.out);
+}
+
 Request request_of(const std::string& json, bool cache, const std::optional<fs::path>& folder = {}) {
   Request request = parse_request(json);
   request.no_cache = !cache;
@@ -60,10 +68,12 @@ struct MappedModel {
 };
 
 ConvertedModel convert_model(const std::string& json, bool cache) {
-  return released([&] {
+  ConvertedModel model = released([&] {
     const Request request = request_of(json, cache);
     return ConvertedModel{request, convert_request(request, Purpose::kTimingOnly)};
   });
+  shown({.warnings = model.request.warnings});
+  return model;
 }
 
 MappedModel map_converted(const ConvertedModel& model, const std::string& json, bool keeps_files) {
@@ -86,32 +96,31 @@ MappedModel map_converted(const ConvertedModel& model, const std::string& json, 
 
 std::string run_model(const std::string& command, const std::string& json, bool cache, bool trace,
                       const fs::path& folder) {
-  return released([&] {
+  return shown(released([&] {
     Request request = request_of(json, cache, folder);
     request.trace = trace;
     request.words = command_words(command, request);
-    return valid_utf8((command == "run" ? run_command : infer_command)(request).out);
-  });
+    return (command == "run" ? run_command : infer_command)(request);
+  }));
 }
 
 std::string simulate_mapped(const MappedModel& mapped, const std::string& json, bool trace,
                             const fs::path& folder) {
-  return released([&] {
+  return shown(released([&] {
     Request request = request_of(json, false, folder);
     request.trace = trace;
-    return valid_utf8(sim_program(request, {"", mapped.program}, mapped.notes).out);
-  });
+    return sim_program(request, {"", mapped.program}, mapped.notes);
+  }));
 }
 
 std::string sweep_file(const fs::path& file, const std::string& json, bool cache, const fs::path& folder,
                        std::optional<int64_t> jobs, const std::optional<std::string>& scheduler,
                        const std::string& python) {
-  return released([&] {
+  return shown(released([&] {
     require(jobs.value_or(1) >= 1, "jobs must be 1 or more");
-    return valid_utf8(
-        sweep_command({request_of(json, cache, folder), {}, file, {}, {}, {}, {}, jobs, scheduler, python})
-            .out);
-  });
+    return sweep_command(
+        {request_of(json, cache, folder), {}, file, {}, {}, {}, {}, jobs, scheduler, python});
+  }));
 }
 
 std::vector<std::tuple<std::string, std::string, Shape>> inputs_of(const ConvertedModel& model) {
@@ -136,9 +145,8 @@ void define(nb::module_& module) {
   nb::class_<MappedModel>(module, "Mapped")
       .def("save",
            [](const MappedModel& mapped, const fs::path& folder) {
-             return released([&] {
-               return valid_utf8(save_program({.folder = folder}, mapped.program, mapped.notes).out);
-             });
+             return shown(
+                 released([&] { return save_program({.folder = folder}, mapped.program, mapped.notes); }));
            })
       .def("simulate", simulate_mapped);
 

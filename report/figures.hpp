@@ -58,6 +58,14 @@ Cycle crossbar_bound_cycles(const Program& program);
 /// Stages run one after another, so in a staged run it is no sign of waits if no part is always busy.
 std::string advice_for(const Bottleneck& bottleneck, bool is_staged);
 
+struct Problem {
+  /// "overflow" or "inaccurate".
+  std::string kind;
+  std::string message;
+
+  std::string text() const { return kind + ": " + message; }
+};
+
 /// What a command did, besides the measurements.
 struct RunFacts {
   struct Output {
@@ -81,6 +89,15 @@ struct RunFacts {
     Accuracy agreement;
   };
 
+  /// An output of a model that tilecast quantized, beside the float model's.
+  struct AgainstFloat {
+    std::string name;
+    std::string frames;
+    /// Absent for integers, such as classes, where only equality means anything.
+    std::optional<double> decibels;
+    double equal_share = 0;
+  };
+
   std::string model_name;
   int64_t frames = 0;
   std::vector<Output> outputs;
@@ -96,6 +113,8 @@ struct RunFacts {
   std::optional<Ideal> ideal;
   /// Those that the cache spared. They too change from run to run.
   std::vector<std::string> cached_steps;
+  std::vector<AgainstFloat> against_float;
+  std::vector<Problem> problems;
 };
 
 }  // namespace tilecast

@@ -97,6 +97,8 @@ void write_report(const Program& program, const Measurements* measured, const Ru
     sink("tables/" + table.name + ".csv", table_csv(table));
     data["tables"][table.name] = {{"headings", table.headings}, {"rows", table.rows}};
   }
+  data["problems"] = Json::array();
+  for (const Problem& problem : facts.problems) data["problems"].push_back(problem.text());
   std::string script;
   for (const auto part : {embedded::common_js, embedded::figures_js, embedded::floor_js,
                           embedded::timeline_js, embedded::tables_js})

@@ -2,24 +2,29 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "ir/text.hpp"
+#include "program/sum_bounds.hpp"
 #include "report/figures.hpp"
+#include "report/problems.hpp"
 
 namespace tilecast {
 namespace {
 
-void add_overflow_note(std::vector<std::string>& notes, const Program& program, const Counters& counters) {
-  int64_t overflows = 0;
-  LayerFigures worst;
-  for (const LayerFigures& layer : layer_figures(program, counters)) {
-    overflows += layer.overflows;
-    if (layer.widest_sum_bits > worst.widest_sum_bits) worst = layer;
-  }
-  if (overflows == 0) return;
-  notes.push_back(
-      fmt::format("OVERFLOW: {} sums did not fit in {} bits and were saturated, so the outputs are not the "
-                  "model's; '{}' needs tile.sum_bits of at least {}",
-                  with_commas(overflows), program.arch.tile.sum_bits, worst.name, worst.widest_sum_bits));
+void add_overflow_risk(std::vector<std::string>& notes, const Program& program) {
+  const int64_t width = program.arch.tile.sum_bits;
+  if (width == 32 || program.layers.empty()) return;
+  if (program.has_made_up_weights)
+    return notes.push_back(fmt::format("{} tile.sum_bits of {}: without the weights, nothing rules it out",
+                                       kMayOverflow, width));
+  const IdVector<LayerId, int64_t> bits = safe_sum_bits(program);
+  const auto widest = std::ranges::max_element(bits);
+  if (*widest <= width) return;
+  notes.push_back(fmt::format(
+      "{} tile.sum_bits of {}: the weights of '{}' allow sums of {} bits; only a run with values shows "
+      "whether your inputs give any",
+      kMayOverflow, width, program.layers[LayerId(widest - bits.begin())].operators.front().name, *widest));
 }
 
 }  // namespace
@@ -49,15 +54,14 @@ std::vector<std::string> run_notes(const Program& program, const Measurements& m
     notes.push_back(
         fmt::format("tile.array changes only energy and area while tile.mvm_cycles is {}; set that to auto",
                     *tile.mvm_cycles));
-  if (timing_only && tile.sum_bits < 32)
-    notes.emplace_back("a run without values cannot tell whether sums overflow tile.sum_bits");
+  if (timing_only) add_overflow_risk(notes, program);
   if (timing_only && tile.analog.is_on()) notes.emplace_back("a run without values has no analog error");
   if (tile.analog.is_on() && tile.analog.adc_bits &&
       program.arch.costs.items.at(static_cast<size_t>(Priced::kAdcPj)) ==
           default_costs().items.at(static_cast<size_t>(Priced::kAdcPj)))
     notes.emplace_back(
         "tile.analog.adc_bits changes values, not costs; those of the ADC are still an 8-bit one's");
-  add_overflow_note(notes, program, measured.run);
+  if (const auto problem = overflow(program, measured.run)) notes.push_back("OVERFLOW: " + problem->message);
   if (const size_t count = assumed_costs(program.arch).size(); count > 0)
     notes.push_back(fmt::format(
         "{} of the costs behind energy and area have no source; result.json lists them as assumed_costs",

@@ -8,11 +8,21 @@
 namespace tilecast {
 namespace {
 
+Json decibels_json(double decibels) { return std::isfinite(decibels) ? Json(decibels) : Json(); }
+
 Json with_facts(Json json, const RunFacts& facts) {
   json["outputs"] = Json::object();
   for (const RunFacts::Output& output : facts.outputs) json["outputs"][output.name] = output.path;
   for (const RunFacts::Output& output : facts.outputs) json["output_sha256"][output.name] = output.sha256;
   if (facts.accuracy) json["accuracy"] = {{"right", facts.accuracy->right}, {"total", facts.accuracy->total}};
+  for (const RunFacts::AgainstFloat& output : facts.against_float) {
+    json["against_float"][output.name] = {{"snr_db", decibels_json(output.decibels.value_or(NAN))},
+                                          {"equal_share", output.equal_share},
+                                          {"frames", output.frames}};
+  }
+  json["problems"] = Json::array();
+  for (const Problem& problem : facts.problems)
+    json["problems"].push_back({{"kind", problem.kind}, {"message", problem.message}});
   json["notes"] = facts.notes;
   return json;
 }
@@ -64,8 +74,6 @@ Json stages_json(const Program& program, const Measurements& measured) {
   }
   return list;
 }
-
-Json decibels_json(double decibels) { return std::isfinite(decibels) ? Json(decibels) : Json(); }
 
 Json adc_json(const AnalogCounts& counts) {
   return {{"conversions", counts.conversions},

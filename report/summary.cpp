@@ -159,17 +159,25 @@ std::string value_lines(const RunFacts& facts) {
   for (const RunFacts::Output& output : facts.outputs)
     text += line("output", fmt::format("'{}' in {}", output.name, output.path));
   if (facts.verified)
-    text += line("verified", fmt::format("{}every output equals that of infer, bit for bit",
-                                         facts.ideal ? "without analog error, " : ""));
+    text += line("verified",
+                 fmt::format("{}every output equals that of infer, bit for bit{}",
+                             facts.ideal ? "without analog error, " : "",
+                             facts.problems.empty() ? "" : ", but the run has a PROBLEM: see the warning"));
+  for (const RunFacts::AgainstFloat& output : facts.against_float) {
+    const std::string nearness =
+        output.decibels ? "SNR " + decibels_text(*output.decibels) : percent(output.equal_share) + " equal";
+    text +=
+        line("quantized", fmt::format("'{}' against float: {}, on {}", output.name, nearness, output.frames));
+  }
   if (facts.accuracy) text += line("accuracy", accuracy_text(*facts.accuracy));
   return text + (facts.ideal ? ideal_lines(*facts.ideal) : "") + notes_text(facts.notes);
 }
 
 }  // namespace
 
-std::string mapping_summary(const Program& program, const std::vector<std::string>& notes) {
+std::string mapping_summary(const Program& program, const RunFacts& facts) {
   return layer_table(program, {}, {}) + host_table(program.host) + stage_table(program, {}) +
-         chip_lines(program) + notes_text(notes);
+         chip_lines(program) + value_lines(facts);
 }
 
 std::string run_summary(const Program& program, const Measurements& measured, const RunFacts& facts) {

@@ -5,7 +5,7 @@
 
 namespace tilecast {
 
-std::string mapping_summary(const Program& program, const std::vector<std::string>& notes);
+std::string mapping_summary(const Program& program, const RunFacts& facts);
 std::string run_summary(const Program& program, const Measurements& measured, const RunFacts& facts);
 std::string inference_summary(const RunFacts& facts);
 

@@ -7,6 +7,7 @@
 #include "ir/text.hpp"
 #include "report/escape.hpp"
 #include "report/json.hpp"
+#include "report/notes.hpp"
 #include "report/table.hpp"
 
 namespace tilecast {
@@ -18,6 +19,9 @@ std::string_view sweep_js();
 }  // namespace embedded
 
 namespace {
+
+/// On the terminal, of each kind of row.
+constexpr int64_t kShown = 20;
 
 /// Less is better in each.
 std::array<double, 5> aims_of(const PointResult& result) {
@@ -46,7 +50,7 @@ void mark_pareto_front(std::vector<SweepRow>& rows) {
   using Aims = std::array<double, 5>;
   std::vector<std::pair<Aims, SweepRow*>> sorted;
   for (SweepRow& row : rows) {
-    if (row.is_ok()) sorted.emplace_back(aims_of(row.result), &row);
+    if (row.is_ok() && cell_of(row, "problems").empty()) sorted.emplace_back(aims_of(row.result), &row);
   }
   // Whatever beats a row now comes before it, and is on the front or is beaten by one that is.
   std::ranges::sort(sorted);
@@ -79,10 +83,10 @@ std::string sweep_csv(const SweepTable& table) {
 std::string sweep_page(const SweepTable& table) {
   Json data = {{"keys", table.keys}, {"notes", table.notes}, {"points", Json::array()}};
   for (const SweepRow& row : table.rows) {
-    Json point = {{"values", row.values},          {"model", row.model},
-                  {"status", status_of(row)},      {"pareto", row.is_on_front},
-                  {"command", row.command},        {"bottleneck", cell_of(row, "bottleneck.name")},
-                  {"notes", cell_of(row, "notes")}};
+    Json point = {{"values", row.values},           {"model", row.model},
+                  {"status", status_of(row)},       {"pareto", row.is_on_front},
+                  {"command", row.command},         {"bottleneck", cell_of(row, "bottleneck.name")},
+                  {"notes", cell_of(row, "notes")}, {"problems", cell_of(row, "problems")}};
     for (const char* name : {"latency_us", "frames_per_second", "energy_uj", "area_mm2", "accuracy",
                              "tiles_used", "tops_per_w"}) {
       if (const std::optional<double> number = row.result.number(name)) point[name] = *number;
@@ -96,7 +100,6 @@ std::string sweep_page(const SweepTable& table) {
 }
 
 std::string sweep_summary(const SweepTable& table) {
-  constexpr int64_t kShown = 20;
   const bool has_accuracy = std::ranges::any_of(
       table.rows, [](const SweepRow& row) { return row.result.figures.contains("accuracy"); });
   std::vector<std::string> headings = {"model"};
@@ -126,6 +129,26 @@ std::string sweep_summary(const SweepTable& table) {
   for (const auto& [why, count] : failures)
     text += ++listed <= kShown ? fmt::format("{} not ok: {}\n", count, why) : "";
   return text + notes_text(table.notes);
+}
+
+std::vector<std::string> sweep_warnings(const SweepTable& table) {
+  std::vector<std::string> warnings;
+  for (const SweepRow& row : table.rows) {
+    std::string point = row.model;
+    for (size_t key = 0; key < table.keys.size(); ++key)
+      point += fmt::format(" {}={}", table.keys[key], row.values[key]);
+    if (const std::string problems = cell_of(row, "problems"); !problems.empty())
+      warnings.push_back(fmt::format("{} is off the front for {}", point, problems));
+    if (row.is_on_front && cell_of(row, "notes").find(kMayOverflow) != std::string::npos)
+      warnings.push_back(
+          fmt::format("{} is on the front, but its {}; give --input to find out", point, kMayOverflow));
+  }
+  if (const int64_t more = std::ssize(warnings) - kShown; more > 0) {
+    warnings.resize(kShown);
+    warnings.push_back(
+        fmt::format("and {} more such points: see the problems and notes in results.csv", more));
+  }
+  return warnings;
 }
 
 }  // namespace tilecast

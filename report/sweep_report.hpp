@@ -24,12 +24,14 @@ struct SweepTable {
   std::vector<std::string> notes;
 };
 
-/// Marks the rows that are ok, and that no other of the same model equals or beats in all of latency,
-/// throughput, energy, area and accuracy while beating it in one.
+/// Of the rows that are ok and have no problem, marks those that no other of the same model equals or beats
+/// in all of latency, throughput, energy, area and accuracy while beating it in one.
 void mark_pareto_front(std::vector<SweepRow>& rows);
 
 std::string sweep_csv(const SweepTable& table);
 std::string sweep_page(const SweepTable& table);
 std::string sweep_summary(const SweepTable& table);
+/// Names the points that have problems, and those on the front whose sums might not fit.
+std::vector<std::string> sweep_warnings(const SweepTable& table);
 
 }  // namespace tilecast

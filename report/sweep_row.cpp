@@ -1,6 +1,7 @@
 #include "report/sweep_row.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include "ir/text.hpp"
 #include "report/documents.hpp"
 
@@ -28,13 +29,14 @@ const std::vector<std::string>& figure_names() {
                                                  "crossbar_bound_cycles",
                                                  "macs.device",
                                                  "macs.host",
-                                                 "bottleneck.utilization"};
+                                                 "bottleneck.utilization",
+                                                 "against_float.snr_db"};
   return names;
 }
 
 const std::vector<std::string>& remark_names() {
   static const std::vector<std::string> names = {"bottleneck.kind", "bottleneck.name", "output_sha256",
-                                                 "notes"};
+                                                 "problems", "notes"};
   return names;
 }
 
@@ -57,16 +59,29 @@ std::optional<PointResult> PointResult::parse(std::string_view line) {
 }
 
 PointResult PointResult::of(const Program& program, const Measurements& measured, const RunFacts& facts) {
-  Json json = result_document(program, measured, facts);
-  json["stages"] = program.stages.size();
-  if (facts.accuracy)
-    json["accuracy"] =
-        static_cast<double>(facts.accuracy->right) / static_cast<double>(facts.accuracy->total);
-  if (facts.ideal) json["analog"] = Json(json["analog"]["outputs"].front());
+  return of(json_text(result_document(program, measured, facts), 0));
+}
+
+PointResult PointResult::of(const std::string& result_json) {
+  Json json = Json::parse(result_json);
+  json["stages"] = std::max<size_t>(json["stages"].size(), json["layers"].empty() ? 0 : 1);
+  if (json.contains("accuracy"))
+    json["accuracy"] = json["accuracy"]["right"].get<double>() / json["accuracy"]["total"].get<double>();
+  if (json.contains("analog")) json["analog"] = Json(json["analog"]["outputs"].front());
+  if (json.contains("against_float")) {
+    const auto rank = [](const Json& output) {
+      return output["snr_db"].is_number() ? output["snr_db"].get<double>() : HUGE_VAL;
+    };
+    json["against_float"] = Json(*std::ranges::min_element(json["against_float"], {}, rank));
+  }
   std::vector<std::string> digests;
-  for (const RunFacts::Output& output : facts.outputs) digests.push_back(output.sha256);
+  for (const Json& digest : json["output_sha256"]) digests.push_back(digest);
   json["output_sha256"] = join(digests, " ");
-  json["notes"] = join(facts.notes, "; ");
+  std::vector<std::string> problems;
+  for (const Json& problem : json["problems"])
+    problems.push_back(Problem{problem["kind"], problem["message"]}.text());
+  json["problems"] = join(problems, "; ");
+  json["notes"] = join(json["notes"], "; ");
   PointResult result;
   for (const auto* names : {&figure_names(), &remark_names()}) {
     for (const std::string& name : *names) {

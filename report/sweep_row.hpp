@@ -19,6 +19,8 @@ struct PointResult {
   /// Absent if the line is not whole.
   static std::optional<PointResult> parse(std::string_view line);
   static PointResult of(const Program& program, const Measurements& measured, const RunFacts& facts);
+  /// From the text of a result.json that this build wrote.
+  static PointResult of(const std::string& result_json);
 };
 
 /// The fields of result.json that a row has, in order. Those of the first list are numbers.

@@ -7,6 +7,7 @@
 #include "driver/sweep/point.hpp"
 #include "driver/sweep/space.hpp"
 #include "driver/sweep/workers.hpp"
+#include "program/program_file.hpp"
 #include "report/escape.hpp"
 #include "report/sweep_report.hpp"
 
@@ -77,6 +78,7 @@ class Sweep {
     folder.commit();
     require(std::ranges::any_of(table_.rows, [](const SweepRow& row) { return row.result.error.empty(); }),
             "no point ran; the first because {}", table_.rows.front().result.error);
+    extend(warnings_, sweep_warnings(table_));
     if (known > 0)
       table_.notes.push_back(
           fmt::format("{} points were done already, by an earlier sweep in this folder", known));
@@ -136,6 +138,8 @@ class Sweep {
                       KeyMaker key;
                       key << workload.key << workload.name << static_cast<double>(workload.feeds.frames())
                           << request.timing_only << request.verify;
+                      if (const auto& fidelity = workload.converted.model.fidelity)
+                        key << pack(*fidelity, {});
                       std::vector<std::string> notes = workload.converted.notes;
                       if (!request.timing_only) {
                         workload.feeds.require_all_or_none();

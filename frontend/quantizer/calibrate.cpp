@@ -124,8 +124,10 @@ Noise measure_noise(const Annotation& annotation, const Graph& origin, const Gra
     row.weight_bits = grid ? grid->bits() : weights->second.bits.value_or(8);
   }
   std::ranges::stable_sort(noise.layers, {}, &LayerNoise::alone_db);
-  for (size_t i = 0; i < outputs.size(); ++i)
-    noise.outputs_db.emplace_back(origin.outputs[i].name, outputs[i].decibels());
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (is_float(origin.values[origin.outputs[i].value].type.dtype))
+      noise.outputs_db.emplace_back(origin.outputs[i].name, outputs[i].decibels());
+  }
   return noise;
 }
 

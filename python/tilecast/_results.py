@@ -97,6 +97,7 @@ class Result(_Report, Mapping[str, Any]):
     energy_uj: float
     area_mm2: float
     notes: list[str]
+    problems: list[dict[str, str]]
 
     def __init__(self, folder: Path, summary: str, mapping: Tables | None) -> None:
         super().__init__(folder, summary, has_page=mapping is not None)

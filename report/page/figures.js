@@ -45,8 +45,9 @@
     byId("warnings").append(html("p", { class: "warning", id: "analog" }, `Analog error is on. Signal to noise of ${ratios.join(", ")}. ` +
       `${figure(same.right)} of ${figure(same.total)} items keep their top class, and ${figure(total("clipped"))} of ${figure(total("conversions"))} conversions clipped.`));
   }
-  for (const note of data.notes) {
-    const isGrave = /^(OVERFLOW|NOT LOADED|the model runs in \d+ stages)/.test(note);
+  for (const problem of data.problems) byId("warnings").append(html("p", { class: "warning" }, `Problem, ${problem}.`));
+  for (const note of data.notes.filter((one) => !one.startsWith("OVERFLOW"))) {
+    const isGrave = /^(sums may overflow|NOT LOADED|the model runs in \d+ stages)/.test(note);
     const text = note[0].toUpperCase() + note.slice(1) + ".";
     isGrave ? byId("warnings").append(html("p", { class: "warning" }, text)) : byId("notes").append(html("li", {}, text));
   }

@@ -8,10 +8,11 @@
   }).filter(([name]) => points.some((point) => name in point)).map(([name, [label, sign]]) => ({ name, label, sign }));
   const [WIDTH, HEIGHT, LEFT, BOTTOM, MARGIN, MOST_LABELS, MOST_ROWS] = [760, 460, 74, 48, 30, 14, 2000];
   const models = [...new Set(points.map((point) => point.model))];
+  const isSound = (point) => point.status === "ok" && !point.problems;
   const shown = (point, name) => (name in point ? figure(point[name]) : "");
 
   function showPoint(point) {
-    const pairs = [["model", point.model], ...keys.map((key, i) => [key, point.values[i]]), ["status", point.status],
+    const pairs = [["model", point.model], ...keys.map((key, i) => [key, point.values[i]]), ["status", point.status], ["problems", point.problems],
       ...FIGURES.map(({ name, label }) => [label, shown(point, name)]), ["bottleneck", point.bottleneck], ["notes", point.notes]];
     byId("details").replaceChildren(html("h3", {}, point.pareto ? "On the front" : "Not on the front"),
       html("dl", { style: "grid-template-columns: max-content 1fr" }, definitions(pairs.filter(([, text]) => text))),
@@ -53,7 +54,7 @@
       const [cx, cy] = place(point);
       const mark = svg("circle", {
         cx, cy, r: 5.5, class: point.pareto ? "pareto" : "other", fill: point.pareto ? "#0072b2" : "#fff", "stroke-width": 1.5,
-        stroke: point.pareto ? "#fff" : point.status === "ok" ? "#5c5c68" : "#d55e00", "stroke-dasharray": point.status === "ok" ? "none" : "2 2", tabindex: point.pareto ? 0 : -1,
+        stroke: point.pareto ? "#fff" : isSound(point) ? "#5c5c68" : "#d55e00", "stroke-dasharray": isSound(point) ? "none" : "2 2", tabindex: point.pareto ? 0 : -1,
       }, svg("title", {}, keys.map((key, i) => `${key}=${point.values[i]}`).join(" ")));
       for (const event of ["mouseenter", "focus"]) mark.addEventListener(event, () => showPoint(point));
       return mark;
@@ -81,7 +82,8 @@
     ...(models.length > 1 ? [["model", (point) => point.model]] : []),
     ...keys.map((key, i) => [key, (point) => point.values[i]]),
     ...FIGURES.map(({ name, label }) => [label, (point) => point[name] ?? ""]),
-    ["front", (point) => (point.pareto ? "yes" : "")], ["status", (point) => point.status], ["command", (point) => point.command],
+    ["front", (point) => (point.pareto ? "yes" : "")], ["status", (point) => point.status],
+    ...(points.some((point) => point.problems) ? [["problems", (point) => point.problems]] : []), ["command", (point) => point.command],
   ];
 
   function fillTable(sortedBy, sign) {
