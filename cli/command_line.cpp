@@ -155,9 +155,10 @@ class CommandLine {
   }
 
   void add_check_and_regress() {
-    CLI::App* command =
-        add_command("check", "Exit with 1 if a result is worse than its baseline, or its outputs changed",
-                    [this] { return check_command(compared_[0], compared_[1], tolerances_); });
+    CLI::App* command = add_command(
+        "check",
+        "Exit with 1 if a result is worse than its baseline, has more on the host, or its outputs changed",
+        [this] { return check_command(compared_[0], compared_[1], tolerances_); });
     command->add_option("BASELINE", compared_[0], "A result.json, or its folder")->required();
     command->add_option("RESULT", compared_[1], "Another")->required();
     add_repeated(command, "--tolerance", tolerances_, "[FIGURE=]X%",

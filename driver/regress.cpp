@@ -1,6 +1,9 @@
 // Runs a suite of cases against their baselines.
 #include <algorithm>
 #include <set>
+#include <utility>
+#include "driver/job.hpp"
+#include "driver/limits.hpp"
 #include "driver/request_text.hpp"
 #include "driver/result_folder.hpp"
 #include "driver/stored.hpp"
@@ -19,6 +22,7 @@ struct Case {
   std::string name;
   Request request;
   Tolerances tolerances;
+  Limits limits;
 };
 
 struct Suite {
@@ -31,6 +35,7 @@ void read_shared(Case& one, const std::vector<YamlEntry>& entries, const fs::pat
                  std::vector<YamlEntry>& chips) {
   for (const YamlEntry& entry : entries) {
     if (entry.key == "arch") chips = entry.value.IsSequence() ? entry.items() : std::vector<YamlEntry>();
+    if (entry.key == "limits") one.limits.set(entry);
     if (entry.key != "tolerance") continue;
     for (const YamlEntry& item : entry.value.IsMap() ? entry.entries() : std::vector{entry}) {
       const std::string text =
@@ -47,7 +52,7 @@ void read_shared(Case& one, const std::vector<YamlEntry>& entries, const fs::pat
 
 void add_cases(Suite& suite, Case one, std::vector<YamlEntry> chips, const YamlEntry& item,
                const fs::path& folder) {
-  const std::vector<YamlEntry> entries = item.entries(request_keys({"name", "tolerance"}));
+  const std::vector<YamlEntry> entries = item.entries(request_keys({"name", "tolerance", "limits"}));
   read_shared(one, entries, folder, chips);
   const auto name = std::ranges::find(entries, "name", &YamlEntry::key);
   one.name = name != entries.end() ? name->word() : one.request.source.value_or("example").stem().string();
@@ -78,7 +83,8 @@ void add_cases(Suite& suite, Case one, std::vector<YamlEntry> chips, const YamlE
 Suite read_suite(const fs::path& path) {
   const fs::path folder = path.parent_path();
   const std::vector<YamlEntry> entries =
-      yaml_root(read_file(path, kMaxSuiteBytes)).entries(request_keys({"baselines", "tolerance", "cases"}));
+      yaml_root(read_file(path, kMaxSuiteBytes))
+          .entries(request_keys({"baselines", "tolerance", "limits", "cases"}));
   Suite suite{folder / "baselines"};
   Case shared;
   std::vector<YamlEntry> chips;
@@ -133,7 +139,7 @@ class SuiteRunner {
         request_.update ? "baselines are written to " + suite_.baselines.string() : "cases pass";
     return {fmt::format("{}\n{} of {} {}; the runs are in {}, and JUnit XML in {}\n", suite_table(reports),
                         good, reports.size(), outcome, folder_.string(), junit.string()),
-            {},
+            warnings_,
             had_bad_input_               ? 2
             : good < std::ssize(reports) ? 1
                                          : 0};
@@ -148,7 +154,9 @@ class SuiteRunner {
     request.no_cache = request_.base.no_cache;
     request.started = std::chrono::steady_clock::now();
     try {
-      run_command(request);
+      add_new(warnings_, std::exchange(request.warnings, {}));
+      for (const std::string& warning : run_command(request).warnings)
+        warnings_.push_back(one.name + ": " + warning);
       judge(report, one, load_result(folder_ / one.name));
     } catch (const InputError& error) {
       report.error = error.what();
@@ -163,19 +171,22 @@ class SuiteRunner {
 
   void judge(CaseReport& report, const Case& one, const NamedResult& result) const {
     const fs::path baseline = suite_.baselines / (one.name + ".json");
-    if (!request_.update) {
+    std::vector<Change>& changes = report.comparison.changes;
+    if (request_.update) {
+      try {
+        report.comparison = compare_results(load_result(baseline), result, one.tolerances);
+      } catch (const InputError&) {
+        changes = {{.verdict = "new"}};
+      }
+      for (Change& change : changes) change.fails = false;
+    } else {
       if (!fs::exists(baseline))
         throw CheckError(fmt::format("there is no {}; write it with --update", baseline.string()));
       report.comparison = compare_results(load_result(baseline), result, one.tolerances);
-      return;
     }
-    try {
-      report.comparison = compare_results(load_result(baseline), result, one.tolerances);
-    } catch (const InputError&) {
-      report.comparison.changes = {{"", "", "", "", "new"}};
-    }
-    for (Change& change : report.comparison.changes) change.fails = false;
-    write_file(baseline, baseline_text(result), path_);
+    for (const std::string& excess : one.limits.exceeded_by(PointResult::of(result.json)))
+      changes.push_back({.figure = "a limit", .verdict = "BROKEN: " + excess, .fails = true});
+    if (request_.update && !report.comparison.fails()) write_file(baseline, baseline_text(result), path_);
   }
 
   const RegressRequest& request_;
@@ -183,6 +194,7 @@ class SuiteRunner {
   fs::path folder_;
   Suite suite_;
   bool had_bad_input_ = false;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace

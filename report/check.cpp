@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
+#include <set>
 #include "ir/error.hpp"
 #include "ir/text.hpp"
 #include "report/escape.hpp"
@@ -20,10 +22,22 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kFigures 
      {"area", "area_mm2"}}};
 constexpr const char* kSame = "the same";
 
+constexpr const char* kBetter = "better";
+
+/// `figure` may be nested, as in "macs.host".
+const Json& field_in(const Json& json, const std::string& figure, const std::string& file,
+                     bool (Json::*suits)() const noexcept) {
+  const Json::json_pointer place("/" + join(split(figure, '.'), "/"));
+  require(json.contains(place) && (json[place].*suits)(),
+          "{}: has no {}, so it is damaged or is not the result of `run` or `sim`; write it again", file,
+          figure);
+  return json[place];
+}
+
 double figure_in(const Json& json, const std::string& figure, const std::string& file) {
-  require(json.contains(figure) && json[figure].is_number() && json[figure] >= 0,
-          "{}: has no number for {}; give the result of `run` or `sim`", file, figure);
-  return json[figure];
+  const double number = field_in(json, figure, file, &Json::is_number);
+  require(number >= 0, "{}: its {} is below zero; write it again", file, figure);
+  return number;
 }
 
 Change compare_figure(const std::string& figure, double before, double after, double tolerance) {
@@ -35,12 +49,115 @@ Change compare_figure(const std::string& figure, double before, double after, do
   const bool fails = after > before * (1 + tolerance) * (1 + 1e-12);
   const std::string verdict = fails            ? fmt::format("WORSE by more than {:g}%", 100 * tolerance)
                               : after > before ? "within tolerance"
-                              : after < before ? "better"
+                              : after < before ? kBetter
                                                : kSame;
   return {
       figure,      text(before),
       text(after), before == after || before == 0 ? "" : fmt::format("{:+.2f}%", 100 * (after / before - 1)),
       verdict,     fails};
+}
+
+/// One of the two results.
+struct Compared {
+  Json json;
+  const std::string& name;
+
+  double operator[](const std::string& figure) const { return figure_in(json, figure, name); }
+  const Json& list(const std::string& field) const { return field_in(json, field, name, &Json::is_array); }
+  /// `infer` writes none of these. Any one of them shows that all figures should be there.
+  bool is_simulated() const {
+    return json.contains("arch") || json.contains("layers") || json.contains("macs") ||
+           std::ranges::any_of(kFigures, [&](const auto& figure) { return json.contains(figure.second); });
+  }
+};
+
+void compare_figures(Comparison& comparison, const Compared& old, const Compared& now,
+                     const Tolerances& tolerances) {
+  const auto places = [](const Compared& run) { return run["arch.mesh.width"] * run["arch.mesh.height"]; };
+  for (const auto& [short_name, name] : kFigures) {
+    const std::string figure(name);
+    const double before = old[figure];
+    Change& change =
+        comparison.changes.emplace_back(compare_figure(figure, before, now[figure], tolerances.of(figure)));
+    // Tiles that are on the die anyway cost nothing to use, and energy and area have their own rows.
+    if (figure == "tiles_used" && change.fails && !tolerances.names(figure) && places(now) <= places(old)) {
+      change.verdict = "more, on no larger a die";
+      change.fails = false;
+    }
+    if (!figure.ends_with("_cycles") || old["arch.clock_mhz"] == now["arch.clock_mhz"]) continue;
+    comparison.changes.push_back(compare_figure(std::string(short_name) + "_us",
+                                                before / old["arch.clock_mhz"],
+                                                now[figure] / now["arch.clock_mhz"], tolerances.of(figure)));
+  }
+}
+
+/// Nothing of this may grow at all.
+Change compare_count(const std::string& figure, double before, double after,
+                     const std::vector<std::string>& new_ones = {}) {
+  Change change = compare_figure(figure, before, after, 0);
+  if (change.fails) change.verdict = new_ones.empty() ? "MORE" : "MORE: " + some_names(new_ones);
+  return change;
+}
+
+/// The host takes no time, so work that falls to it improves every other figure.
+void compare_host_work(Comparison& comparison, const Compared& old, const Compared& now) {
+  std::set<std::string> known;
+  for (const Json& node : old.list("host_operators")) known.insert(node.at("name"));
+  std::vector<std::string> fallen;
+  for (const Json& node : now.list("host_operators")) {
+    if (!known.contains(node.at("name"))) fallen.push_back(node["name"]);
+  }
+  const auto count = [](const Compared& run) {
+    return static_cast<double>(run.list("host_operators").size());
+  };
+  const std::vector<Change> changes = {compare_count("macs.host", old["macs.host"], now["macs.host"]),
+                                       compare_count("host_operators", count(old), count(now), fallen)};
+  for (Change& earlier : comparison.changes) {
+    if (earlier.verdict == kBetter && std::ranges::any_of(changes, &Change::fails))
+      earlier.verdict = "lower, with more on the host";
+  }
+  comparison.changes.insert(comparison.changes.end(), changes.begin(), changes.end());
+}
+
+/// Their kinds. Results from before there were problems show only overflows, in their layers.
+std::multiset<std::string> problems_of(const Compared& run) {
+  std::multiset<std::string> kinds;
+  if (run.json.contains("problems")) {
+    for (const Json& problem : run.list("problems")) kinds.insert(problem.at("kind"));
+    return kinds;
+  }
+  for (const Json& layer : run.json.value("layers", Json::array())) {
+    if (layer.value("sum_overflows", int64_t{0}) > 0) return {"overflow"};
+  }
+  return kinds;
+}
+
+void compare_problems(Comparison& comparison, const Compared& old, const Compared& now) {
+  std::multiset<std::string> before = problems_of(old);
+  std::multiset<std::string> after = problems_of(now);
+  if (!old.json.contains("problems") || !now.json.contains("problems")) {
+    comparison.notes.push_back(
+        fmt::format("problems other than overflow were NOT COMPARED: {} does not list them",
+                    old.json.contains("problems") ? now.name : old.name));
+    for (auto* kinds : {&before, &after})
+      std::erase_if(*kinds, [](const std::string& kind) { return kind != "overflow"; });
+  }
+  std::vector<std::string> added;
+  std::ranges::set_difference(after, before, std::back_inserter(added));
+  Change& change = comparison.changes.emplace_back(
+      compare_count("problems", static_cast<double>(before.size()), static_cast<double>(after.size())));
+  if (added.empty()) return;
+  change.verdict = "NEW: " + join(added);
+  change.fails = true;
+}
+
+/// A key that only one of them has is newer than the other's release.
+bool differ(const Json& a, const Json& b) {
+  if (!a.is_object() || !b.is_object()) return a != b;
+  for (const auto& [key, value] : a.items()) {
+    if (b.contains(key) && differ(value, b[key])) return true;
+  }
+  return false;
 }
 
 void compare_outputs(Comparison& comparison, const Json& old, const NamedResult& baseline, const Json& now,
@@ -70,7 +187,9 @@ void compare_outputs(Comparison& comparison, const Json& old, const NamedResult&
                       before ? result.name : baseline.name));
     }
   }
-  if (old["outputs"].empty()) return;
+  if (old["outputs"].empty())
+    return comparison.notes.push_back(
+        fmt::format("outputs were NOT COMPARED: {} is of a run without values", baseline.name));
   for (const auto& output : now["outputs"].items()) {
     if (!old["outputs"].contains(output.key()))
       comparison.changes.push_back({"output '" + output.key() + "'", "", "", "", "NEW", true});
@@ -117,32 +236,27 @@ std::string Comparison::text() const {
 
 Comparison compare_results(const NamedResult& baseline, const NamedResult& result,
                            const Tolerances& tolerances) {
-  const Json old = parse_result(baseline.name, baseline.json);
-  const Json now = parse_result(result.name, result.json);
+  const Compared old{parse_result(baseline.name, baseline.json), baseline.name};
+  const Compared now{parse_result(result.name, result.json), result.name};
   Comparison comparison;
   try {
-    // A baseline from `infer` has only outputs.
-    const bool has_figures = old.contains("latency_cycles") || old.at("outputs").empty();
-    for (size_t index = 0; has_figures && index < kFigures.size(); ++index) {
-      const std::string figure(kFigures.at(index).second);
-      const double before = figure_in(old, figure, baseline.name);
-      const double after = figure_in(now, figure, result.name);
-      comparison.changes.push_back(compare_figure(figure, before, after, tolerances.of(figure)));
-      if (!figure.ends_with("_cycles")) continue;
-      const double old_mhz = figure_in(old.at("arch"), "clock_mhz", baseline.name);
-      const double mhz = figure_in(now.at("arch"), "clock_mhz", result.name);
-      if (mhz != old_mhz)
-        comparison.changes.push_back(compare_figure(std::string(kFigures.at(index).first) + "_us",
-                                                    before / old_mhz, after / mhz, tolerances.of(figure)));
+    for (const Compared* run : {&old, &now}) field_in(run->json, "outputs", run->name, &Json::is_object);
+    if (old.is_simulated() || old.json["outputs"].empty()) {
+      compare_figures(comparison, old, now, tolerances);
+      compare_host_work(comparison, old, now);
+    } else {
+      comparison.notes.push_back(
+          fmt::format("time, energy, area and the host's work were NOT COMPARED: {} is from `infer`, which "
+                      "has only outputs",
+                      old.name));
     }
-    compare_outputs(comparison, old, baseline, now, result);
-    if (old.contains("model_sha256") && old["model_sha256"] != now.value("model_sha256", Json()))
+    compare_problems(comparison, old, now);
+    compare_outputs(comparison, old.json, baseline, now.json, result);
+    if (old.json.contains("model_sha256") &&
+        old.json["model_sha256"] != now.json.value("model_sha256", Json()))
       comparison.notes.emplace_back("the two ran different models");
-    if (old.contains("arch") && now.contains("arch")) {
-      const auto renamed = [](const Json& step) { return step["op"] == "replace"; };
-      if (std::ranges::any_of(Json::diff(old["arch"], now["arch"]), renamed))
-        comparison.notes.emplace_back("the chips differ; `tilecast diff` shows how");
-    }
+    if (old.json.contains("arch") && now.json.contains("arch") && differ(old.json["arch"], now.json["arch"]))
+      comparison.notes.emplace_back("the chips differ; `tilecast diff` shows how");
   } catch (const Json::exception& error) {
     refuse("{} or {}: is not a result.json: {}", baseline.name, result.name, valid_utf8(error.what()));
   }

@@ -12,6 +12,7 @@ class Tolerances {
  public:
   /// "2%" for the figures that have none of their own, or "FIGURE=2%".
   void set(const std::string& text);
+  bool names(const std::string& figure) const { return own_.contains(figure); }
   double of(const std::string& figure) const { return own_.contains(figure) ? own_.at(figure) : others_; }
 
  private:

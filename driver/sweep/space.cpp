@@ -8,7 +8,6 @@
 #include "ir/files.hpp"
 #include "ir/random.hpp"
 #include "ir/yaml.hpp"
-#include "report/sweep_row.hpp"
 
 namespace tilecast {
 namespace {
@@ -99,35 +98,6 @@ Axis read_axis(const YamlEntry& entry) {
   return axis;
 }
 
-void add_limit(Space& space, const Limit& limit) {
-  if (std::ranges::count(figure_names(), limit.figure) == 0)
-    refuse("no figure is called '{}'{}", limit.figure,
-           did_you_mean(limit.figure, figure_names(), "; the figures are " + join(figure_names())));
-  std::erase_if(space.limits, [&](const Limit& other) {
-    return other.figure == limit.figure && other.is_least == limit.is_least;
-  });
-  space.limits.push_back(limit);
-}
-
-Limit parse_limit(const std::string& text) {
-  const size_t equals = text.find('=');
-  const double bound =
-      equals == std::string::npos ? NAN : parse_real(trimmed(text.substr(equals + 1))).value_or(NAN);
-  require(std::isfinite(bound) && equals > 0,
-          "write FIGURE<=NUMBER or FIGURE>=NUMBER, in quotes, as in 'area_mm2<=50'");
-  const bool has_sign = text[equals - 1] == '<' || text[equals - 1] == '>';
-  return {std::string(trimmed(text.substr(0, equals - (has_sign ? 1 : 0)))), text[equals - 1] == '>', bound};
-}
-
-void read_limits(Space& space, const YamlEntry& section) {
-  for (const YamlEntry& entry : section.entries()) {
-    for (const YamlEntry& end : entry.value.IsMap() ? entry.entries({"min", "max"}) : std::vector{entry}) {
-      const Limit limit{entry.key, end.key == "min", end.real()};
-      at_place(fmt::format("line {}", end.line), [&] { add_limit(space, limit); });
-    }
-  }
-}
-
 /// Gives what all its models have in common.
 Request read_sweep_file(const fs::path& path, Space& space, SweepRequest& asked) {
   const std::vector<YamlEntry> entries =
@@ -140,7 +110,7 @@ Request read_sweep_file(const fs::path& path, Space& space, SweepRequest& asked)
   for (const YamlEntry& entry : entries) {
     if (entry.key == "samples" && !asked.samples) asked.samples = entry.whole(1, kMaxPoints);
     if (entry.key == "seed" && !asked.seed) asked.seed = entry.whole(0, UINT32_MAX);
-    if (entry.key == "limits") read_limits(space, entry);
+    if (entry.key == "limits") space.limits.set(entry);
     for (const YamlEntry& item : entry.key == "vary" ? entry.entries() : std::vector<YamlEntry>()) {
       const Axis axis = read_axis(item);
       at_place(fmt::format("line {}", item.line), [&] { add_axis(space, axis); });
@@ -220,8 +190,7 @@ Space space_of(const SweepRequest& request) {
       add_axis(space, axis);
     });
   }
-  for (const std::string& text : request.limits)
-    at_place("--limit " + text, [&] { add_limit(space, parse_limit(text)); });
+  for (const std::string& text : request.limits) at_place("--limit " + text, [&] { space.limits.set(text); });
   choose_points(space, asked.samples, asked.seed.value_or(0));
   return space;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "driver/commands.hpp"
+#include "driver/limits.hpp"
 
 namespace tilecast {
 
@@ -11,17 +12,11 @@ struct Axis {
   std::vector<std::string> values;
 };
 
-struct Limit {
-  std::string figure;
-  bool is_least = false;
-  double bound = 0;
-};
-
 struct Space {
   /// One for each model.
   std::vector<Request> models;
   std::vector<Axis> axes;
-  std::vector<Limit> limits;
+  Limits limits;
   /// For each point, a value of each axis. Every model gets them all.
   std::vector<std::vector<std::string>> points;
 

@@ -71,7 +71,9 @@ class Sweep {
       return result.has_value();
     });
     run_pending(journal);
-    for (SweepRow& row : table_.rows) apply_limits(row);
+    for (SweepRow& row : table_.rows) {
+      if (row.result.error.empty()) row.excess = join(space_.limits.exceeded_by(row.result), "; ");
+    }
     mark_pareto_front(table_.rows);
     folder.append(kTableFile, sweep_csv(table_));
     folder.append(kReportFile, sweep_page(table_));
@@ -199,18 +201,6 @@ class Sweep {
       folder.append("tasks", point_task(bundle->second, chips_.at(point.key)) + "\n");
     }
     folder.commit();
-  }
-
-  void apply_limits(SweepRow& row) const {
-    std::vector<std::string> beyond;
-    for (const Limit& limit : row.result.error.empty() ? space_.limits : std::vector<Limit>()) {
-      const std::optional<double> number = row.result.number(limit.figure);
-      if (!number) beyond.push_back(fmt::format("it has no {} to hold to the limit", limit.figure));
-      if (number && (limit.is_least ? *number < limit.bound : *number > limit.bound))
-        beyond.push_back(fmt::format("{} is {:.6g}, {} the limit of {}", limit.figure, *number,
-                                     limit.is_least ? "below" : "above", limit.bound));
-    }
-    row.excess = join(beyond, "; ");
   }
 
   const SweepRequest& request_;
