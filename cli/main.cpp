@@ -29,7 +29,7 @@ int main(int argc, char** argv) {
   // A closed pipe or a file size limit is then an error that is reported, and cleaned up after.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  for (const int number : {SIGINT, SIGTERM}) {
+  for (const int number : {SIGHUP, SIGINT, SIGTERM}) {
     if (std::signal(number, ask_to_end) == SIG_IGN) std::signal(number, SIG_IGN);
   }
   tilecast::interrupt_requested = [] { return caught != 0; };

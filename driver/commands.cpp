@@ -6,6 +6,7 @@
 
 #include "arch/keys.hpp"
 #include "arch/load.hpp"
+#include "driver/digest.hpp"
 #include "driver/graph_dump.hpp"
 #include "driver/job.hpp"
 #include "driver/pipeline.hpp"
@@ -33,6 +34,7 @@ Workload load(const Request& request, const Arch& arch, Purpose purpose, GraphDu
 }
 
 void write_mapping(Job& job, const Program& program) {
+  job.supersede_mapping();
   job.folder().append(kMappingFile, mapping_json(program));
   job.folder().append(kProgramFile, encode_program(program));
 }
@@ -51,6 +53,15 @@ Printed report_mapping(Job& job, const Program& program) {
   add_fidelity(job.facts(), program.host, program.fidelity);
   write_report(program, nullptr, job.facts(), job.folder().sink());
   return job.commit(mapping_summary(program, job.facts()));
+}
+
+bool holds_program(const fs::path& folder, const StoredProgram& stored) {
+  const fs::path path = folder / kProgramFile;
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored)) return false;
+  if (fs::equivalent(path, stored.path, ignored)) return true;
+  return sha256("", {path}) ==
+         (stored.path.empty() ? sha256(encode_program(stored.program)) : sha256("", {stored.path}));
 }
 
 /// Takes the keys that a mapping does not depend on from --arch and --set.
@@ -143,9 +154,11 @@ Printed sim_command(const Request& request) {
 Printed sim_program(Request request, StoredProgram stored, const std::vector<std::string>& notes) {
   // Without a source, it would be taken for the built-in example.
   request.source = stored.path;
+  const bool is_at_home = holds_program(request.folder.value_or(stored.folder()), stored);
   retime(stored.program, request);
   const Feeds feeds = stored.feeds(request.feeds);
   Job job(request, feeds, {stored.path}, stored.folder());
+  if (!is_at_home) job.supersede_mapping();
   job.facts().notes = notes;
   return job.report(stored.program, job.simulate(stored.program));
 }

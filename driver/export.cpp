@@ -1,4 +1,5 @@
 #include "driver/commands.hpp"
+#include "driver/earlier_files.hpp"
 #include "driver/pipeline.hpp"
 #include "driver/result_folder.hpp"
 #include "driver/stored.hpp"
@@ -36,6 +37,7 @@ Printed export_command(const Request& request) {
     run_program(program, feeds.frames(), io, request.progress, &recorder);
     recorder.write(feeds.frames(), folder.sink());
   }
+  folder.supersede(earlier_export(path));
   folder.commit();
   return {fmt::format("{}the export is in {}\n", notes_text(notes), path.string())};
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "driver/earlier_files.hpp"
 #include "report/dot.hpp"
 
 namespace tilecast {
@@ -16,6 +17,7 @@ void GraphDump::watch(ConvertOptions& options) {
 
 void GraphDump::write(ResultFolder& folder, const Model& model, const Program* program) const {
   if (!wanted_) return;
+  folder.supersede(earlier_graphs(folder.path()));
   for (const auto& [name, dot] : passes_) folder.append("graphs/" + name + ".dot", dot);
   folder.append("graphs/host.dot", graph_dot(model.host));
   for (size_t i = 0; i < model.devices.size(); ++i)

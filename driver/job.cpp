@@ -103,6 +103,7 @@ void Job::close_facts() {
 }
 
 Printed Job::commit(const std::string& summary) {
+  folder_.supersede(earlier_results(path_));
   folder_.commit();
   Printed printed{fmt::format("{}results are in {}\n", summary, path_.string()), request_.warnings};
   for (const Problem& problem : facts_.problems) printed.warnings.push_back(problem.text());

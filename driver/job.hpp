@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "driver/commands.hpp"
+#include "driver/earlier_files.hpp"
 #include "driver/outputs.hpp"
 #include "ops/untiled.hpp"
 #include "report/trace.hpp"
@@ -37,6 +38,9 @@ class Job {
   Measurements simulate(const Program& program, const UntiledModel* reference = nullptr);
   /// Writes result.json and the report, and commits.
   Printed report(const Program& program, const Measurements& measured);
+
+  /// The folder's mapping, and all that was made from it, is stale.
+  void supersede_mapping() { folder_.supersede(earlier_mapping(path_)); }
 
   void note_cache(const Cache& cache);
   void close_facts();

@@ -1,6 +1,7 @@
 #include <map>
 
 #include "driver/commands.hpp"
+#include "driver/earlier_files.hpp"
 #include "driver/pipeline.hpp"
 #include "driver/result_folder.hpp"
 #include "driver/trace_csv.hpp"
@@ -65,6 +66,7 @@ Printed noc_command(const Request& request, const NocRequest& noc) {
     }
   }
   if (folder) {
+    folder->supersede(earlier_traffic_plot(folder->path()));
     folder->append("noc.json", traffic_json(report));
     if (report.points.size() > 1) folder->append("noc.svg", traffic_svg(report));
     folder->commit();

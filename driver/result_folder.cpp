@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "driver/digest.hpp"
+#include "driver/earlier_files.hpp"
 #include "ir/error.hpp"
 #include "ir/files.hpp"
 
@@ -21,6 +22,7 @@ ResultFolder::ResultFolder(fs::path folder, std::vector<fs::path> inputs)
   make_folders(folder_);
   require(access(folder_.c_str(), W_OK) == 0, "{}: cannot write there: {}; choose another folder with -o",
           folder_.string(), std::strerror(errno));
+  for (const std::string& name : abandoned_parts(folder_)) remove(name);
 }
 
 ResultFolder::~ResultFolder() {
@@ -46,13 +48,25 @@ fs::path ResultFolder::hidden(const std::string& name) const {
   return path.parent_path() / fmt::format(".{}.{}.part", path.filename().string(), getpid());
 }
 
+bool ResultFolder::is_input(const std::string& name) const {
+  std::error_code ignored;
+  return std::ranges::any_of(
+      inputs_, [&](const fs::path& input) { return fs::equivalent(input, folder_ / name, ignored); });
+}
+
+void ResultFolder::remove(const std::string& name) const {
+  std::error_code ignored;
+  fs::path path = name;
+  while (!path.empty() && !fs::is_symlink(folder_ / path, ignored) && fs::remove(folder_ / path, ignored))
+    path = path.parent_path();
+}
+
 void ResultFolder::check(const std::string& name) const {
   const fs::path path = folder_ / name;
   std::error_code ignored;
   require(!fs::is_directory(path, ignored),
           "{}: is a folder, but a result must go there; choose another folder with -o", path.string());
-  require(std::ranges::none_of(inputs_,
-                               [&](const fs::path& input) { return fs::equivalent(input, path, ignored); }),
+  require(!is_input(name),
           "{}: is an input of this run, and a result would replace it; choose another folder with -o",
           path.string());
 }
@@ -85,6 +99,9 @@ void ResultFolder::commit() {
   if (result != order.end()) {
     std::rotate(result, result + 1, order.end());
     fs::remove(folder_ / kResultFile, error);
+  }
+  for (const std::string& name : stale_) {
+    if (!names_.contains(name) && !is_input(name)) remove(name);
   }
   for (const std::string& name : order) {
     fs::rename(hidden(name), folder_ / name, error);

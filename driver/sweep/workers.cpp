@@ -67,7 +67,8 @@ class Child {
     close(ends.at(id_ == 0 ? 0 : 1));
     wire = Wire(ends[0]);
     if (id_ > 0) return;
-    // Ctrl-C goes to the whole group, but it is for the parent to act on.
+    // Ctrl-C and a hang-up go to the whole group, but are for the parent to act on.
+    std::signal(SIGHUP, SIG_IGN);
     std::signal(SIGINT, SIG_IGN);
     std::signal(SIGTERM, SIG_DFL);
     interrupt_requested = nullptr;
