@@ -1,5 +1,6 @@
 #include "program/costs.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "arch/crossbar.hpp"
@@ -105,17 +106,54 @@ Efficiency efficiency(int64_t macs, double us, double uj, double mm2) {
           mm2 > 0 ? std::optional(tops / mm2) : std::nullopt};
 }
 
-Efficiency peak_of(const Program& program, double mm2) {
+/// If every crossbar did nothing but such reads.
+Efficiency pace_of_reads(const Program& program, ReadShape shape, int64_t copies, double mm2) {
   const Arch& arch = program.arch;
-  const ReadShape whole = ReadShape::whole(arch.tile);
-  const ReadEvents events = read_events(arch.tile.array, whole);
-  const double us = static_cast<double>(read_cycles(arch, whole)) / arch.clock_mhz;
+  const ReadEvents events = read_events(arch.tile.array, shape);
+  const double us = static_cast<double>(read_cycles(arch, shape, copies)) / arch.clock_mhz;
   const double read_pj = priced(arch, Priced::kCellReadPj, events.cell_reads) +
                          priced(arch, Priced::kDacPj, events.row_drives) +
                          priced(arch, Priced::kAdcPj, events.conversions);
-  const int64_t tiles = living_tiles(program);
-  return efficiency(tiles * whole.rows * whole.columns, us,
-                    read_pj * static_cast<double>(tiles) * kMicro + idle_mw(program) * us / 1000, mm2);
+  const int64_t reads = living_tiles(program) * copies;
+  return efficiency(reads * shape.rows * shape.row_width, us,
+                    read_pj * static_cast<double>(reads) * kMicro + idle_mw(program) * us / 1000, mm2);
+}
+
+/// Narrow codes make a full crossbar faster. And since a read's time and conversions are rounded up, one that
+/// is not quite full can be the best.
+Efficiency peak_of(const Program& program, double mm2) {
+  const TileConfig& tile = program.arch.tile;
+  Efficiency peak = pace_of_reads(program, ReadShape::whole(tile), 1, mm2);
+  const auto offer = [&](ReadShape shape, int64_t copies) {
+    const Efficiency pace = pace_of_reads(program, shape, copies, mm2);
+    peak = {std::max(peak.tops, pace.tops), std::max(peak.tops_per_w, pace.tops_per_w),
+            std::max(peak.tops_per_mm2, pace.tops_per_mm2)};
+  };
+  for (const Stage& stage : program.stages) {
+    for (const Unit& unit : stage.units) {
+      if (!unit.matrix) continue;
+      const ReadShape shape = ReadShape::of(*unit.matrix);
+      const int64_t across = weights_across(tile, shape.weight_bits);
+      offer({tile.rows, across, across, shape.weight_bits, shape.input_bits}, 1);
+      offer(shape, unit.copies);
+    }
+  }
+  return peak;
+}
+
+/// A transposed convolution's MACs count outputs that its pads cut off, which no crossbar works out.
+int64_t macs_done(const Program& program) {
+  IdVector<LayerId, int64_t> multiplied(program.layers.size());
+  for (const Stage& stage : program.stages) {
+    for (const Unit& unit : stage.units) {
+      if (unit.matrix)
+        multiplied[unit.key.layer] +=
+            unit.windows.below(unit.window.output_pixels()) * unit.matrix->weights.count();
+    }
+  }
+  int64_t macs = 0;
+  for (const LayerId id : program.layers.ids()) macs += std::min(program.layers[id].macs, multiplied[id]);
+  return macs;
 }
 
 }  // namespace
@@ -150,7 +188,7 @@ Costs costs_of(const Program& program, const Measurements& measured) {
   for (const Stage& stage : program.stages) meter.add(stage);
   const double us = static_cast<double>(measured.steady.interval_cycles) / program.arch.clock_mhz;
   costs.energy_uj.parts[static_cast<size_t>(Spent::kIdle)].amount = idle_mw(program) * us / 1000;
-  costs.achieved = efficiency(device_macs(program), us, costs.energy_uj.total(), costs.area_mm2.total());
+  costs.achieved = efficiency(macs_done(program), us, costs.energy_uj.total(), costs.area_mm2.total());
   costs.peak = peak_of(program, costs.area_mm2.total());
   return costs;
 }

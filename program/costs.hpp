@@ -33,7 +33,8 @@ struct Costs {
   IdVector<LayerId, double> layer_uj;
   Breakdown area_mm2;
   Efficiency achieved;
-  /// With every crossbar full and always reading, and no data moved.
+  /// With every crossbar full and always reading, at 8 bits or the narrower ones of a layer, and no data
+  /// moved.
   Efficiency peak;
 };
 

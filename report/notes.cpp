@@ -50,6 +50,11 @@ std::vector<std::string> run_notes(const Program& program, const Measurements& m
     notes.emplace_back(
         "the gaps between frames had not settled when the measurement was cut short; the interval is their "
         "mean over its last half");
+  if (measured.steady.interval_cycles > measured.latency_cycles)
+    notes.emplace_back(
+        "the interval is longer than the latency: a frame's outputs leave before the chip has finished with "
+        "pixels that no output "
+        "needs, such as rows that a pool or a crop drops, and the next frame waits for that work");
   if (tile.mvm_cycles && tile.array != ArrayConfig() && !tile.analog.is_on() && !has_narrow_weights(program))
     notes.push_back(
         fmt::format("tile.array changes only energy and area while tile.mvm_cycles is {}; set that to auto",
