@@ -15,8 +15,8 @@ constexpr Cycle kNoMore = INT64_MAX;
 /// The mesh, and the books on the packets that are created within `window`.
 class Bench {
  public:
-  Bench(MeshSize mesh, const NocConfig& noc, Range window)
-      : mesh_(mesh), noc_(noc), window_(window), network_(mesh, noc) {}
+  Bench(MeshSize mesh, const NocConfig& noc, Range window, const std::vector<bool>& in_use = {})
+      : mesh_(mesh), noc_(noc), window_(window), network_(mesh, noc, 1, in_use) {}
 
   MeshSize mesh() const { return mesh_; }
   Network& network() { return network_; }
@@ -281,7 +281,15 @@ TrafficResult run_traffic(MeshSize mesh, const NocConfig& noc, const SyntheticTr
 
 TrafficResult run_trace(MeshSize mesh, const NocConfig& noc, std::vector<TracedPacket> trace) {
   std::ranges::stable_sort(trace, {}, &TracedPacket::cycle);
-  Bench bench(mesh, noc, {0, kNoMore});
+  std::vector<bool> in_use(mesh.routers());
+  for (const TracedPacket& packet : trace) {
+    for (const int32_t destination : packet.destinations) {
+      for (const Hop& hop :
+           xy_route(mesh, mesh.position(packet.source), {{mesh.position(destination), kLocal}}))
+        in_use[mesh.index(hop.router)] = true;
+    }
+  }
+  Bench bench(mesh, noc, {0, kNoMore}, in_use);
   std::deque<TraceSender> senders;
   for (int32_t node = 0; node < mesh.routers(); ++node) senders.emplace_back(bench, mesh.position(node));
   for (const TracedPacket& packet : trace) senders[packet.source].add(packet);
