@@ -101,6 +101,28 @@ class Outliner {
   std::map<StreamId, int64_t> widths_;
 };
 
+/// Blocks take no more input channels than a crossbar has columns, so a very narrow one leaves most rows
+/// empty. Mapping and simulating so many tiles would take minutes.
+void refuse_wasteful_blocks(const Outline& outline) {
+  constexpr int64_t kManyTiles = 8192;
+  constexpr int64_t kMostWaste = 8;
+  int64_t tiles = 0;
+  int64_t if_dense = 0;
+  for (const CutLayer& cut : outline.layers) {
+    for (const Cluster& cluster : cut.clusters) {
+      int64_t rows = 0;
+      for (const Piece& piece : cluster.pieces) rows += piece.rows();
+      tiles += std::ssize(cluster.pieces);
+      if_dense += std::max<int64_t>(1, ceil_div(rows, outline.arch.tile.rows));
+    }
+  }
+  require(tiles <= std::max(kManyTiles, kMostWaste * if_dense),
+          "tile.crossbar.cols is {}, and a block takes no more input channels than that, so the model would "
+          "need {} nearly "
+          "empty tiles; raise it, or set mapping.tiling to dense, which needs at most {}",
+          outline.arch.tile.cols, with_commas(tiles), with_commas(if_dense));
+}
+
 void pin_replicas(Outline& outline) {
   std::map<std::string, LayerId> layers;
   std::vector<std::string> names;
@@ -129,6 +151,7 @@ Outline outline_of(const Model& model, const Arch& arch, const BufferHints& hint
   Outline outline{model, arch};
   Outliner outliner(outline, hints);
   for (const DeviceGraph& graph : model.devices) outliner.add(graph);
+  refuse_wasteful_blocks(outline);
   pin_replicas(outline);
   return outline;
 }
