@@ -83,9 +83,7 @@ Operator folding(const NodeView& node, Arithmetic arithmetic, DType dtype, bool 
     for (size_t input = 1; input < in.size(); ++input) result = combine(result, in[input], arithmetic, dtype);
     return result;
   };
-  return elementwise(
-      single({dtype, shape}, evaluate,
-             form::HostOnly{"it is not a function of one 8-bit tensor, so it cannot be a table"}));
+  return elementwise(single({dtype, shape}, evaluate, form::HostOnly{kNoTable}));
 }
 
 Operator of_two(const NodeView& node, Arithmetic arithmetic, std::optional<DType> dtype = std::nullopt,
@@ -193,7 +191,7 @@ void add_binary_rules(OperatorRules& rules) {
       {"Equal", for_both(std::equal_to<>())},  {"Greater", for_both(std::greater<>())},
       {"Less", for_both(std::less<>())},       {"GreaterOrEqual", for_both(std::greater_equal<>())},
       {"And", for_both(std::logical_and<>())}, {"LessOrEqual", for_both(std::less_equal<>())},
-      {"Or", for_both(std::logical_or<>())}};
+      {"Or", for_both(std::logical_or<>())},   {"Xor", for_both(std::not_equal_to<>())}};
   for (const auto& entry : tests) {
     rules.push_back({entry.first, {}, "inside a table", [entry](const NodeView& node) {
                        return of_two(node, entry.second, DType::kBool);

@@ -8,13 +8,15 @@ namespace tilecast {
 void add_binary_rules(OperatorRules& rules);
 void add_convolution_rules(OperatorRules& rules);
 void add_generator_rules(OperatorRules& rules);
-void add_lstm_rules(OperatorRules& rules);
+void add_indexing_rules(OperatorRules& rules);
 void add_matmul_rules(OperatorRules& rules);
 void add_normalization_rules(OperatorRules& rules);
 void add_opaque_rule(OperatorRules& rules);
+void add_ordering_rules(OperatorRules& rules);
 void add_pad_rules(OperatorRules& rules);
 void add_pool_rules(OperatorRules& rules);
 void add_quantize_rules(OperatorRules& rules);
+void add_recurrent_rules(OperatorRules& rules);
 void add_reduce_rules(OperatorRules& rules);
 void add_reshape_rules(OperatorRules& rules);
 void add_resize_rules(OperatorRules& rules);
@@ -24,6 +26,9 @@ void add_unary_rules(OperatorRules& rules);
 inline constexpr const char* kOnTilesAsBoxes =
     "as a choice of channels, or as a flattening before a matrix product";
 inline constexpr const char* kOnTilesAsTable = "as a table, after an 8-bit tensor";
+inline constexpr const char* kNoTable =
+    "it can only be a table, which needs a function of one tensor, rounded before or after it, with "
+    "constants by channel";
 inline constexpr const char* kScalesAtRunTime =
     "it comes with no fixed scales, as in dynamic quantization; quantize statically for tiles";
 

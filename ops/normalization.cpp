@@ -68,9 +68,9 @@ Operator bind_lrn(const NodeView& node) {
 }
 
 /// To a mean of 0 and a variance of 1.
-void standardize(Line line, double epsilon) {
+void standardize(Line line, double epsilon, bool centres = true) {
   const auto count = static_cast<double>(line.size());
-  const double mean = std::accumulate(line.begin(), line.end(), 0.0) / count;
+  const double mean = centres ? std::accumulate(line.begin(), line.end(), 0.0) / count : 0;
   for (double& x : line) x -= mean;
   const double deviation =
       std::sqrt(std::inner_product(line.begin(), line.end(), line.begin(), 0.0) / count + epsilon);
@@ -133,7 +133,8 @@ Operator bind_instance_norm(const NodeView& node) {
   });
 }
 
-Operator bind_layer_norm(const NodeView& node) {
+/// An RMSNorm does not take the mean off.
+Operator bind_layer_norm(const NodeView& node, bool centres) {
   const Shape& shape = node.float_type(0).shape;
   const AroundAxis around = from_axis_on(shape, resolve_axis(node.integer("axis", -1), node.rank(0)));
   require(broadcast(shape, node.shape(1)) == shape &&
@@ -144,7 +145,7 @@ Operator bind_layer_norm(const NodeView& node) {
     const std::vector<double> bias =
         (optional_input(in, 2).present() ? in[2] : real_scalar(0)).broadcast_to(shape).to<double>();
     return map_lines(in[0], around, [&](Line line, int64_t index) {
-      standardize(line, epsilon);
+      standardize(line, epsilon, centres);
       for (int64_t i = 0; i < around.size; ++i)
         line[i] = line[i] * scale[index * around.size + i] + bias[index * around.size + i];
     });
@@ -168,8 +169,15 @@ void add_normalization_rules(OperatorRules& rules) {
            "with constant statistics",
            bind_batch_norm},
           {"InstanceNormalization", {"epsilon"}, "", bind_instance_norm},
-          {"LayerNormalization", {"axis", "epsilon", "stash_type"}, "", bind_layer_norm},
       });
+  for (const std::string type : {"LayerNormalization", "RMSNormalization", "SimplifiedLayerNormalization"}) {
+    rules.push_back({type,
+                     {"axis", "epsilon", "stash_type"},
+                     "",
+                     [centres = type == "LayerNormalization"](const NodeView& node) {
+                       return bind_layer_norm(node, centres);
+                     }});
+  }
 }
 
 }  // namespace tilecast

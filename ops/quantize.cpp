@@ -20,32 +20,68 @@ DType named_type(const NodeView& node, const char* attribute, DType otherwise) {
   return *dtype;
 }
 
-int64_t axis_of(const NodeView& node) {
-  require(node.integer("block_size", 0) == 0,
-          "blocked quantization is not supported; use scales per tensor or per channel");
-  node.float_type(1);
-  return node.integer("axis", 1);
-}
+/// Where a Quantize or a Dequantize node's scales lie.
+struct Spacing {
+  int64_t axis = 1;
+  int64_t block = 0;
+
+  explicit Spacing(const NodeView& node)
+      : axis(node.integer("axis", 1)), block(node.integer("block_size", 0)) {
+    node.float_type(1);
+    if (block == 0) return;
+    axis = resolve_axis(axis, node.rank(0));
+    Shape blocks = node.shape(0);
+    require(block > 0 && block <= kMaxElements, "its block_size is {}, but must be from 1 to {}", block,
+            kMaxElements);
+    blocks[axis] = ceil_div(blocks[axis], block);
+    require(node.shape(1) == blocks && (!node.has_input(2) || node.shape(2) == blocks),
+            "with blocks of {}, its scales and zero points need shape {}", block, shape_text(blocks));
+  }
+
+  /// Calls `work(tensor, quantization)`. With blocks, each element is given a scale of its own.
+  template <class Work>
+  Tensor apply(const Tensors& in, DType storage, const Work& work) const {
+    const Tensor& x = in[0];
+    if (block == 0) return work(x, make_quantization(storage, in[1], optional_input(in, 2), x.shape(), axis));
+    std::vector<int32_t> picks(x.shape()[axis]);
+    for (size_t i = 0; i < picks.size(); ++i) picks[i] = static_cast<int32_t>(i / block);
+    const Shape flat = {x.count()};
+    const auto spread = [&](const Tensor& blocks) {
+      return blocks.present() ? take(blocks, axis, picks).reshaped(flat) : blocks;
+    };
+    return work(x.reshaped(flat),
+                make_quantization(storage, spread(in[1]), spread(optional_input(in, 2)), flat, 0))
+        .reshaped(x.shape());
+  }
+
+  /// The parser has absorbed any node that tiles could take.
+  form::HostOnly form(const NodeView& node) const {
+    if (block != 0) return {"its scales change by block, and tiles take one for an activation"};
+    return {node.is_constant(1) && node.is_constant(2) ? "its input is plain integers" : kScalesAtRunTime};
+  }
+};
 
 Operator bind_quantize(const NodeView& node) {
   const DType storage =
       node.has_input(2) ? node.type(2).dtype : named_type(node, "output_dtype", DType::kUint8);
   require(dtype_bytes(storage) <= 2 && !is_float(storage) && storage != DType::kBool, "cannot quantize to {}",
           dtype_name(storage));
-  const auto evaluate = [=, axis = axis_of(node)](const Tensors& in) {
-    return quantize(in[0], make_quantization(storage, in[1], optional_input(in, 2), in[0].shape(), axis));
-  };
-  return single({storage, node.shape(0)}, evaluate, form::HostOnly{kScalesAtRunTime});
+  const Spacing spacing(node);
+  return single(
+      {storage, node.shape(0)}, [=](const Tensors& in) { return spacing.apply(in, storage, quantize); },
+      spacing.form(node));
 }
 
 Operator bind_dequantize(const NodeView& node) {
   const DType dtype = named_type(node, "output_dtype", node.type(1).dtype);
   require(is_float(dtype), "cannot dequantize to {}", dtype_name(dtype));
-  const auto evaluate = [=, axis = axis_of(node)](const Tensors& in) {
-    return dequantize(
-        in[0], make_quantization(in[0].dtype(), in[1], optional_input(in, 2), in[0].shape(), axis), dtype);
+  const Spacing spacing(node);
+  const auto evaluate = [=](const Tensors& in) {
+    return spacing.apply(in, in[0].dtype(), [=](const Tensor& codes, const Quantization& grid) {
+      return dequantize(codes, grid, dtype);
+    });
   };
-  return single({dtype, node.shape(0)}, evaluate, form::HostOnly{kScalesAtRunTime});
+  return single({dtype, node.shape(0)}, evaluate, spacing.form(node));
 }
 
 Operator bind_dynamic_quantize(const NodeView& node) {
@@ -91,9 +127,10 @@ Operator bind_table(const NodeView& node) {
 }  // namespace
 
 std::optional<Quantization> fixed_quantization(const NodeView& node, DType storage) {
-  if (!node.is_constant(1) || !node.is_constant(2)) return std::nullopt;
+  const Spacing spacing(node);
+  if (!node.is_constant(1) || !node.is_constant(2) || spacing.block != 0) return std::nullopt;
   return make_quantization(storage, node.constant(1), node.has_input(2) ? node.constant(2) : Tensor(),
-                           node.shape(0), axis_of(node));
+                           node.shape(0), spacing.axis);
 }
 
 void add_quantize_rules(OperatorRules& rules) {

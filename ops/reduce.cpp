@@ -83,28 +83,6 @@ Operator bind_reduction(const NodeView& node, Reduction kind) {
   return single({node.type(0).dtype, shape}, evaluate, reduction_form(kind, node.shape(0), axes, keep));
 }
 
-Operator bind_arg_max(const NodeView& node) {
-  const int64_t axis = resolve_axis(node.integer("axis", 0), node.rank(0));
-  const AroundAxis around(node.shape(0), axis);
-  require(around.size > 0, "its axis is empty");
-  Shape shape = node.shape(0);
-  shape[axis] = 1;
-  if (!node.flag("keepdims", true)) shape.erase(shape.begin() + axis);
-  return single({DType::kInt64, shape}, [=, last = node.flag("select_last_index")](const Tensors& in) {
-    const std::vector<double> x = in[0].to<double>();
-    std::vector<int64_t> best(around.outer * around.inner);
-    for (int64_t line = 0; line < std::ssize(best); ++line) {
-      const auto at = [&](int64_t index) {
-        return x[around.offset(line / around.inner, index, line % around.inner)];
-      };
-      for (int64_t index = 1; index < around.size; ++index) {
-        if (last ? at(index) >= at(best[line]) : at(index) > at(best[line])) best[line] = index;
-      }
-    }
-    return Tensor::from(DType::kInt64, shape, best);
-  });
-}
-
 }  // namespace
 
 void add_reduce_rules(OperatorRules& rules) {
@@ -120,7 +98,6 @@ void add_reduce_rules(OperatorRules& rules) {
   add("ReduceMin", Reduction::kMin, "");
   add("ReduceProd", Reduction::kProduct, "");
   add("ReduceL2", Reduction::kL2, "");
-  rules.push_back({"ArgMax", {"axis", "keepdims", "select_last_index"}, "", bind_arg_max});
 }
 
 }  // namespace tilecast

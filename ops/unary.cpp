@@ -11,20 +11,25 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 using Function = std::function<double(double)>;
 
-Tensor map_elements(const Tensor& x, const Function& function) {
+Tensor map_elements(const Tensor& x, const Function& function, std::optional<DType> dtype = std::nullopt) {
   std::vector<double> values = x.to<double>();
   for (double& value : values) value = function(value);
-  return Tensor::from(x.dtype(), x.shape(), values);
+  return Tensor::from(dtype.value_or(x.dtype()), x.shape(), values);
 }
 
 Operator mapping(const TensorType& type, const Function& function, TileForm form) {
   return elementwise(single(
-      type, [function](const Tensors& in) { return map_elements(in[0], function); }, std::move(form)));
+      type,
+      [function, dtype = type.dtype](const Tensors& in) { return map_elements(in[0], function, dtype); },
+      std::move(form)));
 }
 
 Operator tabulated(const NodeView& node, const Function& function) {
-  return mapping(node.float_type(0), function,
-                 form::HostOnly{"its input is not an 8-bit tensor, so it cannot be a table"});
+  return mapping(node.float_type(0), function, form::HostOnly{kNoTable});
+}
+
+Operator testing(const NodeView& node, const Function& test) {
+  return mapping({DType::kBool, node.float_type(0).shape}, test, {});
 }
 
 /// NaN passes through. If the limits cross, the upper one wins.
@@ -123,6 +128,15 @@ void add_activations_with_attributes(OperatorRules& rules) {
                        return gamma * (x < 0 ? alpha * std::expm1(x) : x);
                      });
                    }});
+  rules.push_back({"Celu", {"alpha"}, kOnTilesAsTable, [](const NodeView& node) {
+                     return tabulated(node, [alpha = node.real("alpha", 1)](double x) {
+                       return x < 0 ? alpha * std::expm1(x / alpha) : x;
+                     });
+                   }});
+  rules.push_back({"ThresholdedRelu", {"alpha"}, kOnTilesAsTable, [](const NodeView& node) {
+                     return tabulated(
+                         node, [alpha = node.real("alpha", 1)](double x) { return x > alpha ? x : 0; });
+                   }});
   rules.push_back({"Gelu", {"approximate"}, kOnTilesAsTable, bind_gelu});
   rules.push_back({"Clip", {"min", "max"}, "with constant limits", bind_clip});
 }
@@ -131,6 +145,15 @@ void add_activations_with_attributes(OperatorRules& rules) {
 
 void add_unary_rules(OperatorRules& rules) {
   const std::initializer_list<std::pair<const char*, double (*)(double)>> functions = {
+      {"Acos", [](double x) { return std::acos(x); }},
+      {"Acosh", [](double x) { return std::acosh(x); }},
+      {"Asin", [](double x) { return std::asin(x); }},
+      {"Asinh", [](double x) { return std::asinh(x); }},
+      {"Atan", [](double x) { return std::atan(x); }},
+      {"Atanh", [](double x) { return std::atanh(x); }},
+      {"Cosh", [](double x) { return std::cosh(x); }},
+      {"Sinh", [](double x) { return std::sinh(x); }},
+      {"Tan", [](double x) { return std::tan(x); }},
       {"Ceil", [](double x) { return std::ceil(x); }},
       {"Cos", [](double x) { return std::cos(x); }},
       {"Erf", [](double x) { return std::erf(x); }},
@@ -163,6 +186,22 @@ void add_unary_rules(OperatorRules& rules) {
   rules.push_back({"Not", {}, "", [](const NodeView& node) {
                      return mapping(node.type(0), [](double x) { return x == 0 ? 1 : 0; }, {});
                    }});
+  rules.push_back({"Sign", {}, kOnTilesAsTable, [](const NodeView& node) {
+                     return mapping(
+                         node.type(0), [](double x) { return x > 0   ? 1
+                                                             : x < 0 ? -1
+                                                                     : x; },
+                         form::HostOnly{kNoTable});
+                   }});
+  rules.push_back({"IsNaN", {}, "inside a table", [](const NodeView& node) {
+                     return testing(node, [](double x) { return std::isnan(x); });
+                   }});
+  rules.push_back(
+      {"IsInf", {"detect_negative", "detect_positive"}, "inside a table", [](const NodeView& node) {
+         return testing(
+             node, [below = node.flag("detect_negative", true), above = node.flag("detect_positive", true)](
+                       double x) { return std::isinf(x) && (x < 0 ? below : above); });
+       }});
   add_activations_with_attributes(rules);
 }
 
