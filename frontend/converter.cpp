@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "ir/error.hpp"
 #include "ir/text.hpp"
@@ -36,6 +37,7 @@ class Converter {
 
   Graph read() {
     for (size_t i = 0; i < feeds_.size(); ++i) graph_.values[graph_.inputs[i]].type = feeds_.type(i);
+    std::ranges::move(std::exchange(file_.notes, {}), std::back_inserter(notes_));
     if (graph_.opset > kNewestOpset)
       notes_.push_back(fmt::format("opset {} is newer than this version knows; it is read as {}",
                                    graph_.opset, kNewestOpset));

@@ -15,7 +15,7 @@ namespace tilecast {
 inline constexpr int64_t kOldestOpset = 7;
 /// The latest opset whose operators we have read. A later one is run by the same rules, with a note.
 inline constexpr int64_t kNewestOpset = 25;
-inline constexpr int64_t kMaxNodes = 100'000;
+
 /// Protobuf's own limit. Larger models keep their weights in external data.
 inline constexpr int64_t kMaxProtobufBytes = (int64_t{1} << 31) - 1;
 
@@ -54,6 +54,10 @@ struct OnnxModel {
   std::vector<std::pair<std::string, std::string>> metadata;
   /// It was quantized with no calibration, only to be timed.
   bool has_made_up_scales = false;
+  /// All that the file records of its values' types, with their dynamic dimensions.
+  std::map<ValueId, DeclaredInput> declared_values;
+  /// What the user should know of how it was read.
+  std::vector<std::string> notes;
 };
 
 /// External data must lie in `folder`, or below it.

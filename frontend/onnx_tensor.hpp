@@ -1,9 +1,11 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <set>
 #include <string>
 
+#include "ir/quantization.hpp"
 #include "ir/tensor.hpp"
 
 namespace onnx {
@@ -12,8 +14,13 @@ class TensorProto;
 
 namespace tilecast {
 
-/// Refuses an ONNX element type that we do not have.
+/// What holds an ONNX element type: float32 for bfloat16, and a byte for each 4-bit or 2-bit number. Absent
+/// if nothing does.
+std::optional<DType> holding_dtype(int64_t code);
+/// Refuses an ONNX element type that nothing holds.
 DType supported_dtype(int64_t code);
+/// Absent unless it is an integer type of fewer than 8 bits.
+std::optional<CodeRange> narrow_codes(int64_t code);
 
 /// Reads a model's tensors, wherever their data is.
 class TensorReader {

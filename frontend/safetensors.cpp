@@ -89,11 +89,6 @@ uint8_t to_e4m3(float number) {
   return sign | (((exponent + 6) << 3) + std::lrint(std::ldexp(size, 3 - exponent)));
 }
 
-uint16_t to_bfloat(float number) {
-  const auto bits = std::bit_cast<uint32_t>(number);
-  return std::isnan(number) ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-}
-
 }  // namespace
 
 bool StoredTensor::is_float() const {
@@ -204,7 +199,7 @@ std::string encode_floats(const std::string& dtype, const std::vector<float>& nu
     return std::abs(number) >= limit && (std::isfinite(number) || dtype == "F8_E4M3");
   });
   if (dtype == "F16") return encoded(numbers, [](float number) { return Half(number).bits; });
-  return dtype == "BF16" ? encoded(numbers, to_bfloat) : encoded(numbers, to_e4m3);
+  return dtype == "BF16" ? encoded(numbers, bfloat_bits) : encoded(numbers, to_e4m3);
 }
 
 }  // namespace tilecast

@@ -1,6 +1,7 @@
 #include "ir/dtype.hpp"
 
 #include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -35,6 +36,11 @@ Half::operator double() const {
   double size = exponent == 0 ? fraction * 0x1p-24 : (fraction + 1024) * 0x1p-25 * (1U << exponent);
   if (exponent == 31) size = fraction == 0 ? HUGE_VAL : std::numeric_limits<double>::quiet_NaN();
   return (bits & kHalfSign) != 0 ? -size : size;
+}
+
+uint16_t bfloat_bits(float number) {
+  const auto bits = std::bit_cast<uint32_t>(number);
+  return std::isnan(number) ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 
 std::optional<DType> dtype_from_onnx(int64_t code) {

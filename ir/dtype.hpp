@@ -31,6 +31,11 @@ struct Half {
   explicit operator double() const;
 };
 
+/// ONNX's number for bfloat16, which we hold as float32.
+inline constexpr int64_t kOnnxBfloat16 = 16;
+/// The upper half of the nearest such float32, half to even.
+uint16_t bfloat_bits(float number);
+
 std::optional<DType> dtype_from_onnx(int64_t code);
 std::string_view dtype_name(DType dtype);
 int64_t dtype_bytes(DType dtype);

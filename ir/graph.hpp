@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -41,6 +42,8 @@ struct FusedNode {
   std::string type;
 };
 
+struct Subgraph;
+
 struct Node {
   std::string name;
   /// "Conv", or with a domain other than ONNX's own, "com.microsoft.QLinearAdd".
@@ -56,7 +59,19 @@ struct Node {
   /// Set by partitioning. Empty on a node that only packs or unpacks a transfer.
   std::string host_reason;
 
+  /// The branches of an If or the body of a Loop, by attribute. Only a graph that has not been parsed has
+  /// any.
+  std::map<std::string, std::shared_ptr<const Subgraph>> bodies;
+
   const std::string& shown_type() const { return written_type.empty() ? type : written_type; }
+};
+
+/// Its values are in the graph's own list. Those that it reads from outside follow its node's own inputs.
+struct Subgraph {
+  size_t own_inputs_of_node = 0;
+  std::vector<ValueId> inputs;
+  std::vector<Node> nodes;
+  std::vector<ValueId> outputs;
 };
 
 /// Node types of our own.
@@ -67,6 +82,9 @@ inline constexpr const char* kRound = "tilecast.Round";
 inline constexpr const char* kReinterpret = "tilecast.Reinterpret";
 /// Maps each 8-bit code through attribute `table`: 256 reals, or 256 for each index of attribute `axis`.
 inline constexpr const char* kTable = "tilecast.Table";
+/// A Cast of one of the model's own inputs or outputs from one float type to another, which is no work of the
+/// host's.
+inline constexpr const char* kPortCast = "tilecast.PortCast";
 /// Stands in for an unknown operator, so that the rest of a model can be inspected. It cannot be evaluated.
 inline constexpr const char* kOpaque = "tilecast.Opaque";
 /// Runs the device graph numbered by attribute `graph`.
@@ -77,6 +95,9 @@ struct GraphOutput {
   std::string name;
   ValueId value;
 };
+
+/// Of one model, once its functions and loops are written out.
+inline constexpr int64_t kMaxNodes = 100'000;
 
 struct Graph {
   int64_t opset = 0;

@@ -1,5 +1,6 @@
 // Constants, shapes, ranges and casts: mostly what a model computes its shapes with.
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "ops/families.hpp"
@@ -63,15 +64,28 @@ Operator bind_range(const NodeView& node) {
   });
 }
 
+constexpr const char* kNoCast = "tiles cast only to a wider float, or inside a table";
+
 Operator casting(const NodeView& node, DType dtype) {
   const bool keeps_values = is_float(node.type(0).dtype) && is_float(dtype) &&
                             dtype_bytes(dtype) >= dtype_bytes(node.type(0).dtype);
   return elementwise(single(
       {dtype, node.shape(0)}, [=](const Tensors& in) { return in[0].cast(dtype); },
-      keeps_values ? TileForm(form::Affine{real_scalar(1), real_scalar(0)}) : form::HostOnly{}));
+      keeps_values ? TileForm(form::Affine{real_scalar(1), real_scalar(0)}) : form::HostOnly{kNoCast}));
+}
+
+Tensor rounded_to_bfloat(const Tensor& x) {
+  std::vector<float> values = x.to<float>();
+  for (float& value : values) value = std::bit_cast<float>(uint32_t{bfloat_bits(value)} << 16);
+  return Tensor::from(DType::kFloat32, x.shape(), values);
 }
 
 Operator bind_cast(const NodeView& node) {
+  if (node.integer("to") == kOnnxBfloat16) {
+    return elementwise(single(
+        {DType::kFloat32, node.shape(0)}, [](const Tensors& in) { return rounded_to_bfloat(in[0]); },
+        form::HostOnly{kNoCast}));
+  }
   const std::optional<DType> dtype = dtype_from_onnx(node.integer("to"));
   if (!dtype) refuse("ONNX element type {} is not supported", node.integer("to"));
   return casting(node, *dtype);
@@ -95,6 +109,13 @@ void add_generator_rules(OperatorRules& rules) {
            }},
           {"Range", {}, kFolded, bind_range},
           {"Cast", {"to", "saturate", "round_mode"}, "to a wider float, or inside a table", bind_cast},
+          {builtin::kPortCast,
+           {"to", "saturate", "round_mode"},
+           "",
+           [](const NodeView& node) {
+             const Operator cast = bind_cast(node);
+             return Operator{cast.outputs, cast.evaluate, form::HostOnly{""}};
+           }},
           {"CastLike",
            {"saturate", "round_mode"},
            "as Cast",

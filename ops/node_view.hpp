@@ -27,6 +27,7 @@ class NodeView {
   bool has_input(size_t input) const { return input < inputs() && node_.inputs[input]; }
   bool has_output(size_t output) const { return output < outputs() && node_.outputs[output]; }
 
+  ValueId id(size_t input) const;
   const Value& value(size_t input) const { return graph_.values[id(input)]; }
   const TensorType& type(size_t input) const { return value(input).type; }
   const Shape& shape(size_t input) const { return type(input).shape; }
@@ -56,8 +57,6 @@ class NodeView {
   std::optional<std::vector<int64_t>> list(std::string_view attribute, size_t input) const;
 
  private:
-  ValueId id(size_t input) const;
-
   const Graph& graph_;
   const Node& node_;
 };

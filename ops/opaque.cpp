@@ -39,11 +39,18 @@ void make_opaque(Node& node, const std::vector<std::optional<TensorType>>& outpu
                      {"macs", real_scalar(count.macs)},
                      {"macs_per_input", real_scalar(count.macs_per_input)},
                      {"macs_per_output", real_scalar(count.macs_per_output)}};
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (node.outputs[i] && !outputs[i]) node.attributes["guessed"] = int_attribute(1);
+  }
+}
+
+bool guesses_type(const Node& node) {
+  return node.type == builtin::kOpaque && node.attributes.contains("guessed");
 }
 
 void add_opaque_rule(OperatorRules& rules) {
   rules.push_back(
-      {builtin::kOpaque, {"types", "macs", "macs_per_input", "macs_per_output"}, "", bind_opaque});
+      {builtin::kOpaque, {"types", "guessed", "macs", "macs_per_input", "macs_per_output"}, "", bind_opaque});
 }
 
 }  // namespace tilecast

@@ -18,5 +18,7 @@ struct CustomCount {
 /// Makes a node of an unknown operator a builtin::kOpaque. An output with no type has that of the first
 /// input.
 void make_opaque(Node& node, const std::vector<std::optional<TensorType>>& outputs, CustomCount count);
+/// Whether it is such a node, with an output that had no type.
+bool guesses_type(const Node& node);
 
 }  // namespace tilecast

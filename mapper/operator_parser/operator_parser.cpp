@@ -5,10 +5,12 @@
 #include <numeric>
 #include <set>
 
+#include "ir/interrupt.hpp"
 #include "ir/text.hpp"
-#include "mapper/operator_parser/qlinear.hpp"
+#include "mapper/operator_parser/rewriter.hpp"
 #include "mapper/operator_parser/rounding.hpp"
 #include "ops/executor.hpp"
+#include "ops/opaque.hpp"
 #include "ops/quantize.hpp"
 
 namespace tilecast {
@@ -16,14 +18,6 @@ namespace {
 
 /// A small file must not be able to fill the memory with what it computes.
 constexpr int64_t kMaxFoldedBytes = int64_t{4} << 30;
-constexpr std::string_view kMicrosoft = "com.microsoft.";
-
-/// onnxruntime has copies of these two in its own domain.
-std::string standard_type(const std::string& type) {
-  return type == "com.microsoft.QuantizeLinear" || type == "com.microsoft.DequantizeLinear"
-             ? type.substr(kMicrosoft.size())
-             : type;
-}
 
 /// The axis of `channels` along which it counts 0, 1, 2..., if it does not change along any other.
 std::optional<int64_t> counting_axis(const Tensor& channels, size_t count) {
@@ -43,37 +37,144 @@ bool holds_zero_points(CodeRange range, const Quantization& quantization) {
   return std::ranges::all_of(quantization.zero_points, [&](int32_t zero) { return range.has(zero); });
 }
 
-class Parser {
+/// An output that nothing reads is as good as omitted. A Split goes by how many it has.
+void omit_unread_outputs(Graph& graph) {
+  const auto readers = graph.reader_counts();
+  for (Node& node : graph.nodes) {
+    for (size_t i = 1; i < node.outputs.size() && node.type != "Split" && node.type != "TopK"; ++i) {
+      if (const auto output = node.outputs[i]; output && readers[*output] == 0) node.outputs[i].reset();
+    }
+  }
+}
+
+class Parser final : public RewriteSink {
  public:
-  explicit Parser(Graph written) : graph_(std::move(written)) {}
+  explicit Parser(Graph written) : graph_(std::move(written)) {
+    omit_unread_outputs(graph_);
+    plain_ = {graph_.opset, graph_.values, {}, graph_.inputs, graph_.outputs};
+    for (const Node& node : graph_.nodes) names_.insert(node.name);
+  }
 
   Graph run() {
     for (Node& node : std::exchange(graph_.nodes, {})) {
-      node.type = standard_type(node.type);
-      follow_aliases(node);
-      const QLinearRule* rule = find_qlinear_rule(node.type);
-      for (Node& part : rule != nullptr ? expand_qlinear(graph_, node, *rule) : std::vector{std::move(node)})
-        parse(std::move(part));
+      names_.erase(node.name);
+      add_node(std::move(node));
     }
-    for (GraphOutput& output : graph_.outputs) output.value = resolved(output.value);
+    for (GraphOutput& output : graph_.outputs) {
+      require(!sequences.contains(output.value), "output '{}' is a sequence, but outputs must be tensors",
+              output.name);
+      output.value = resolved(output.value);
+    }
     settle_rounding(graph_);
     return std::move(graph_);
   }
 
+  /// Call it after `run`. Each value that is in use has a name of its own, and the others have none.
+  Graph plain() {
+    remove_dead_nodes(plain_);
+    const auto readers = plain_.reader_counts();
+    const auto producers = plain_.producers();
+    std::set<std::string> taken;
+    for (const ValueId id : plain_.values.ids()) {
+      std::string& name = plain_.values[id].name;
+      if (readers[id] == 0 && !producers[id] && std::ranges::count(plain_.inputs, id) == 0) name.clear();
+      while (!name.empty() && !taken.insert(name).second) name += fmt::format("_{}", id.value);
+    }
+    return std::move(plain_);
+  }
+
+  ValueId add_value(Value value) override {
+    plain_.values.resize(graph_.values.size());
+    plain_.values.push_back(value);
+    return graph_.values.add(std::move(value));
+  }
+
+  void add_node(Node node) override {
+    check_interrupt();
+    require(++node_count_ <= kMostNodesParsed, "written out, the model has more than {} nodes",
+            with_commas(kMostNodesParsed));
+    try {
+      if (const RewriteRule* rule = find_rewrite_rule(node.type)) return rewrite(node, *rule);
+      if (passes_sequence(node)) return;
+      while (!names_.insert(node.name).second) node.name += fmt::format("#{}", node_count_);
+      plain_.nodes.push_back(node);
+      parse(node);
+    } catch (const NeedsConstant& need) {
+      ask_for_inputs(node, resolved(need.value));
+    } catch (const InputError&) {
+      blame_guess(node);
+      throw;
+    }
+  }
+
  private:
+  /// Rewrites make several nodes of one.
+  static constexpr int64_t kMostNodesParsed = 8 * kMaxNodes;
+
+  void rewrite(const Node& node, const RewriteRule& rule) {
+    at_place(node_place(node), [&] {
+      for (const auto& attribute : node.attributes)
+        require(!rule.attributes || std::ranges::count(*rule.attributes, attribute.first) > 0,
+                "attribute '{}' is not supported", attribute.first);
+      Rewriter rewriter(graph_, node, *this);
+      rule.rewrite(rewriter);
+      rewriter.finish();
+    });
+  }
+
+  bool passes_sequence(const Node& node) {
+    for (const auto& input : node.inputs) {
+      if (!input || !sequences.contains(*input)) continue;
+      require(node.type == "Identity" && node.outputs.size() == 1, "{}: reads a sequence, but takes tensors",
+              node_place(node));
+      sequences[node.outputs[0].value_or(*input)] = sequences.at(*input);
+      return true;
+    }
+    return false;
+  }
+
+  [[noreturn]] void ask_for_inputs(const Node& node, ValueId value) const {
+    const std::vector<ValueId> inputs = inputs_behind(value);
+    // A float input may hold a Resize's scales. For these it is the frame itself, which must not fold away.
+    const bool goes_by_data = !node.bodies.empty() || node.type == "NonZero" || node.type == "Compress";
+    for (const ValueId input : inputs) {
+      require(!goes_by_data || !is_float(graph_.values[input].type.dtype),
+              "{}: what it does depends on the data in input '{}', but a chip runs every frame alike; cut "
+              "the model before it with --to",
+              node_place(node), graph_.values[input].name);
+    }
+    throw InputsDecideShape{inputs, node_place(node)};
+  }
+
+  /// A node that does not suit a shape which was only guessed is not at fault.
+  void blame_guess(const Node& node) const {
+    for (const auto& input : node.inputs) {
+      if (input && guessed_.contains(*input))
+        refuse(
+            "{}: this operator is not supported, and the file records no shape for its output; that of its "
+            "first input does not "
+            "suit what follows. Record the shape in the file's value_info, or cut the model with --to or "
+            "--from",
+            guessed_.at(*input));
+    }
+  }
+
+  void note_guesses(const Node& node) {
+    std::optional<std::string> culprit;
+    for (const auto& input : node.inputs) {
+      if (input && guessed_.contains(*input) && node.type != builtin::kOpaque) culprit = guessed_.at(*input);
+    }
+    if (guesses_type(node)) culprit = node_place(node);
+    for (const auto& output : node.outputs) {
+      if (output && culprit) guessed_[*output] = *culprit;
+    }
+  }
+
   ValueId resolved(ValueId id) const { return aliases_.contains(id) ? aliases_.at(id) : id; }
 
   void follow_aliases(Node& node) const {
     for (auto& input : node.inputs) {
       if (input) input = resolved(*input);
-    }
-  }
-
-  Operator bind(const Node& node) const {
-    try {
-      return bind_operator(graph_, node);
-    } catch (const NeedsConstant& need) {
-      throw InputsDecideShape{inputs_behind(need.value), node_place(node)};
     }
   }
 
@@ -92,8 +193,9 @@ class Parser {
   }
 
   void parse(Node node) {
+    note_guesses(node);
     follow_aliases(node);
-    const Operator op = bind(node);
+    const Operator op = bind_operator(graph_, node);
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       if (const auto output = node.outputs[i]) graph_.values[*output].type = op.outputs[i];
     }
@@ -108,8 +210,13 @@ class Parser {
 
   /// True if the node needs nothing more.
   bool absorb(const Node& node, const Operator& op, ValueId input, ValueId output) {
-    if ((node.type == "Identity" || node.type == "Dropout") && op.outputs.size() == 1)
+    if ((node.type == "Identity" || node.type == "Dropout") && op.outputs.size() == 1) {
+      // A rewrite reads its inputs as they are written.
+      graph_.values[output].constant = graph_.values[input].constant;
+      if (graph_.values[output].constant)
+        graph_.values[output].quantization = graph_.values[input].quantization;
       return aliases_.emplace(output, input).second;
+    }
     if (node.type == "Clip") return narrow(node, op, input, output);
     const bool rounds = node.type == "QuantizeLinear" && !graph_.values[input].constant &&
                         is_float(graph_.values[input].type.dtype);
@@ -217,7 +324,13 @@ class Parser {
     for (const auto& input : node.inputs)
       inputs.push_back(input ? graph_.values[*input].constant.value_or(Tensor()) : Tensor());
     const auto* rearrange = std::get_if<form::Rearrange>(&op.form);
-    if (rearrange != nullptr && rearrange->data_inputs == 1 && fold_codes(node, op, inputs)) return;
+    if (rearrange != nullptr && rearrange->data_inputs == 1) {
+      if (fold_codes(node, op, inputs)) return;
+      const auto narrow = clipped_.find(NodeView(graph_, node).id(0));
+      for (const auto& output : node.outputs) {
+        if (output && narrow != clipped_.end()) clipped_[*output] = narrow->second;
+      }
+    }
     const Tensors results = evaluate_node(graph_, node, op, inputs);
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       if (const auto output = node.outputs[i]) graph_.values[*output].constant = results[i];
@@ -227,8 +340,7 @@ class Parser {
   /// Keeps weights quantized behind a Transpose or a Reshape, if their channels stay on one axis.
   bool fold_codes(const Node& node, const Operator& op, Tensors inputs) {
     std::optional<Quantization> quantization = NodeView(graph_, node).value(0).quantization;
-    const std::optional<ValueId> output = node.outputs.size() == 1 ? node.outputs[0] : std::nullopt;
-    if (!quantization || !output) return false;
+    if (!quantization || node.outputs.size() != 1) return false;
     const Tensor codes = at_place(node_place(node), [&] { return op.evaluate(inputs)[0]; });
     if (const std::optional<int64_t> axis = quantization->axis) {
       std::vector<int32_t> numbers(quantization->scales.size());
@@ -239,12 +351,19 @@ class Parser {
       quantization->axis = counting_axis(op.evaluate(inputs)[0], numbers.size());
       if (!quantization->axis) return false;
     }
-    graph_.values[*output].quantization = quantization;
-    graph_.values[*output].constant = codes;
+    Value& output = graph_.values[node.outputs[0].value_or(ValueId())];
+    output.quantization = quantization;
+    output.constant = codes;
     return true;
   }
 
   Graph graph_;
+  /// The nodes as they were given, or were rewritten, before anything was folded or absorbed.
+  Graph plain_;
+  std::set<std::string> names_;
+  int64_t node_count_ = 0;
+  /// For a value whose shape rests on a guess, the place of the unknown operator.
+  std::map<ValueId, std::string> guessed_;
   std::map<ValueId, ValueId> aliases_;
   /// For integer values, the quantized value whose codes they are.
   std::map<ValueId, ValueId> twins_;
@@ -266,8 +385,13 @@ void refuse_unknown_operators(const Graph& graph) {
   std::string lines;
   for (const auto& [type, names] : unknown)
     lines += fmt::format("\n  {}: {} {}", type, names.size() == 1 ? "node" : "nodes", join(names));
+  if (lines.find("com.microsoft.nchwc.") != std::string::npos)
+    refuse(
+        "onnxruntime laid its weights out for one kind of CPU (com.microsoft.nchwc); save it with "
+        "graph_optimization_level ORT_ENABLE_EXTENDED or lower");
   refuse(
-      "unsupported operators; replace them, or cut the model before them (docs/operators.md lists those that "
+      "unsupported operators; replace them, or cut the model with --to or --from (docs/operators.md lists "
+      "those that "
       "run):{}",
       lines);
 }
@@ -275,18 +399,26 @@ void refuse_unknown_operators(const Graph& graph) {
 }  // namespace
 
 bool is_known_operator(const std::string& type) {
-  return find_rule(standard_type(type)) != nullptr || find_qlinear_rule(type) != nullptr;
+  return find_rule(type) != nullptr || find_rewrite_rule(type) != nullptr;
 }
 
 std::vector<std::pair<std::string, std::string>> rewritten_operators() {
   std::vector<std::pair<std::string, std::string>> all;
-  for (const QLinearRule& rule : qlinear_rules()) all.emplace_back(rule.type, rule.plain_type);
+  for (const RewriteRule& rule : rewrite_rules()) all.emplace_back(rule.type, rule.becomes);
   return all;
 }
 
 Graph parse_operators(Graph written) {
   refuse_unknown_operators(written);
   return Parser(std::move(written)).run();
+}
+
+Graph parse_and_simplify(Graph& written) {
+  refuse_unknown_operators(written);
+  Parser parser(written);
+  Graph origin = parser.run();
+  written = parser.plain();
+  return origin;
 }
 
 }  // namespace tilecast

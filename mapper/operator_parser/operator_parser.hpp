@@ -23,5 +23,8 @@ std::vector<std::pair<std::string, std::string>> rewritten_operators();
 /// Infers every type, folds constants, and absorbs Quantize and Dequantize nodes into the values between
 /// them. `written` needs types only for its inputs and constants. Refuses all unknown operators at once.
 Graph parse_operators(Graph written);
+/// The same, and `written` is left with each rewritten node replaced by its plain ones. Both have the same
+/// ids.
+Graph parse_and_simplify(Graph& written);
 
 }  // namespace tilecast
