@@ -93,9 +93,15 @@ class CommandLine {
               "How many frames; inputs repeat, and are seeded noise if none is given");
   }
 
-  void add_shape(CLI::App* command) {
+  void add_shape_and_part(CLI::App* command) {
     add_repeated(command, "--shape", request_.feeds.shapes, "[NAME=]1x3x224x224",
                  "Fixes dynamic dimensions that no input fixes");
+    add_repeated(command, "--dim", request_.feeds.dims, "NAME=N",
+                 "Fixes a symbolic dimension in every input that has it");
+    add_repeated(command, "--from", request_.preparation.from, "TENSOR",
+                 "Starts the model at this tensor, which becomes an input");
+    add_repeated(command, "--to", request_.preparation.to, "TENSOR",
+                 "Ends the model at this tensor, which becomes an output");
   }
 
   void add_normalization(CLI::App* command) {
@@ -138,7 +144,7 @@ class CommandLine {
         ->excludes(jobs);
     add_chip_and_folder(command, "Where results go, and finished points are kept (default: out)");
     add_input(command);
-    add_shape(command);
+    add_shape_and_part(command);
     add_frame_options(command);
     add_normalization(command);
     add_optional(command, "--labels", request_.labels, "FILE",
@@ -190,13 +196,13 @@ class CommandLine {
                  "The model to write (default: MODEL.qdq.onnx, here)");
     add_optional(command, "--config", config_, "FILE",
                  "Where its quant config goes (default: beside it, as .quant.yaml)");
-    add_shape(command);
+    add_shape_and_part(command);
     add_normalization(command);
     add_preparation(command, request_.preparation);
 
     command = add_command("variants", "Write safetensors weights as fp32, fp16, bf16, fp8, int8 and int4",
                           [this] { return variants_command(variants_, request_.progress); });
-    command->add_option("--src", variants_.source, "The folder of model.safetensors")
+    command->add_option("--src", variants_.source, "The folder of model.safetensors, or of its shards")
         ->type_name("DIR")
         ->required();
     command->add_option("--out,-o", variants_.folder, "Where a folder for each variant goes")
@@ -214,7 +220,7 @@ class CommandLine {
       add_optional(command, "DIR", request_.source, "", "The folder that `map` wrote")->required();
     } else {
       add_optional(command, "MODEL", request_.source, "", "An ONNX file; without one, the built-in example");
-      add_shape(command);
+      add_shape_and_part(command);
       command->add_flag("--dump-graphs", request_.dump_graphs,
                         "Writes each graph, after each pass, to graphs/ for Graphviz");
       add_no_cache(command);

@@ -4,6 +4,7 @@
 #include "driver/digest.hpp"
 #include "driver/fidelity.hpp"
 #include "driver/pipeline.hpp"
+#include "frontend/cut.hpp"
 #include "frontend/npy.hpp"
 #include "frontend/variants.hpp"
 #include "ir/error.hpp"
@@ -64,13 +65,15 @@ class Loader {
         options_.config = parse_quant_config(config_);
       });
     }
+    cut_ = {preparation.from, preparation.to};
+    if (!preparation.from.empty() || !preparation.to.empty()) cut(feeding);
     quantizes_ =
         preparation.quantizes() || (purpose == Purpose::kTimingOnly && !options_.stored_bits.empty());
     if (quantizes_ && !options_.stored_bits.empty() && options_.weight_bits.empty())
       notes_.emplace_back(
           "a crossbar's column has one scale, so int4 weights are rounded again, to 4 bits by channel; "
           "--weight-bits 8 keeps their values closer, in twice the cells");
-    if (!path)
+    if (!path && preparation.from.empty())
       feeding.built_in = ArrayFile::holding("the example's images", parse_npy(embedded::example_images()));
     if (!preparation.calibration.empty()) {
       const Feeds& frames =
@@ -85,7 +88,7 @@ class Loader {
   std::string key(const ShapeOptions& shaping) const {
     KeyMaker key;
     key << model_.sha256 << model_.file.blank_reason << notes_ << static_cast<int>(purpose_)
-        << shaping.host_operators << shaping.assume_int8;
+        << shaping.host_operators << shaping.assume_int8 << cut_.first << cut_.second;
     const Feeds& feeds = model_.feeds;
     for (size_t input = 0; input < feeds.size(); ++input) {
       // Only an input after the first can turn out to be a weight, for want of a file.
@@ -133,6 +136,12 @@ class Loader {
   }
 
  private:
+  void cut(FeedOptions& feeding) {
+    const Graph whole = model_.file.graph;
+    at_place(model_.place, [&] { cut_model(model_.file, cut_.first, cut_.second, feeding); });
+    if (options_.config) narrow_config(*options_.config, whole, model_.file.graph);
+  }
+
   void read_model(const std::optional<fs::path>& path, const std::optional<fs::path>& weights) {
     model_.file = at_place(
         model_.place, [&] { return path ? read_onnx(*path) : parse_onnx(embedded::example_model(), {}); });
@@ -152,6 +161,7 @@ class Loader {
   Purpose purpose_;
   QuantizeOptions options_;
   PreparedModel model_;
+  std::pair<std::vector<std::string>, std::vector<std::string>> cut_;
   std::string config_;
   std::optional<Feeds> calibration_;
   /// As it was before it was given real scales, and the feeds that fix its shapes.

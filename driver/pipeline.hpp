@@ -23,6 +23,9 @@ struct Preparation {
   /// As FeedOptions::inputs. They share the shapes, mean and deviation of those.
   std::vector<std::string> calibration;
   QuantizeOptions quantizing;
+  /// Tensors that become the model's inputs, and its only outputs.
+  std::vector<std::string> from;
+  std::vector<std::string> to;
 
   /// Whether anything is asked of the quantizer.
   bool quantizes() const;

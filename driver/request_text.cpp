@@ -18,6 +18,9 @@ template <class Visit, class... Requests>
 void for_each_option(const Visit& visit, Requests&... requests) {
   visit("input", requests.feeds.inputs...);
   visit("shape", requests.feeds.shapes...);
+  visit("dim", requests.feeds.dims...);
+  visit("from", requests.preparation.from...);
+  visit("to", requests.preparation.to...);
   visit("mean", requests.feeds.mean...);
   visit("std", requests.feeds.std...);
   visit("frames", requests.feeds.frames...);

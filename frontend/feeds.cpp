@@ -77,6 +77,7 @@ Tensor noise(const TensorType& type, uint64_t seed) {
 Feeds::Feeds(const std::vector<DeclaredInput>& declared, const FeedOptions& options)
     : flag_(options.flag), mean_(options.mean), std_(options.std), frames_(options.frames) {
   for (const DeclaredInput& input : declared) feeds_.push_back({input});
+  for (const std::string& text : options.dims) at_place("--dim " + text, [&] { fix_dimension(text); });
   const auto shapes = assign(options.shapes, "--shape");
   const auto files = assign(options.inputs, flag_);
   for (size_t i = 0; i < feeds_.size(); ++i) {
@@ -120,6 +121,28 @@ std::vector<std::optional<std::string>> Feeds::assign(const std::vector<std::str
   return texts;
 }
 
+void Feeds::fix_dimension(const std::string& text) {
+  const size_t equals = text.rfind('=');
+  const int64_t size = parse_integer(text.substr(equals + 1)).value_or(0);
+  require(equals != std::string::npos && equals > 0 && size >= 1 && size <= kMaxElements,
+          "write NAME=N, with N from 1 to {}", kMaxElements);
+  const std::string name = text.substr(0, equals);
+  std::vector<std::string> symbols;
+  for (Feed& feed : feeds_) {
+    if (!feed.declared.dimensions) continue;
+    for (DeclaredInput::Dimension& dimension : *feed.declared.dimensions) {
+      if (!dimension.symbol.empty() && std::ranges::count(symbols, dimension.symbol) == 0)
+        symbols.push_back(dimension.symbol);
+      if (dimension.symbol != name) continue;
+      require(dimension.size.value_or(size) == size, "'{}' is given two sizes", name);
+      dimension.size = size;
+    }
+  }
+  if (std::ranges::count(symbols, name) == 0)
+    refuse("no input has a dimension of that name{}",
+           did_you_mean(name, symbols, symbols.empty() ? "" : "; they have " + some_names(symbols)));
+}
+
 void Feeds::resolve_shapes() {
   std::map<std::string, int64_t> symbols;
   for (Feed& feed : feeds_) {
@@ -138,7 +161,8 @@ void Feeds::resolve_shapes() {
     for (const auto& dimension : feed.file ? Dimensions() : input.dimensions.value_or(Dimensions(2))) {
       const bool known = dimension.size || symbols.contains(dimension.symbol);
       require(known || feed.type.shape.empty(),
-              "input '{0}' has {1}, which is not fixed; give --input, or --shape {0}=SIZES as in 1x3x224x224",
+              "input '{0}' has {1}, which is not fixed; give --input, --dim NAME=N, or --shape {0}=SIZES as "
+              "in 1x3x224x224",
               input.name, input.dimensions ? "shape " + input.shape_text() : "no recorded shape");
       feed.type.shape.push_back(dimension.size ? *dimension.size : known ? symbols[dimension.symbol] : 1);
     }

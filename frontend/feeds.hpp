@@ -23,6 +23,8 @@ struct FeedOptions {
 
   /// The option that gave `inputs`, for messages.
   std::string flag = "--input";
+  /// "NAME=N", for a symbolic dimension of any input.
+  std::vector<std::string> dims;
 };
 
 /// Were a whole image taken as a constant, the model would fold away and seem to cost nothing.
@@ -78,6 +80,7 @@ class Feeds {
   /// Splits each "[NAME=]TEXT" and gives the text for each input.
   std::vector<std::optional<std::string>> assign(const std::vector<std::string>& given,
                                                  std::string_view flag) const;
+  void fix_dimension(const std::string& text);
   void resolve_shapes();
   void choose_normalized();
   Tensor read(const Feed& feed, const ArrayFile& file, int64_t index) const;

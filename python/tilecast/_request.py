@@ -34,9 +34,12 @@ class Normalization(TypedDict, total=False):
 
 
 class ModelOptions(Normalization, total=False):
-    """Each means what the command line's option of that name does; `host` is its `--float`."""
+    """Each means what the command line's option of that name does; `host` is `--float`, and `from_` is `--from`."""
 
     shape: Sequence[int] | Mapping[str, Sequence[int]]
+    dim: Mapping[str, int]
+    from_: str | Sequence[str]
+    to: str | Sequence[str]
     calib: Inputs
     quant: File
     weights: File
@@ -114,7 +117,8 @@ class Files:
         if unknown := sorted(options.keys() - set(allowed)):
             raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
         every = {key: value for key, value in {**options, **given}.items() if value is not None}
-        return {"float" if key == "host" else key: self._value(key, value) for key, value in every.items()}
+        names = {"host": "float", "from_": "from"}
+        return {names.get(key, key): self._value(key, value) for key, value in every.items()}
 
     def _value(self, key: str, value: Any) -> object:
         if key == "model":
