@@ -60,7 +60,7 @@ inline void add_preparation(CLI::App* command, Preparation& asked) {
   add_optional(command, "--quant", asked.quant, "FILE",
                "A quant config: ours, PPQ's, AIMET's, TensorRT's or onnxruntime's");
   add_optional(command, "--weights", asked.weights, "FILE",
-               "A safetensors file, of any variant, whose tensors replace the model's");
+               "Safetensors of any variant, in one file or in shards, whose tensors replace the model's");
   add_repeated(command, "--weight-bits", options.weight_bits, "[NODE=]N",
                "From 2 to 8, for all layers or for those with a node of that name or type");
   add_repeated(command, "--activation-bits", options.activation_bits, "[NODE=]N",

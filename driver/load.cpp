@@ -1,4 +1,6 @@
 // Chips and models, from files or built in.
+#include <algorithm>
+
 #include "arch/load.hpp"
 
 #include "driver/digest.hpp"
@@ -149,7 +151,9 @@ class Loader {
     if (path) paths.insert(paths.begin(), *path);
     if (weights) {
       const LoadedWeights loaded = at_place(valid_utf8(weights->string()), [&] {
-        return load_weights(model_.file, Safetensors(paths.emplace_back(*weights)));
+        const Safetensors file(*weights);
+        std::ranges::copy(file.paths(), std::back_inserter(paths));
+        return load_weights(model_.file, file);
       });
       options_.stored_bits = loaded.bits;
       notes_ = loaded.notes;

@@ -98,10 +98,12 @@ Printed quantize_command(const Request& request, const std::optional<fs::path>& 
 Printed variants_command(const VariantsRequest& request, const Progress& progress) {
   constexpr const char* kWeights = "model.safetensors";
   const std::vector<std::string> variants = chosen_variants(request.variants);
-  const fs::path path = fs::is_regular_file(request.source) ? request.source : request.source / kWeights;
-  const std::string place = valid_utf8(path.string());
-  const Safetensors source = at_place(place, [&] { return Safetensors(path); });
-  ResultFolder folder(request.folder, {path});
+  const std::string place = valid_utf8(request.source.string());
+  const Safetensors source = at_place(place, [&] { return Safetensors(request.source); });
+  const fs::path home = fs::is_directory(request.source) ? request.source : folder_of(request.source);
+  int64_t source_bytes = 0;
+  for (const fs::path& path : source.paths()) source_bytes += file_bytes(path);
+  ResultFolder folder(request.folder, source.paths());
   for (const std::string& variant : variants) folder.check(variant + "/" + kWeights);
 
   nlohmann::ordered_json json = {
@@ -122,7 +124,7 @@ Printed variants_command(const VariantsRequest& request, const Progress& progres
     json["variants"][variant] = {{"path", name}, {"bytes", bytes}, {"notes", notes}};
     if (variant == "int4") json["variants"][variant]["group_size"] = kInt4Group;
     table.add({variant, with_commas(bytes),
-               percent(static_cast<double>(bytes) / static_cast<double>(file_bytes(path)))});
+               percent(static_cast<double>(bytes) / static_cast<double>(source_bytes))});
     if (progress) progress("variants", static_cast<double>(json["variants"].size()), std::ssize(variants));
   }
   // int4 is stored flat, so only this tells its tensors' shapes.
@@ -130,9 +132,9 @@ Printed variants_command(const VariantsRequest& request, const Progress& progres
   for (const auto& [name, tensor] : source.header().tensors) shapes[name] = tensor.shape;
   json["shapes"] = shapes;
 
-  for (const fs::path& file : companions(folder_of(path))) {
+  for (const fs::path& file : companions(home)) {
     const std::string bytes = at_place(file.string(), [&] { return read_file(file, kMaxProtobufBytes); });
-    if (!fs::equivalent(folder_of(path), request.folder)) folder.append(file.filename(), bytes);
+    if (!fs::equivalent(home, request.folder)) folder.append(file.filename(), bytes);
     for (const std::string& variant : variants)
       folder.append(variant + "/" + file.filename().string(), bytes);
   }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 #include <nlohmann/json.hpp>
+#include <regex>
 #include <set>
 #include "ir/dtype.hpp"
 #include "ir/error.hpp"
@@ -139,9 +140,51 @@ SafetensorsHeader parse_safetensors_header(std::string_view json, int64_t data_b
   return header;
 }
 
-Safetensors::Safetensors(std::filesystem::path path) : path_(std::move(path)) {
-  const int64_t size = file_bytes(path_);
-  const std::string start = read_part(path_, 0, std::min<int64_t>(size, 32));
+Safetensors::Safetensors(const std::filesystem::path& path) {
+  namespace fs = std::filesystem;
+  const auto index_of = [](fs::path file) { return file += ".index.json"; };
+  const bool is_folder = fs::is_directory(path);
+  const fs::path file = is_folder ? path / "model.safetensors" : path;
+  const fs::path whole =
+      file.parent_path() / std::regex_replace(file.filename().string(),
+                                              std::regex(R"(-\d+-of-\d+\.safetensors$)"), ".safetensors");
+  if (file.extension() == ".json") {
+    read_index(file);
+  } else if ((whole != file || !fs::exists(file)) && fs::exists(index_of(whole))) {
+    at_place(index_of(whole).filename(), [&] { read_index(index_of(whole)); });
+  } else {
+    require(!is_folder || fs::exists(file), "has neither model.safetensors nor model.safetensors.index.json");
+    add_shard(file);
+  }
+}
+
+void Safetensors::read_index(const std::filesystem::path& path) {
+  index_ = path;
+  std::map<std::string, std::string> places;
+  try {
+    Json::parse(read_file(path, kMaxHeaderBytes)).at("weight_map").get_to(places);
+  } catch (const Json::exception& error) {
+    refuse("is not an index of shards: {}", valid_utf8(error.what()));
+  }
+  std::set<std::string> files;
+  for (const auto& [name, file] : places) {
+    require(std::filesystem::path(file).filename() == file, "shard '{}' must lie beside its index", file);
+    if (files.insert(file).second)
+      at_place(file, [&, &shard = file] { add_shard(path.parent_path() / shard); });
+    require(header_.tensors.contains(name), "lists tensor '{}' in {}, which lacks it", name, file);
+  }
+}
+
+std::vector<std::filesystem::path> Safetensors::paths() const {
+  std::vector<std::filesystem::path> all;
+  if (index_) all.push_back(*index_);
+  for (const Shard& shard : shards_) all.push_back(shard.path);
+  return all;
+}
+
+void Safetensors::add_shard(const std::filesystem::path& path) {
+  const int64_t size = file_bytes(path);
+  const std::string start = read_part(path, 0, std::min<int64_t>(size, 32));
   require(!start.starts_with("version https://git-lfs"),
           "is a Git LFS pointer, not the weights; run `git lfs pull`");
   require(size > kLengthBytes, "is cut off: it has only {} bytes", size);
@@ -149,12 +192,19 @@ Safetensors::Safetensors(std::filesystem::path path) : path_(std::move(path)) {
   std::memcpy(&length, start.data(), kLengthBytes);
   require(length > 0 && length <= kMaxHeaderBytes,
           "is not a safetensors file: its first bytes are no header's length");
-  data_start_ = kLengthBytes + length;
-  header_ = parse_safetensors_header(read_part(path_, kLengthBytes, length), size - data_start_);
+  SafetensorsHeader own =
+      parse_safetensors_header(read_part(path, kLengthBytes, length), size - kLengthBytes - length);
+  for (auto& [name, tensor] : own.tensors) {
+    tensor.shard = shards_.size();
+    require(header_.tensors.emplace(name, tensor).second, "tensor '{}' is in another shard too", name);
+  }
+  header_.metadata.merge(own.metadata);
+  shards_.push_back({path, kLengthBytes + length});
 }
 
 std::string Safetensors::read(const StoredTensor& tensor) const {
-  return read_part(path_, data_start_ + tensor.bytes.begin, tensor.bytes.size());
+  const Shard& shard = shards_[tensor.shard];
+  return read_part(shard.path, shard.data_start + tensor.bytes.begin, tensor.bytes.size());
 }
 
 void write_safetensors(std::vector<TensorToWrite> tensors, const std::map<std::string, std::string>& metadata,

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include "ir/basics.hpp"
 #include "ir/shape.hpp"
@@ -16,6 +17,8 @@ struct StoredTensor {
   Shape shape;
   /// Where it lies, after the header.
   Range bytes;
+  /// Which of the files has it.
+  size_t shard = 0;
 
   /// Of the kinds that `decode_floats` takes.
   bool is_float() const;
@@ -33,14 +36,27 @@ SafetensorsHeader parse_safetensors_header(std::string_view json, int64_t data_b
 /// Tensors are read one at a time.
 class Safetensors {
  public:
-  explicit Safetensors(std::filesystem::path path);
+  /// One file; or the index that Hugging Face writes beside shards, or any of those; or the folder of either
+  /// kind.
+  explicit Safetensors(const std::filesystem::path& path);
+
+  /// With the index first, if there is one.
+  std::vector<std::filesystem::path> paths() const;
 
   const SafetensorsHeader& header() const { return header_; }
   std::string read(const StoredTensor& tensor) const;
 
  private:
-  std::filesystem::path path_;
-  int64_t data_start_ = 0;
+  struct Shard {
+    std::filesystem::path path;
+    int64_t data_start = 0;
+  };
+
+  void add_shard(const std::filesystem::path& path);
+  void read_index(const std::filesystem::path& path);
+
+  std::optional<std::filesystem::path> index_;
+  std::vector<Shard> shards_;
   SafetensorsHeader header_;
 };
 
