@@ -28,7 +28,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION electronics)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Only find_package(tilecast) needs these.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "pkg-config, libfmt-dev, libhwy-dev, libonnx-dev, libprotobuf-dev, libssl-dev, \
-libstb-dev, libsystemc-dev, libyaml-cpp-dev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "pkg-config, libexif-dev, libfmt-dev, libhwy-dev, libonnx-dev, libprotobuf-dev, \
+libssl-dev, libstb-dev, libsystemc-dev, libyaml-cpp-dev")
 set(CPACK_STRIP_FILES ON)
 include(CPack)

@@ -28,11 +28,12 @@ ArrayFile open_image(const std::string& name, std::string_view bytes, const Decl
           "is an image, but input '{}' has shape {}, with no axis of 1, 3 or 4 colours; give a .npy",
           input.name, input.shape_text());
   const auto last = all.end();
-  const ImageSize stored = image_size(bytes);
+  const ImageFacts facts = image_facts(bytes);
+  const ImageSize stored = facts.size;
   const ImageSize size{last[first ? -2 : -3].size.value_or(stored.height),
                        last[first ? -1 : -2].size.value_or(stored.width),
                        last[first ? -3 : -1].size.value_or(0)};
-  Tensor image = decode_image(bytes, size);
+  Tensor image = decode_image(bytes, size, dtype_bytes(input.dtype) > 1);
   if (first) image = image.transposed({2, 0, 1});
   Shape shape = image.shape();
   if (all.size() == 4) shape.insert(shape.begin(), 1);
@@ -40,12 +41,16 @@ ArrayFile open_image(const std::string& name, std::string_view bytes, const Decl
                                  size.channels == 1   ? "grey"
                                  : size.channels == 3 ? "RGB"
                                                       : "RGBA");
+  if (facts.has_16_bits)
+    note += image.dtype() == DType::kUint16 ? " of 16 bits" : ", with its 16 bits cut to the input's 8";
+  if (facts.orientation != 1) note += ", turned as its EXIF says";
   if (size.height != stored.height || size.width != stored.width)
     note +=
         fmt::format(", stretched from {}x{} to {}x{}", stored.width, stored.height, size.width, size.height);
   if (is_float(input.dtype)) {
     std::vector<float> values = image.to<float>();
-    for (float& value : values) value /= 255;
+    const float white = image.dtype() == DType::kUint16 ? UINT16_MAX : UINT8_MAX;
+    for (float& value : values) value /= white;
     image = Tensor::from(DType::kFloat32, shape, values);
     note += ", from 0 to 1 before --mean and --std";
   }

@@ -18,8 +18,17 @@ struct ImageSize {
   bool operator==(const ImageSize&) const = default;
 };
 
-ImageSize image_size(std::string_view file);
-/// uint8, height x width x channels. It is stretched to `size`, and made grey (1), RGB (3) or RGBA (4).
-Tensor decode_image(std::string_view file, ImageSize size);
+struct ImageFacts {
+  /// Once it is upright.
+  ImageSize size;
+  bool has_16_bits = false;
+  /// As EXIF numbers it. 1 is upright.
+  int orientation = 1;
+};
+
+ImageFacts image_facts(std::string_view file);
+/// Height x width x channels, upright: uint16 if it has 16 bits that are to be kept, or else uint8. It is
+/// stretched to `size`, and made grey (1), RGB (3) or RGBA (4).
+Tensor decode_image(std::string_view file, ImageSize size, bool keeps_16_bits = true);
 
 }  // namespace tilecast
