@@ -119,9 +119,10 @@ FileNames earlier_export(const fs::path& folder) {
   if (record(folder / "manifest.json", "units").is_null()) return {};
   FileNames names = {"manifest.json"};
   add(names, matching(folder, "routers", std::regex(R"(routers/stage\d+/\d+_\d+\.hex)"), true));
-  const std::regex unit_file(R"(units/\d+(_\d+){3,4}/(parameters\.svh|(weights|weight_zeros|inlet_table\d+|)"
-                             R"(step\d+_(bias|mantissas|shifts|addends|table|exponentials))\.hex|)"
-                             R"(vectors/(counts\.svh|(port\d+_inlet\d+|windows|sums|output)\.hex)))");
+  const std::regex unit_file(
+      R"(units/\d+(_\d+){3,4}/(parameters\.svh|(weights|weight_zeros|inlet_table\d+|)"
+      R"(step\d+_(bias|mantissas|shifts|addends|table|exponentials|[zyx]_weights))\.hex|)"
+      R"(vectors/(counts\.svh|(port\d+_inlet\d+|windows|sums|output)\.hex)))");
   add(names, matching(folder, "units", unit_file, true));
   return names;
 }

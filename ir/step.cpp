@@ -29,6 +29,16 @@ Step slice_step(const Step& step, Range lanes) {
   return step;
 }
 
+double blend_gain(const std::vector<int32_t>& weights, int64_t taps) {
+  int64_t most = 0;
+  for (const Range output : pieces({0, std::ssize(weights)}, taps)) {
+    int64_t sum = 0;
+    for (int64_t tap = output.begin; tap < output.end; ++tap) sum += std::abs(int64_t{weights[tap]});
+    most = std::max(most, sum);
+  }
+  return static_cast<double>(most) / kBlendOne;
+}
+
 const SideRead* side_read(const Step& step) {
   if (const auto* add = std::get_if<AddSide>(&step)) return &add->read;
   if (const auto* multiply = std::get_if<MultiplySide>(&step)) return &multiply->read;

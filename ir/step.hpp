@@ -52,15 +52,27 @@ struct Lookup {
   std::vector<int32_t> entries;
 };
 
-enum class PoolKind : uint8_t { kMax, kAverage, kAverageWithPadding, kPick };
+enum class PoolKind : uint8_t { kMax, kAverage, kAverageWithPadding, kPick, kBlend };
+
+/// What the weights of a blend add up to along each axis.
+inline constexpr int32_t kBlendOne = 1 << 15;
+/// For the planes, the rows and the columns: a weight for each tap of each output coordinate.
+using BlendWeights = std::vector<std::vector<int32_t>>;
+
+/// The most by which one axis's weights can multiply a lane. A cubic has some below zero, and so overshoots.
+double blend_gain(const std::vector<int32_t>& weights, int64_t taps);
+inline constexpr double kMostBlendGain = 1.5;
 
 /// One pixel from each window of pixels. A window that lies wholly on padding gives `fill`.
 struct Pool {
   PoolKind kind = PoolKind::kMax;
   Window window;
   int32_t fill = 0;
-  /// The windows that are worked out here; replicas have the rest.
+  /// The windows that are worked out here. Replicas have the rest, or the layers that make the other parts of
+  /// a Concat.
   PixelSet outputs;
+  /// Of a blend, which gives the sum of each tap times its three weights, over kBlendOne cubed.
+  BlendWeights weights;
 };
 
 /// Over all the lanes of a pixel, which hold codes. With e = exponentials[greatest lane - lane],

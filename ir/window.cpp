@@ -36,19 +36,32 @@ int64_t WindowAxis::counted_taps(int64_t at, bool count_padding) const {
   return count;
 }
 
+Window Window::over(int64_t batch, std::vector<WindowAxis> axes) {
+  axes.insert(axes.begin(), 3 - axes.size(), WindowAxis());
+  return {.batch = batch, .y = axes[1], .x = axes[2], .z = axes[0]};
+}
+
+int64_t Window::row_start(int64_t line, int64_t kernel_row) const {
+  const int64_t plane = line / y.output;
+  const int64_t depth = z.source(plane % z.output, kernel_row / y.kernel);
+  const int64_t row = y.source(line % y.output, kernel_row % y.kernel);
+  return (depth | row) < 0 ? kPadding : ((plane / z.output * z.input + depth) * y.input + row) * x.input;
+}
+
 void Window::sources(int64_t output_pixel, int64_t* pixels) const {
   const int64_t line = output_pixel / x.output;
   const int64_t column = output_pixel % x.output;
-  const int64_t item = batch == 1 ? 0 : line / y.output;
+  // One image is the usual case, and this is called for every window, so it is spared the divisions.
+  const bool is_image = batch == 1 && !has_planes();
   // The last row holds the columns until its own turn comes.
   const int64_t width = x.kernel;
-  int64_t* const places = pixels + (y.kernel - 1) * width;
+  const int64_t rows = z.kernel * y.kernel;
+  int64_t* const places = pixels + (rows - 1) * width;
   for (int64_t kx = 0; kx < width; ++kx) places[kx] = x.source(column, kx);
-  for (int64_t ky = 0; ky < y.kernel; ++ky, pixels += width) {
-    const int64_t row = y.source(line - item * y.output, ky);
-    const int64_t start = (item * y.input + row) * x.input;
+  for (int64_t row = 0; row < rows; ++row, pixels += width) {
+    const int64_t start = is_image ? y.source(line, row) * x.input : row_start(line, row);
     for (int64_t kx = 0; kx < width; ++kx)
-      pixels[kx] = (row | places[kx]) < 0 ? kPadding : start + places[kx];
+      pixels[kx] = (start | places[kx]) < 0 ? kPadding : start + places[kx];
   }
 }
 
@@ -73,9 +86,7 @@ WindowReach reach_of(const Window& window, const std::vector<int64_t>& taps, con
       const int64_t line = output / window.x.output;
       line_start = line * window.x.output;
       std::ranges::transform(taps, rows.begin(), [&](int64_t tap) {
-        const int64_t row = window.y.source(line % window.y.output, tap / window.x.kernel);
-        return static_cast<int32_t>(
-            row == kPadding ? kPadding : (line / window.y.output * window.y.input + row) * window.x.input);
+        return static_cast<int32_t>(window.row_start(line, tap / window.x.kernel));
       });
     }
     const int32_t* column = columns.data() + (output - line_start) * std::ssize(taps);

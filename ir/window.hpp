@@ -1,6 +1,7 @@
 // Which input pixels an output pixel reads. Pixels are numbered in raster order, item after item.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -21,7 +22,7 @@ struct WindowAxis {
   int64_t pad_after = 0;
   /// The input counts as having `spread` - 1 padding pixels between neighbours: a transposed convolution.
   int64_t spread = 1;
-  /// If not empty, the input coordinate for each output one, in place of the rule above.
+  /// If not empty, the input coordinate of the first tap for each output one, in place of the rule above.
   std::vector<int32_t> picks;
 
   static WindowAxis identity(int64_t size);
@@ -30,11 +31,12 @@ struct WindowAxis {
   static WindowAxis picking(int64_t size, std::vector<int32_t> picks);
 
   int64_t source(int64_t at, int64_t tap) const {
-    if (!picks.empty()) return picks[at];
+    if (!picks.empty()) return picks[at] != kPadding && picks[at] + tap < input ? picks[at] + tap : kPadding;
     int64_t place = at * stride + tap * dilation - pad_before;
     if (spread > 1) place = place % spread == 0 ? place / spread : kPadding;
     return place >= 0 && place < input ? place : kPadding;
   }
+  int64_t span() const { return (kernel - 1) * dilation + 1; }
   /// How many taps an average divides by. Taps beyond the padding never count.
   int64_t counted_taps(int64_t at, bool count_padding) const;
 };
@@ -43,13 +45,29 @@ struct Window {
   int64_t batch = 1;
   WindowAxis y;
   WindowAxis x;
+  /// The planes of a volume, which change more slowly than its rows.
+  WindowAxis z;
+
+  /// From one to three axes, the slowest first.
+  static Window over(int64_t batch, std::vector<WindowAxis> axes);
 
   static Window identity(int64_t pixels) { return {1, {}, WindowAxis::identity(pixels)}; }
 
-  int64_t input_pixels() const { return batch * y.input * x.input; }
-  int64_t output_pixels() const { return batch * y.output * x.output; }
-  int64_t taps() const { return y.kernel * x.kernel; }
-  /// Writes the input pixel, or kPadding, under each tap (ky * kernel width + kx) of an output pixel.
+  std::array<const WindowAxis*, 3> axes() const { return {&z, &y, &x}; }
+  bool has_planes() const { return z.input > 1 || z.output > 1 || z.kernel > 1 || z.source(0, 0) != 0; }
+  int64_t input_pixels() const { return batch * z.input * y.input * x.input; }
+  int64_t output_pixels() const { return batch * z.output * y.output * x.output; }
+  int64_t taps() const { return z.kernel * y.kernel * x.kernel; }
+  /// An output pixel's plane, row and column.
+  std::array<int64_t, 3> place_of(int64_t output_pixel) const {
+    const int64_t line = output_pixel / x.output;
+    return {line / y.output % z.output, line % y.output, output_pixel % x.output};
+  }
+  /// The first pixel of the input row, or kPadding, that a line of output pixels has under a row of the
+  /// kernel.
+  int64_t row_start(int64_t line, int64_t kernel_row) const;
+  /// Writes the input pixel, or kPadding, under each tap ((kz * height + ky) * width + kx) of an output
+  /// pixel.
   void sources(int64_t output_pixel, int64_t* pixels) const;
 };
 

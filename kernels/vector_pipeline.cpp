@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cfloat>
+#include <span>
 
 namespace tilecast {
 namespace {
@@ -79,7 +80,12 @@ class Pooler {
     while (frame_start_ + reach_.needed[window_] <= pixel + 1) {
       const int64_t output = step_.outputs.member(window_);
       step_.window.sources(output, sources_.data());
-      step_.kind == PoolKind::kMax || step_.kind == PoolKind::kPick ? take_greatest() : take_mean(output);
+      switch (step_.kind) {
+        case PoolKind::kMax:
+        case PoolKind::kPick: take_greatest(); break;
+        case PoolKind::kBlend: blend(output); break;
+        default: take_mean(output);
+      }
       next_(result_.data(), output_start_ + output);
       if (++window_ == std::ssize(reach_.needed)) {
         window_ = 0;
@@ -116,10 +122,35 @@ class Pooler {
     }
     const Window& window = step_.window;
     const bool padded = step_.kind == PoolKind::kAverageWithPadding;
-    const int64_t count = window.y.counted_taps(output / window.x.output % window.y.output, padded) *
-                          window.x.counted_taps(output % window.x.output, padded);
+    const auto [plane, row, column] = window.place_of(output);
+    const int64_t count = window.z.counted_taps(plane, padded) * window.y.counted_taps(row, padded) *
+                          window.x.counted_taps(column, padded);
     for (size_t i = 0; i < sums_.size(); ++i)
       result_[i] = count == 0 ? step_.fill : divide_half_to_even(sums_[i], count);
+  }
+
+  void blend(int64_t output) {
+    std::ranges::fill(sums_, 0);
+    const std::array<int64_t, 3> place = step_.window.place_of(output);
+    const auto weights = [&](size_t axis) {
+      const int64_t taps = step_.window.axes().at(axis)->kernel;
+      return std::span(step_.weights[axis]).subspan(place.at(axis) * taps, taps);
+    };
+    auto source = sources_.begin();
+    for (const int64_t by_plane : weights(0)) {
+      for (const int64_t by_row : weights(1)) {
+        for (const int64_t by_column : weights(2))
+          add_share(*source++, divide_half_to_even(by_plane * by_row * by_column, 2 * kBlendOne));
+      }
+    }
+    for (size_t i = 0; i < sums_.size(); ++i)
+      result_[i] = divide_half_to_even(sums_[i], kBlendOne * kBlendOne / 2);
+  }
+
+  void add_share(int64_t pixel, int64_t share) {
+    if (pixel == kPadding) return;
+    const int32_t* lanes = held(pixel);
+    for (size_t i = 0; i < sums_.size(); ++i) sums_[i] += lanes[i] * share;
   }
 
   Pool step_;

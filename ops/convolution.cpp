@@ -146,7 +146,7 @@ Operator bind_integer_convolution(const NodeView& node) {
 }  // namespace
 
 void add_convolution_rules(OperatorRules& rules) {
-  constexpr const char* kOnTiles = "1-D or 2-D, with 8-bit input and constant 8-bit weights";
+  constexpr const char* kOnTiles = "1-D to 3-D, with 8-bit input and constant 8-bit weights";
   std::vector<std::string> attributes = {"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"};
   rules.push_back(
       {"Conv", attributes, kOnTiles, [](const NodeView& node) { return bind_convolution(node, false); }});

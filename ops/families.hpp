@@ -63,8 +63,10 @@ decltype(auto) with_accumulator(DType dtype, Work&& work) {
 Tensor less_zero_point(const Tensor& codes, const Tensor& zero_point);
 /// The elements of `x` at `picks` along an axis. A pick of kPadding gives `fill`, one element of x's type.
 Tensor take(const Tensor& x, int64_t axis, const std::vector<int32_t>& picks, const Tensor& fill = {});
-/// The form of an operator that takes `picks[axis]` along each axis: a pool, if it changes only rows and
-/// columns.
+/// The form of an operator that has one of `axes` for each axis of its input: a pool, if it leaves the first
+/// and the channels as they are, and at most three are left.
+TileForm windowed_form(PoolKind kind, std::vector<WindowAxis> axes);
+/// The same for one that takes `picks[axis]` along each axis.
 TileForm picking_form(const Shape& input, const std::vector<std::vector<int32_t>>& picks, double fill);
 
 }  // namespace tilecast

@@ -46,19 +46,27 @@ std::vector<T> multiply(const Stack& stack, const Tensor& a, const Tensor& b) {
   return result;
 }
 
-constexpr const char* kWeightsVary = "its second factor is not constant";
+constexpr const char* kWeightsVary = "neither of its factors is constant";
+
+Tensor flipped_if(bool flip, const Tensor& matrix) { return flip ? matrix.transposed({1, 0}) : matrix; }
 
 TileForm matmul_form(const NodeView& node, const Stack& stack) {
-  if (!node.is_constant(1)) return form::HostOnly{kWeightsVary};
-  if (element_count(stack.right) != 1 || node.rank(1) == 1)
+  if (!node.is_constant(0) && !node.is_constant(1)) return form::HostOnly{kWeightsVary};
+  const bool on_left = !node.is_constant(1);
+  const size_t weights = on_left ? 0 : 1;
+  if (element_count(on_left ? stack.left : stack.right) != 1 || node.rank(weights) == 1)
     return form::HostOnly{"its weights are a vector or a stack of matrices"};
-  const Shape matrix = {stack.size.depth, stack.size.columns};
-  return form::Product{Window::identity(element_count(stack.left) * stack.size.rows),
-                       node.rank(0) - 1,
-                       std::ssize(stack.output) - 1,
-                       1,
-                       [=](const Tensor& weights) { return weights.reshaped(matrix); },
-                       node.rank(1) - 1};
+  const Shape matrix(node.shape(weights).end() - 2, node.shape(weights).end());
+  // Weights on the left take each column of the other factor as a pixel.
+  const int64_t from_back = on_left && node.rank(1) > 1 ? 2 : 1;
+  return form::Product{
+      .window =
+          Window::identity(element_count(stack.items) * (on_left ? stack.size.columns : stack.size.rows)),
+      .input_axis = node.rank(1 - weights) - from_back,
+      .output_axis = std::ssize(stack.output) - from_back,
+      .arrange = [=](const Tensor& stored) { return flipped_if(on_left, stored.reshaped(matrix)); },
+      .weight_axis = node.rank(weights) - (on_left ? 2 : 1),
+      .weights_input = weights};
 }
 
 Operator bind_matmul(const NodeView& node) {
@@ -91,25 +99,24 @@ Operator bind_integer_matmul(const NodeView& node) {
   return op;
 }
 
-Tensor flipped_if(bool flip, const Tensor& matrix) { return flip ? matrix.transposed({1, 0}) : matrix; }
-
 TileForm gemm_form(const NodeView& node, GemmSize size) {
-  if (!node.is_constant(1)) return form::HostOnly{kWeightsVary};
-  if (!node.is_constant(2) || (node.has_input(2) && node.rank(2) == 2 && node.shape(2)[0] > 1)) {
-    return form::HostOnly{"its bias is not one constant for each column"};
-  }
+  if (!node.is_constant(0) && !node.is_constant(1)) return form::HostOnly{kWeightsVary};
+  const bool on_left = !node.is_constant(1);
+  const Shape channels = on_left ? Shape{size.rows, 1} : Shape{1, size.columns};
+  if (!node.is_constant(2) || (node.has_input(2) && broadcast(node.shape(2), channels) != channels))
+    return form::HostOnly{"its bias is not one constant for each output channel"};
   std::vector<double> bias;
-  if (node.has_input(2)) bias = node.constant(2).broadcast_to({1, size.columns}).to<double>();
+  if (node.has_input(2)) bias = node.constant(2).broadcast_to(channels).to<double>();
   for (double& one : bias) one *= node.real("beta", 1);
-  const bool flip = node.flag("transB");
-  return form::Product{Window::identity(size.rows),
-                       node.flag("transA") ? 0 : 1,
-                       1,
-                       1,
-                       [=](const Tensor& weights) { return flipped_if(flip, weights); },
-                       flip ? 0 : 1,
-                       node.real("alpha", 1),
-                       bias};
+  const bool flip = on_left ? !node.flag("transA") : node.flag("transB");
+  return form::Product{.window = Window::identity(on_left ? size.columns : size.rows),
+                       .input_axis = (on_left ? node.flag("transB") : !node.flag("transA")) ? 1 : 0,
+                       .output_axis = on_left ? 0 : 1,
+                       .arrange = [=](const Tensor& weights) { return flipped_if(flip, weights); },
+                       .weight_axis = flip ? 0 : 1,
+                       .factor = node.real("alpha", 1),
+                       .bias = bias,
+                       .weights_input = on_left ? 0U : 1U};
 }
 
 Operator bind_gemm(const NodeView& node) {
@@ -141,12 +148,13 @@ Operator bind_gemm(const NodeView& node) {
 }  // namespace
 
 void add_matmul_rules(OperatorRules& rules) {
-  constexpr const char* kOnTiles = "with 8-bit input of any rank, and one constant 8-bit matrix";
+  constexpr const char* kOnTiles =
+      "with 8-bit input of any rank, and one constant 8-bit matrix on either side";
   rules.push_back({"MatMul", {}, kOnTiles, bind_matmul});
   rules.push_back({"MatMulInteger", {}, "", bind_integer_matmul});
   rules.push_back({"Gemm",
                    {"alpha", "beta", "transA", "transB"},
-                   "with 8-bit input and constant 8-bit weights",
+                   "with 8-bit input, and constant 8-bit weights on either side",
                    bind_gemm});
 }
 

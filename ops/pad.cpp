@@ -63,7 +63,7 @@ Operator bind_pad(const NodeView& node) {
 void add_pad_rules(OperatorRules& rules) {
   rules.push_back({"Pad",
                    {"mode", "pads", "value"},
-                   "on rows and columns; zeros before a Conv become its padding",
+                   "on planes, rows and columns; zeros before a Conv become its padding",
                    bind_pad});
 }
 

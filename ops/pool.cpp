@@ -106,7 +106,7 @@ Operator bind_average_pool(const NodeView& node, bool global) {
 }  // namespace
 
 void add_pool_rules(OperatorRules& rules) {
-  constexpr const char* kOnTiles = "1-D or 2-D";
+  constexpr const char* kOnTiles = "1-D to 3-D";
   const auto with = [](const char* own) {
     return std::vector<std::string>{"auto_pad", "ceil_mode", "dilations", "kernel_shape",
                                     "pads",     "strides",   own};

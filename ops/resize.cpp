@@ -1,6 +1,7 @@
 // Resize and Upsample, one axis at a time.
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "ops/families.hpp"
@@ -119,6 +120,55 @@ Tensor interpolate(const Tensor& x, const std::vector<ResizedAxis>& axes, const 
   return Tensor::from(x.dtype(), shape, values);
 }
 
+/// One axis of a blend. Absent if an output lies outside a crop, or the weights overshoot too far.
+std::optional<std::pair<WindowAxis, std::vector<int32_t>>> blended_axis(const ResizedAxis& axis,
+                                                                        const Method& method) {
+  std::vector<std::map<int64_t, double>> outputs(axis.output);
+  WindowAxis window = WindowAxis::picking(axis.input, std::vector<int32_t>(axis.output));
+  for (int64_t index = 0; index < axis.output; ++index) {
+    if (axis.unchanged()) outputs[index][index] = 1;
+    for (const auto& [at, weight] :
+         axis.unchanged() ? std::vector<std::pair<int64_t, double>>() : filter_taps(axis, method, index))
+      outputs[index][at] += weight;
+    if (outputs[index].empty()) return std::nullopt;
+    window.picks[index] = static_cast<int32_t>(outputs[index].begin()->first);
+    window.kernel = std::max(window.kernel, outputs[index].rbegin()->first - window.picks[index] + 1);
+  }
+  std::vector<int32_t> weights(element_count({axis.output, window.kernel}));
+  for (int64_t index = 0; index < axis.output; ++index) {
+    // The running sum is what is rounded, so that the weights add up to one exactly.
+    double sum = 0;
+    int64_t given = 0;
+    for (const auto& [at, weight] : outputs[index]) {
+      if (!(std::abs(sum += weight) <= kMostBlendGain)) return std::nullopt;
+      given += weights[index * window.kernel + at - window.picks[index]] =
+          static_cast<int32_t>(std::llround(sum * kBlendOne) - given);
+    }
+  }
+  return blend_gain(weights, window.kernel) <= kMostBlendGain ? std::optional(std::pair(window, weights))
+                                                              : std::nullopt;
+}
+
+TileForm blending_form(const std::vector<ResizedAxis>& axes, const Method& method) {
+  std::vector<WindowAxis> windows;
+  BlendWeights weights;
+  for (const ResizedAxis& axis : axes) {
+    auto blended = blended_axis(axis, method);
+    if (!blended)
+      return form::HostOnly{"it reads outside its input, or its filter overshoots more than tiles allow"};
+    windows.push_back(std::move(blended->first));
+    weights.push_back(std::move(blended->second));
+  }
+  TileForm form = windowed_form(PoolKind::kBlend, std::move(windows));
+  if (auto* pooling = std::get_if<form::Pooling>(&form)) {
+    weights.erase(weights.begin() + pooling->input_axis);
+    weights.erase(weights.begin());
+    weights.insert(weights.begin(), 3 - weights.size(), {kBlendOne});
+    pooling->weights = std::move(weights);
+  }
+  return form;
+}
+
 void scale_axis(ResizedAxis& axis, float scale, float rounding) {
   const float size = std::floor(static_cast<float>(axis.input) * scale + rounding);
   require(scale > 0 && size <= static_cast<float>(kMaxElements), "a scale of {} is out of range", scale);
@@ -195,7 +245,7 @@ Operator bind_resize(const NodeView& node, bool legacy) {
   if (method.mode != "nearest") {
     return single(
         type, [=](const Tensors& in) { return interpolate(in[0], axes, method); },
-        form::HostOnly{"tiles resize only to the nearest pixel"});
+        blending_form(axes, method));
   }
   std::vector<std::vector<int32_t>> picks(axes.size());
   std::ranges::transform(axes, picks.begin(),
@@ -214,15 +264,15 @@ Operator bind_resize(const NodeView& node, bool legacy) {
 }  // namespace
 
 void add_resize_rules(OperatorRules& rules) {
-  constexpr const char* kNearest = "nearest, on rows and columns";
-  rules.push_back({"Upsample", {"mode", "scales"}, kNearest, [](const NodeView& node) {
+  constexpr const char* kOnTiles = "nearest, linear or cubic, on planes, rows and columns";
+  rules.push_back({"Upsample", {"mode", "scales"}, kOnTiles, [](const NodeView& node) {
                      return bind_resize(node, true);
                    }});
   rules.push_back(
       {"Resize",
        {"mode", "coordinate_transformation_mode", "nearest_mode", "cubic_coeff_a", "exclude_outside",
         "extrapolation_value", "antialias", "axes", "keep_aspect_ratio_policy"},
-       kNearest,
+       kOnTiles,
        [](const NodeView& node) { return bind_resize(node, node.opset() < 11); }});
 }
 

@@ -158,24 +158,34 @@ Tensor take(const Tensor& x, int64_t axis, const std::vector<int32_t>& picks, co
   return result;
 }
 
-TileForm picking_form(const Shape& input, const std::vector<std::vector<int32_t>>& picks, double fill) {
-  const auto is_kept = [&](size_t axis) {
-    std::vector<int32_t> all(input[axis]);
+TileForm windowed_form(PoolKind kind, std::vector<WindowAxis> axes) {
+  const auto is_kept = [&](int64_t index) {
+    const WindowAxis& axis = axes[index];
+    std::vector<int32_t> all(axis.input);
     std::iota(all.begin(), all.end(), 0);
-    return picks[axis] == all;
+    return axis.kernel == 1 && axis.picks == all;
   };
-  const size_t rank = input.size();
+  const int64_t rank = std::ssize(axes);
   // Channels first, or else last.
-  const size_t channels = rank >= 3 && !is_kept(1) ? rank - 1 : 1;
-  if (rank < 3 || rank > 4 || !is_kept(0) || !is_kept(channels))
-    return form::HostOnly{"it changes more than the rows and columns of a feature map"};
-  const size_t columns = channels == 1 ? rank - 1 : rank - 2;
-  Window window{input[0], {}, WindowAxis::picking(input[columns], picks[columns])};
-  if (rank == 4) window.y = WindowAxis::picking(input[columns - 1], picks[columns - 1]);
-  const bool pads =
-      std::ranges::count(window.x.picks, kPadding) + std::ranges::count(window.y.picks, kPadding) > 0;
-  const auto axis = static_cast<int64_t>(channels);
-  return form::Pooling{PoolKind::kPick, window, axis, axis, pads ? std::optional(fill) : std::nullopt};
+  const int64_t channels = rank >= 3 && !is_kept(1) ? rank - 1 : 1;
+  if (rank < 3 || rank > 5 || !is_kept(0) || !is_kept(channels))
+    return form::HostOnly{"it changes more than the planes, rows and columns of a feature map"};
+  const int64_t batch = axes[0].input;
+  axes.erase(axes.begin() + channels);
+  axes.erase(axes.begin());
+  return form::Pooling{kind, Window::over(batch, std::move(axes)), channels, channels};
+}
+
+TileForm picking_form(const Shape& input, const std::vector<std::vector<int32_t>>& picks, double fill) {
+  std::vector<WindowAxis> axes;
+  bool pads = false;
+  for (size_t axis = 0; axis < input.size(); ++axis) {
+    axes.push_back(WindowAxis::picking(input[axis], picks[axis]));
+    pads = pads || std::ranges::count(picks[axis], kPadding) > 0;
+  }
+  TileForm form = windowed_form(PoolKind::kPick, std::move(axes));
+  if (auto* pooling = std::get_if<form::Pooling>(&form); pooling != nullptr && pads) pooling->fill = fill;
+  return form;
 }
 
 void add_select_rules(OperatorRules& rules) {

@@ -35,8 +35,6 @@ std::string auto_pad(const NodeView& node) {
   return node.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
 }
 
-int64_t span_of(const WindowAxis& axis) { return (axis.kernel - 1) * axis.dilation + 1; }
-
 int64_t product_of(const std::vector<WindowAxis>& axes, int64_t WindowAxis::*field) {
   Shape sizes;
   for (const WindowAxis& axis : axes) sizes.push_back(axis.*field);
@@ -50,15 +48,14 @@ Sliding Sliding::of(const NodeView& node, const Shape& kernel) {
   const std::string padding = auto_pad(node);
   for (WindowAxis& axis : sliding.axes) {
     if (padding != "NOTSET") {
-      const int64_t wanted =
-          (ceil_div(axis.input, axis.stride) - 1) * axis.stride + span_of(axis) - axis.input;
+      const int64_t wanted = (ceil_div(axis.input, axis.stride) - 1) * axis.stride + axis.span() - axis.input;
       const int64_t total = padding == "VALID" ? 0 : std::max<int64_t>(0, wanted);
       axis.pad_before = padding == "SAME_UPPER" ? total / 2 : total - total / 2;
       axis.pad_after = total - axis.pad_before;
     }
-    const int64_t room = axis.input + axis.pad_before + axis.pad_after - span_of(axis) +
+    const int64_t room = axis.input + axis.pad_before + axis.pad_after - axis.span() +
                          (node.flag("ceil_mode") ? axis.stride - 1 : 0);
-    require(room >= 0, "its kernel spans {}, which is more than the padded input of {}", span_of(axis),
+    require(room >= 0, "its kernel spans {}, which is more than the padded input of {}", axis.span(),
             axis.input + axis.pad_before + axis.pad_after);
     axis.output = room / axis.stride + 1;
     // ceil_mode adds no window that would start past the input.
@@ -78,7 +75,7 @@ Sliding Sliding::of_transposed(const NodeView& node, const Shape& kernel) {
           "output_shape does not suit the kernel");
   for (size_t i = 0; i < kernel.size(); ++i) {
     WindowAxis& axis = sliding.axes[i];
-    const int64_t full = (axis.input - 1) * axis.stride + extra[i] + span_of(axis);
+    const int64_t full = (axis.input - 1) * axis.stride + extra[i] + axis.span();
     if (padding == "VALID") axis.pad_before = axis.pad_after = 0;
     axis.output = full - axis.pad_before - axis.pad_after;
     if (!sizes.empty() || padding.starts_with("SAME")) {
@@ -87,7 +84,7 @@ Sliding Sliding::of_transposed(const NodeView& node, const Shape& kernel) {
       axis.pad_before = padding == "SAME_UPPER" ? total / 2 : total - total / 2;
     }
     require(axis.output > 0, "its pads leave no output");
-    axis.pad_before = span_of(axis) - 1 - axis.pad_before;
+    axis.pad_before = axis.span() - 1 - axis.pad_before;
     axis.pad_after = 0;
     axis.spread = std::exchange(axis.stride, 1);
   }
@@ -125,8 +122,7 @@ std::vector<int32_t> Sliding::sources(int64_t tap) const {
 }
 
 std::optional<Window> Sliding::window(int64_t batch) const {
-  if (axes.size() > 2) return std::nullopt;
-  return Window{batch, axes.size() == 2 ? axes.front() : WindowAxis(), axes.back()};
+  return axes.size() > 3 ? std::nullopt : std::optional(Window::over(batch, axes));
 }
 
 }  // namespace tilecast

@@ -23,10 +23,10 @@ struct Sliding {
   int64_t taps() const;
   /// For each output pixel, the input pixel under one tap, or kPadding.
   std::vector<int32_t> sources(int64_t tap) const;
-  /// Absent with more than two axes, which tiles do not take.
+  /// Absent with more than three axes, which tiles do not take.
   std::optional<Window> window(int64_t batch) const;
 };
 
-inline constexpr const char* kTooManyAxes = "tiles take windows of one or two spatial axes";
+inline constexpr const char* kTooManyAxes = "tiles take windows of at most three spatial axes";
 
 }  // namespace tilecast

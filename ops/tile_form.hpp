@@ -1,4 +1,4 @@
-// What an operator is to a tile. The graph shaper knows these forms, and no operator by name.
+// What an operator is to a tile. Partitioning goes by these forms, not by operators' names.
 #pragma once
 
 #include <functional>
@@ -20,7 +20,7 @@ struct Rearrange {
   size_t data_inputs = 1;
 };
 
-/// Windows of input 0 times the constant input 1.
+/// Windows of one of the first two inputs, times the other, which is constant.
 struct Product {
   Window window;
   int64_t input_axis = 1;
@@ -33,6 +33,9 @@ struct Product {
   double factor = 1;
   /// Empty, or one for each output channel.
   std::vector<double> bias;
+  size_t weights_input = 1;
+
+  size_t data_input() const { return 1 - weights_input; }
 };
 
 /// x * scale + offset, with constants that broadcast to x.
@@ -61,6 +64,7 @@ struct Pooling {
   int64_t output_axis = 1;
   /// What a picked pixel holds if it falls on padding. Absent if none does.
   std::optional<double> fill;
+  BlendWeights weights;
 };
 
 /// 256 reals for the codes of an 8-bit input, from the lowest; or 256 for each index of `axis`.

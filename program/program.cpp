@@ -21,8 +21,10 @@ int64_t pooling_pixels(const Pool& pool, const PixelSet& given) {
   if (!window.y.picks.empty() || !window.x.picks.empty()) return rows;
   const int64_t across =
       std::min(window.x.output, pool.outputs.is_all() ? window.x.output : pool.outputs.phases.size());
-  const int64_t open_lines = ceil_div((window.y.kernel - 1) * window.y.dilation + 1, window.y.stride);
-  return std::min(rows, std::min(open_lines, window.y.output) * across);
+  const auto open = [](const WindowAxis& axis) {
+    return std::min(ceil_div(axis.span(), axis.stride), axis.output);
+  };
+  return std::min(rows, (window.z.kernel > 1 ? open(window.z) * window.y.output : open(window.y)) * across);
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 
 namespace tilecast {
 
-inline constexpr int64_t kProgramFormat = 2;
+inline constexpr int64_t kProgramFormat = 3;
 
 std::string encode_program(const Program& program);
 /// Refuses a file that is damaged, is of a later format, or does not hold together.

@@ -42,7 +42,7 @@ struct Fields {
     a("input", x.input)("output", x.output)("kernel", x.kernel)("stride", x.stride)("dilation", x.dilation);
     a("pad_before", x.pad_before)("pad_after", x.pad_after)("spread", x.spread)("picks", x.picks);
   }
-  void of(Window& x) { a("batch", x.batch)("y", x.y)("x", x.x); }
+  void of(Window& x) { a("batch", x.batch)("y", x.y)("x", x.x).added("z", x.z); }
   void of(RowRun& x) { a("tap", x.tap)("channels", x.channels); }
   void of(Matrix& x) {
     a("runs", x.runs)("columns", x.columns)("group_inputs", x.group_inputs)("group_outputs", x.group_outputs);
@@ -59,8 +59,9 @@ struct Fields {
   void of(MultiplySide& x) { a("read", x.read); }
   void of(Lookup& x) { a("entries", x.entries); }
   void of(Softmax& x) { a("exponentials", x.exponentials); }
-  void of(Pool& x) { a("kind", x.kind)("window", x.window)("fill", x.fill)("outputs", x.outputs); }
-
+  void of(Pool& x) {
+    a("kind", x.kind)("window", x.window)("fill", x.fill)("outputs", x.outputs).added("weights", x.weights);
+  }
   void of(PixelSet& x) { a("period", x.period)("phases", x.phases); }
   void of(Copy& x) { a("from", x.from)("to", x.to)("count", x.count)("table", x.table); }
   void of(Inlet& x) { a("flow", x.flow)("copies", x.copies)("capacity_pixels", x.capacity_pixels); }

@@ -32,7 +32,7 @@ void check_pixels(const PixelSet& set, int64_t pixels) {
 }
 
 void check_window(const Window& window) {
-  for (const WindowAxis* axis : {&window.y, &window.x}) {
+  for (const WindowAxis* axis : window.axes()) {
     const auto is_pick = [&](int32_t pick) { return within(pick, kPadding, axis->input - 1); };
     require(std::ranges::all_of(std::array{axis->input, axis->output, axis->kernel, axis->stride,
                                            axis->dilation, axis->spread},
@@ -42,8 +42,10 @@ void check_window(const Window& window) {
                  (std::ssize(axis->picks) == axis->output && std::ranges::all_of(axis->picks, is_pick))),
             "a window is out of range");
   }
-  require(element_count({window.batch, window.y.input, window.x.input}) > 0, "a window is empty");
-  element_count({window.batch, window.y.output, window.x.output, window.y.kernel, window.x.kernel});
+  require(element_count({window.batch, window.z.input, window.y.input, window.x.input}) > 0,
+          "a window is empty");
+  element_count({window.batch, window.z.output, window.y.output, window.x.output, window.z.kernel,
+                 window.y.kernel, window.x.kernel});
 }
 
 void check_matrix(const Matrix& matrix, const Unit& unit) {
@@ -60,6 +62,17 @@ void check_matrix(const Matrix& matrix, const Unit& unit) {
   }
   require(matrix.weights.type() == TensorType{DType::kInt8, {matrix.rows(), matrix.row_width()}},
           "its weights have the wrong shape");
+}
+
+void check_blend(const Pool& blend) {
+  require(blend.weights.size() == 3, "a blend needs weights for three axes");
+  for (size_t index = 0; index < 3; ++index) {
+    const WindowAxis& axis = *blend.window.axes().at(index);
+    require(std::ssize(blend.weights[index]) == axis.output * axis.kernel,
+            "a blend's weights do not suit its window");
+    require(blend_gain(blend.weights[index], axis.kernel) <= kMostBlendGain,
+            "a blend's weights are too large");
+  }
 }
 
 void check_steps(const Unit& unit) {
@@ -90,8 +103,9 @@ void check_steps(const Unit& unit) {
                std::ranges::min(step.exponentials) >= 0;
       },
       [&](const Pool& step) {
-        require(step.kind <= PoolKind::kPick, "a pool is of no known kind");
+        require(step.kind <= PoolKind::kBlend, "a pool is of no known kind");
         check_window(step.window);
+        if (step.kind == PoolKind::kBlend) check_blend(step);
         check_pixels(step.outputs, step.window.output_pixels());
         const WindowReach reach = reach_of(step.window, step.outputs);
         const PixelSet given = std::exchange(passing, step.outputs);

@@ -121,8 +121,8 @@ std::string advice_for(const Bottleneck& bottleneck, bool is_staged) {
 }
 
 std::string_view pool_kind_name(PoolKind kind) {
-  constexpr std::array<std::string_view, 4> kNames = {"max_pool", "average_pool", "average_pool_with_padding",
-                                                      "pick"};
+  constexpr std::array<std::string_view, 5> kNames = {"max_pool", "average_pool", "average_pool_with_padding",
+                                                      "pick", "blend"};
   return kNames.at(static_cast<size_t>(kind));
 }
 

@@ -59,6 +59,17 @@ Json pixels_json(const PixelSet& set) {
   return {{"period", set.period}, {"phases", Json::array({set.phases.begin, set.phases.end})}};
 }
 
+Json window_json(const Window& window) {
+  const auto axis = [](const WindowAxis& a) -> Json {
+    return {{"input", a.input},         {"output", a.output},     {"kernel", a.kernel},
+            {"stride", a.stride},       {"dilation", a.dilation}, {"pad_before", a.pad_before},
+            {"pad_after", a.pad_after}, {"spread", a.spread},     {"picks", a.picks}};
+  };
+  Json json = {{"batch", window.batch}, {"y", axis(window.y)}, {"x", axis(window.x)}};
+  if (window.has_planes()) json["z"] = axis(window.z);
+  return json;
+}
+
 void append(Json& object, const std::string& key, Json value) {
   object.get_ref<Json::object_t&>().emplace_back(key, std::move(value));
 }

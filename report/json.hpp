@@ -24,6 +24,7 @@ Json arch_json(const Arch& arch);
 Json arch_json(const Program& program);
 Json host_operators_json(const Graph& host);
 Json pixels_json(const PixelSet& set);
+Json window_json(const Window& window);
 /// Adds a member whose key is known to be new. ordered_json's own operator[] would search for it.
 void append(Json& object, const std::string& key, Json value);
 

@@ -65,6 +65,8 @@ Json step_json(const Step& step, Requant requant) {
                            {"kernel", pair_json(window.y.kernel, window.x.kernel)},
                            {"stride", pair_json(window.y.stride, window.x.stride)},
                            {"output", pair_json(window.y.output, window.x.output)}};
+                   json["window"] = window_json(window);
+                   if (!pool.weights.empty()) json["weights"] = pool.weights;
                    if (!pool.outputs.is_all()) json["windows"] = pixels_json(pool.outputs);
                  },
              },

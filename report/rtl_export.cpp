@@ -13,15 +13,6 @@ namespace {
 
 Json range_json(Range range) { return Json::array({range.begin, range.end}); }
 
-Json window_json(const Window& window) {
-  const auto axis = [](const WindowAxis& a) -> Json {
-    return {{"input", a.input},         {"output", a.output},     {"kernel", a.kernel},
-            {"stride", a.stride},       {"dilation", a.dilation}, {"pad_before", a.pad_before},
-            {"pad_after", a.pad_after}, {"spread", a.spread},     {"picks", a.picks}};
-  };
-  return {{"batch", window.batch}, {"y", axis(window.y)}, {"x", axis(window.x)}};
-}
-
 /// The whole rectangle. A cell outside its row's group holds its column's zero point, and so adds nothing.
 std::vector<int32_t> cells_of(const Matrix& matrix) {
   std::vector<int32_t> cells;
@@ -144,7 +135,10 @@ class UnitWriter {
     return {{"step", "softmax"}};
   }
 
-  static Json write_step(const Pool& step) {
+  Json write_step(const Pool& step) const {
+    for (size_t axis = 0; axis < step.weights.size(); ++axis)
+      sink_(step_file(fmt::format("{}_weights", "zyx"[axis])),
+            hex_text(step.weights[axis], 32, step.window.axes().at(axis)->kernel));
     return {{"step", pool_kind_name(step.kind)},
             {"window", window_json(step.window)},
             {"windows", pixels_json(step.outputs)},

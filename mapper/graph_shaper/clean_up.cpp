@@ -33,7 +33,7 @@ void fold_into(Graph& graph, const Node& pad, Node& conv) {
   Shape pads =
       join(view.texts("auto_pad")) == "VALID" ? Shape(2 * axes) : view.integers("pads", Shape(2 * axes));
   for (int64_t axis = 0; axis < axes; ++axis) {
-    const auto more = plain_padding(axis == axes - 1 ? picking->window.x : picking->window.y);
+    const auto more = plain_padding(*picking->window.axes().at(3 - axes + axis));
     if (!more) return;
     pads[axis] += more->first;
     pads[axis + axes] += more->second;
@@ -72,16 +72,17 @@ void assume_int8(Graph& graph) {
     const TileForm form = bind_operator(graph, node).form;
     if (const auto output = node.outputs[0]; output && std::holds_alternative<form::Softmax>(form))
       graph.values[*output].quantization = softmax_grid();
-    if (!std::holds_alternative<form::Product>(form)) continue;
+    const auto* product = std::get_if<form::Product>(&form);
+    if (product == nullptr) continue;
     // A copy, since another node may read the same constant as it is.
-    Value weights = NodeView(graph, node).value(1);
+    Value weights = NodeView(graph, node).value(product->weights_input);
     if (weights.is_plain_8_bit()) continue;
-    const Tensor real = NodeView(graph, node).constant(1);
+    const Tensor real = NodeView(graph, node).constant(product->weights_input);
     float peak = 0;
     for (const float weight : real.to<float>()) peak = std::max(peak, std::abs(weight));
     weights.quantization = Quantization{DType::kInt8, {std::isnormal(peak / 127) ? peak / 127 : 1}};
     weights.constant = weights.encode(real);
-    node.inputs[1] = graph.values.add(std::move(weights));
+    node.inputs[product->weights_input] = graph.values.add(std::move(weights));
   }
 }
 

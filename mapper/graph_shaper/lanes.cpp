@@ -160,9 +160,14 @@ void Lanes::pool(const form::Pooling& pooling) {
   }
   const double fill = pooling.fill.value_or(0);
   require_finite(fill);
-  const double room = std::max(real_reach(), std::abs(fill));
+  double room = std::max(real_reach(), std::abs(fill));
+  for (size_t axis = 0; axis < pooling.weights.size(); ++axis)
+    room *= blend_gain(pooling.weights[axis], pooling.window.axes().at(axis)->kernel);
   const double unit = settle(room, kFine);
-  steps_.emplace_back(Pool{pooling.kind, pooling.window, static_cast<int32_t>(std::lrint(fill / unit))});
+  steps_.emplace_back(Pool{.kind = pooling.kind,
+                           .window = pooling.window,
+                           .fill = static_cast<int32_t>(std::lrint(fill / unit)),
+                           .weights = pooling.weights});
   hold(unit, 0, room / unit);
 }
 

@@ -120,7 +120,8 @@ class Partitioner {
       if (rounds) return false;
       throw Unfit{"it works on plain integers, on a scalar or on an empty tensor"};
     }
-    const bool either_input = std::holds_alternative<form::Affine>(op.form);
+    const bool either_input =
+        std::holds_alternative<form::Affine>(op.form) || std::holds_alternative<form::Product>(op.form);
     if (inputs.size() != (std::holds_alternative<form::Combine>(op.form) ? 2 : 1) ||
         (!either_input && inputs[0] != node().inputs[0])) {
       throw Unfit{"it reads a tensor where tiles take a constant"};
@@ -148,17 +149,19 @@ class Partitioner {
 
   bool start_product(const form::Product& product, int64_t macs) {
     const NodeView view(graph_, node());
-    if (view.type(1).count() == 0) throw Unfit{"its weights are empty"};
+    if (view.type(product.weights_input).count() == 0) throw Unfit{"its weights are empty"};
     const ValueId input = graph_.variable_inputs(node())[0];
     Read read = plan_read(input, product.input_axis);
     std::optional<Flattening> flattening;
     const std::optional<View>& source = places_[input].view;
-    if (!read.boxes && source && view.rank(1) == 2) flattening = source->flattening(product.input_axis);
+    if (!read.boxes && source && view.rank(product.weights_input) == 2)
+      flattening = source->flattening(product.input_axis);
     if (flattening) {
       read.boxes = flattening->operand;
       read.level = places_[input].host_level - 1;
     }
-    auto [matrix, lanes] = lower_product(product, view.value(0), view.value(1), flattening);
+    auto [matrix, lanes] = lower_product(product, view.value(product.data_input()),
+                                         view.value(product.weights_input), flattening);
     lower_output(lanes, graph_.values[output()]);
     Draft draft{std::move(lanes), read.level, places_[input].depth + 1};
     draft.layer.window = flattening ? flattening->window : product.window;
@@ -167,7 +170,7 @@ class Partitioner {
     draft.layer.input = commit_read(read, draft);
     drafts_.push_back(std::move(draft));
     advance(drafts_.size() - 1, input, product.output_axis);
-    drafts_.back().layer.operators.back().weight = view.value(1).quantization;
+    drafts_.back().layer.operators.back().weight = view.value(product.weights_input).quantization;
     return true;
   }
 

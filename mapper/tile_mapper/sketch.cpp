@@ -90,7 +90,7 @@ class Sketcher {
                           layer_.matrix->input_codes.bits()};
     unit.load.crossbar = share * real(window.output_pixels()) * real(read_cycles(arch_, shape, unit.copies)) /
                          real(unit.copies);
-    const int64_t lines = (window.y.kernel - 1) * window.y.dilation;
+    const int64_t lines = (window.z.span() - 1) * window.y.input + window.y.span() - 1;
     unit.buffer_bytes = static_cast<int64_t>(
         input_share * real((lines * window.x.input + window.x.kernel) * piece.channels.size()));
   }

@@ -18,7 +18,7 @@ PixelSet plain(const PixelSet& set) { return set.is_all() ? PixelSet() : set; }
 }  // namespace
 
 Strips::Strips(const Window& window, int64_t input_width) {
-  if (is_identity(window.x) && is_identity(window.y)) {
+  if (is_identity(window.x) && is_identity(window.y) && is_identity(window.z)) {
     const int64_t own = window.y.output > 1 && window.x.output > 1 ? window.x.output : kPlainWidth;
     width_ = std::min(input_width > 1 ? input_width : own, window.output_pixels());
     return;
