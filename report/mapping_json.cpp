@@ -74,7 +74,31 @@ Json step_json(const Step& step, Requant requant) {
   return json;
 }
 
-Json unit_json(const Program& program, const Stage& stage, const Unit& unit, int64_t buffer_bytes) {
+/// The whole layer's geometry, by the names that Maptools has for it.
+void add_convolution(Json& json, const Matrix& matrix, const Window& window, int64_t outputs) {
+  const auto by_axis = [&](int64_t WindowAxis::*field) {
+    Json list = Json::array();
+    for (const WindowAxis* axis : window.axes()) {
+      if (axis != &window.z || window.has_planes()) list.push_back(axis->*field);
+    }
+    return list;
+  };
+  const int64_t groups = outputs / matrix.group_outputs;
+  Json pads = by_axis(&WindowAxis::pad_before);
+  for (const Json& after : by_axis(&WindowAxis::pad_after)) pads.push_back(after);
+  json.update({{"conv_num_ichan", groups * matrix.group_inputs},
+               {"conv_num_ochan", outputs},
+               {"conv_groups", groups},
+               {"conv_kernel_size", by_axis(&WindowAxis::kernel)},
+               {"conv_strides", by_axis(&WindowAxis::stride)},
+               {"conv_dilations", by_axis(&WindowAxis::dilation)},
+               {"conv_pads", pads},
+               {"conv_input_size", by_axis(&WindowAxis::input)},
+               {"conv_output_size", by_axis(&WindowAxis::output)}});
+}
+
+Json unit_json(const Program& program, const Stage& stage, const Unit& unit, int64_t buffer_bytes,
+               int64_t layer_channels) {
   const LayerInfo& layer = program.layers[unit.key.layer];
   Json json = {{"op_type", unit.key.is_root() || !unit.steps.empty() ? operator_types(layer)
                                                                      : layer.operators.front().type},
@@ -86,6 +110,10 @@ Json unit_json(const Program& program, const Stage& stage, const Unit& unit, int
                {"copies", unit.copies},
                {"read_cycles", read_cycles(unit, program.arch)},
                {"buffer_bytes", buffer_bytes}};
+  json["window"] = window_json(unit.window);
+  json["xbar_num_ichan"] = (unit.matrix ? unit.matrix->channels() : unit.channels).size();
+  json["xbar_num_ochan"] = unit.channels.size();
+  if (const auto& matrix = unit.matrix) add_convolution(json, *matrix, unit.window, layer_channels);
   if (!unit.windows.is_all()) json["windows"] = pixels_json(unit.windows);
   for (const Port& port : unit.ports) {
     for (const Inlet& inlet : port.inlets) {
@@ -195,11 +223,17 @@ Json mapping_document(const Program& program) {
   for (const char* object : {"match_dict", "map_dict"}) json[object] = Json::object();
   for (const char* list : {"map_list", "flows", "oqc"}) json[list] = Json::array();
   add_layers(json, program);
+  IdVector<LayerId, int64_t> channels(program.layers.size());
+  for (const Stage& stage : program.stages) {
+    for (const Unit& unit : stage.units)
+      channels[unit.key.layer] = std::max(channels[unit.key.layer], unit.channels.end);
+  }
   for (const Stage& stage : program.stages) {
     const auto bytes = buffer_bytes(stage);
     for (const UnitId id : stage.units.ids()) {
       const TileKey& key = stage.units[id].key;
-      append(json["map_dict"], key.text(), unit_json(program, stage, stage.units[id], bytes[id]));
+      append(json["map_dict"], key.text(),
+             unit_json(program, stage, stage.units[id], bytes[id], channels[key.layer]));
       if (key.replica > 0) continue;
       Json& count = json["map_list"][key.layer.value][key.cluster][key.block];
       count = count.is_null() ? 1 : count.get<int64_t>() + 1;

@@ -37,7 +37,15 @@ Json mapping_for_page(const Program& program) {
   Json mapping = mapping_document(program);
   for (const char* unused : {"oqc", "match_dict", "map_list", "host_operators"}) mapping.erase(unused);
   for (Json& unit : mapping["map_dict"]) {
-    unit.erase("inlets");
+    Json shown = Json::object();
+    for (const auto& [key, value] : unit.items()) {
+      if (key != "inlets" && key != "window" && !key.starts_with("conv_") && !key.starts_with("xbar_num_"))
+        append(shown, key, value);
+    }
+    unit = std::move(shown);
+    if (unit["tqc"].contains("steps")) {
+      for (Json& step : unit["tqc"]["steps"]) step.erase("window");
+    }
     shorten_lists(unit["tqc"]);
   }
   return mapping;
