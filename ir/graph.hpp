@@ -82,6 +82,8 @@ inline constexpr const char* kRound = "tilecast.Round";
 inline constexpr const char* kReinterpret = "tilecast.Reinterpret";
 /// Maps each 8-bit code through attribute `table`: 256 reals, or 256 for each index of attribute `axis`.
 inline constexpr const char* kTable = "tilecast.Table";
+/// The same for an input that is not rounded, with attributes `table`, `first` and `step`.
+inline constexpr const char* kFineTable = "tilecast.FineTable";
 /// A Cast of one of the model's own inputs or outputs from one float type to another, which is no work of the
 /// host's.
 inline constexpr const char* kPortCast = "tilecast.PortCast";

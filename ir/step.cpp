@@ -24,8 +24,8 @@ Step slice_step(const Step& step, Range lanes) {
   }
   if (const auto* leaky = std::get_if<Leaky>(&step)) return Leaky{part(leaky->slopes, lanes)};
   const auto* lookup = std::get_if<Lookup>(&step);
-  if (lookup != nullptr && std::ssize(lookup->entries) > kTableSize)
-    return Lookup{part(lookup->entries, lanes, kTableSize)};
+  if (lookup != nullptr && std::ssize(lookup->entries) > lookup->size)
+    return Lookup{part(lookup->entries, lanes, lookup->size), lookup->size};
   return step;
 }
 

@@ -47,9 +47,14 @@ struct MultiplySide {
   SideRead read;
 };
 
-/// lane = entries[lane + 128], from one table of 256 or from one for each lane.
+inline constexpr int64_t kTableSize = 256;
+/// Of a table whose input the model does not round.
+inline constexpr int64_t kFineTableSize = 4096;
+
+/// lane = entries[lane + size / 2], from one table or from one for each lane.
 struct Lookup {
   std::vector<int32_t> entries;
+  int64_t size = kTableSize;
 };
 
 enum class PoolKind : uint8_t { kMax, kAverage, kAverageWithPadding, kPick, kBlend };
@@ -76,17 +81,20 @@ struct Pool {
 };
 
 /// Over all the lanes of a pixel, which hold codes. With e = exponentials[greatest lane - lane],
-/// lane = min(round(256 * e / the sum of all e), 255) - 128.
+/// lane = min(round(256 * e / the sum of all e), 255) - 128; or if it is fine, round(kFineOne * e / that
+/// sum).
 struct Softmax {
   std::vector<int32_t> exponentials;
 
+  bool is_fine = false;
+
+  static constexpr int32_t kFineOne = 1 << 26;
   /// For the greatest, the sum and the quotients.
   static constexpr int64_t kPasses = 3;
 };
 
 using Step = std::variant<Rescale, Leaky, AddSide, MultiplySide, Lookup, Pool, Softmax>;
 
-inline constexpr int64_t kTableSize = 256;
 /// Lanes stay within this, so that the sum of two cannot overflow.
 inline constexpr int32_t kLaneLimit = 1 << 29;
 

@@ -213,24 +213,25 @@ struct Prepend {
   }
 
   Sink operator()(const Lookup& step) {
-    const int64_t stride = std::ssize(step.entries) > kTableSize ? kTableSize : 0;
-    return [entries = step.entries, stride, count = channels, next = std::move(next)](int32_t* values,
-                                                                                      int64_t pixel) {
+    const int64_t stride = std::ssize(step.entries) > step.size ? step.size : 0;
+    return [entries = step.entries, size = step.size, stride, count = channels, next = std::move(next)](
+               int32_t* values, int64_t pixel) {
       for (int64_t i = 0; i < count; ++i)
-        values[i] = entries[i * stride + (static_cast<uint8_t>(values[i]) ^ 0x80U)];
+        values[i] = entries[i * stride + ((values[i] + size / 2) & (size - 1))];
       next(values, pixel);
     };
   }
 
   Sink operator()(const Softmax& step) {
-    return [table = step.exponentials, count = channels, next = std::move(next)](int32_t* values,
-                                                                                 int64_t pixel) {
+    return [table = step.exponentials, is_fine = step.is_fine, count = channels, next = std::move(next)](
+               int32_t* values, int64_t pixel) {
       const int64_t greatest = *std::max_element(values, values + count);
       int64_t sum = 0;
       for (int64_t i = 0; i < count; ++i)
         sum += values[i] = table[std::min(greatest - values[i], kTableSize - 1)];
       for (int64_t i = 0; i < count; ++i)
-        values[i] = std::min(divide_half_to_even(int64_t{values[i]} * 256, sum), 255) - 128;
+        values[i] = is_fine ? divide_half_to_even(int64_t{values[i]} * Softmax::kFineOne, sum)
+                            : std::min(divide_half_to_even(int64_t{values[i]} * 256, sum), 255) - 128;
       next(values, pixel);
     };
   }

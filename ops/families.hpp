@@ -25,10 +25,10 @@ void add_unary_rules(OperatorRules& rules);
 
 inline constexpr const char* kOnTilesAsBoxes =
     "as a choice of channels, or as a flattening before a matrix product";
-inline constexpr const char* kOnTilesAsTable = "as a table, after an 8-bit tensor";
+inline constexpr const char* kOnTilesAsTable = "as a table, after an 8-bit tensor or before one";
 inline constexpr const char* kNoTable =
-    "it can only be a table, which needs a function of one tensor, rounded before or after it, with "
-    "constants by channel";
+    "no step computes it, and no table can: one needs a function of a single tensor, rounded before it, or "
+    "smooth and rounded after it";
 inline constexpr const char* kScalesAtRunTime =
     "it comes with no fixed scales, as in dynamic quantization; quantize statically for tiles";
 

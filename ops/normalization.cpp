@@ -33,7 +33,10 @@ Operator bind_softmax(const NodeView& node, bool logarithm) {
   const int64_t axis = resolve_axis(node.integer("axis", node.opset() < 13 ? 1 : -1), node.rank(0));
   const AroundAxis around =
       node.opset() < 13 ? from_axis_on(node.shape(0), axis) : AroundAxis(node.shape(0), axis);
-  const TileForm form = logarithm || around.size != node.shape(0)[axis] ? TileForm() : form::Softmax{axis};
+  TileForm form = form::Softmax{axis};
+  if (around.size != node.shape(0)[axis])
+    form = form::HostOnly{"it runs over several axes at once, as opsets before 13 have it"};
+  if (logarithm) form = form::HostOnly{};
   return single(
       node.float_type(0),
       [=](const Tensors& in) {
@@ -160,7 +163,7 @@ void add_normalization_rules(OperatorRules& rules) {
       {
           {"Softmax",
            {"axis"},
-           "along the channels of an 8-bit tensor, if its output has a scale of 1/256",
+           "along the channels of an 8-bit tensor, if its output is rounded",
            [](const NodeView& node) { return bind_softmax(node, false); }},
           {"LogSoftmax", {"axis"}, "", [](const NodeView& node) { return bind_softmax(node, true); }},
           {"LRN", {"alpha", "beta", "bias", "size"}, "", bind_lrn},

@@ -124,6 +124,19 @@ Operator bind_table(const NodeView& node) {
   return single({table.reals.dtype(), node.shape(0)}, evaluate, table);
 }
 
+Operator bind_fine_table(const NodeView& node) {
+  const form::FineTable table{node.tensor("table"), node.real("first", 0), node.real("step", 1)};
+  require(table.reals.count() == kFineTableSize, "the table has the wrong size");
+  const auto evaluate = [=](const Tensors& in) {
+    std::vector<int32_t> picks;
+    for (const double x : in[0].to<double>())
+      picks.push_back(static_cast<int32_t>(
+          std::lrint(std::min(kFineTableSize - 1.0, std::max(0.0, (x - table.first) / table.step)))));
+    return take(table.reals.reshaped({kFineTableSize}), 0, picks).reshaped(in[0].shape());
+  };
+  return single({table.reals.dtype(), node.shape(0)}, evaluate, table);
+}
+
 }  // namespace
 
 std::optional<Quantization> fixed_quantization(const NodeView& node, DType storage) {
@@ -144,6 +157,7 @@ void add_quantize_rules(OperatorRules& rules) {
                    {"DequantizeLinear", {"axis", "block_size", "output_dtype"}, kAbsorbed, bind_dequantize},
                    {"DynamicQuantizeLinear", {}, "", bind_dynamic_quantize},
                    {builtin::kTable, {"table", "axis"}, "", bind_table},
+                   {builtin::kFineTable, {"table", "first", "step"}, "", bind_fine_table},
                    {builtin::kRound,
                     {},
                     "",

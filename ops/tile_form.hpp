@@ -73,6 +73,14 @@ struct Table {
   std::optional<int64_t> axis;
 };
 
+/// kFineTableSize reals, for inputs from `first` on in steps of `step`. Beyond its ends, the output's code
+/// stays the same.
+struct FineTable {
+  Tensor reals;
+  double first = 0;
+  double step = 1;
+};
+
 /// Along one axis.
 struct Softmax {
   int64_t axis = 0;
@@ -87,6 +95,6 @@ namespace tilecast {
 
 using TileForm =
     std::variant<form::HostOnly, form::Rearrange, form::Product, form::Affine, form::Clamp, form::Slope,
-                 form::Combine, form::Pooling, form::Table, form::Softmax, form::Round>;
+                 form::Combine, form::Pooling, form::Table, form::FineTable, form::Softmax, form::Round>;
 
 }  // namespace tilecast

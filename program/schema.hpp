@@ -57,8 +57,8 @@ struct Fields {
   void of(SideRead& x) { a("side", x.side)("repeat", x.repeat)("zero", x.zero); }
   void of(AddSide& x) { a("read", x.read)("multiplier", x.multiplier); }
   void of(MultiplySide& x) { a("read", x.read); }
-  void of(Lookup& x) { a("entries", x.entries); }
-  void of(Softmax& x) { a("exponentials", x.exponentials); }
+  void of(Lookup& x) { a("entries", x.entries).added("size", x.size); }
+  void of(Softmax& x) { a("exponentials", x.exponentials).added("is_fine", x.is_fine); }
   void of(Pool& x) {
     a("kind", x.kind)("window", x.window)("fill", x.fill)("outputs", x.outputs).added("weights", x.weights);
   }

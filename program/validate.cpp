@@ -96,7 +96,8 @@ void check_steps(const Unit& unit) {
       [&](const AddSide& step) { return reads(step.read); },
       [&](const MultiplySide& step) { return reads(step.read); },
       [&](const Lookup& step) {
-        return step.entries.size() == kTableSize || step.entries.size() == lanes * kTableSize;
+        return (step.size == kTableSize || step.size == kFineTableSize) &&
+               (std::ssize(step.entries) == step.size || step.entries.size() == lanes * step.size);
       },
       [&](const Softmax& step) {
         return step.exponentials.size() == kTableSize && step.exponentials[0] > 0 &&

@@ -54,10 +54,11 @@ Json step_json(const Step& step, Requant requant) {
                    json = {{"step", "multiply"}, {"zero_point", multiply.read.zero}};
                  },
                  [&](const Lookup& lookup) {
-                   json = {{"step", "table"}, {"entries", lookup.entries}};
+                   json = {{"step", "table"}, {"size", lookup.size}, {"entries", lookup.entries}};
                  },
                  [&](const Softmax& softmax) {
-                   json = {{"step", "softmax"}, {"exponentials", softmax.exponentials}};
+                   json = {{"step", softmax.is_fine ? "fine_softmax" : "softmax"},
+                           {"exponentials", softmax.exponentials}};
                  },
                  [&](const Pool& pool) {
                    const Window& window = pool.window;

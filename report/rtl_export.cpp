@@ -127,12 +127,12 @@ class UnitWriter {
   }
   static Json write_step(const MultiplySide& step) { return side_json("multiply", step.read); }
   Json write_step(const Lookup& step) const {
-    sink_(step_file("table"), hex_text(step.entries, 32, kTableSize));
-    return {{"step", "table"}, {"tables", std::ssize(step.entries) / kTableSize}};
+    sink_(step_file("table"), hex_text(step.entries, 32, step.size));
+    return {{"step", "table"}, {"tables", std::ssize(step.entries) / step.size}, {"size", step.size}};
   }
   Json write_step(const Softmax& step) const {
     sink_(step_file("exponentials"), hex_text(step.exponentials, 32));
-    return {{"step", "softmax"}};
+    return {{"step", step.is_fine ? "fine_softmax" : "softmax"}};
   }
 
   Json write_step(const Pool& step) const {

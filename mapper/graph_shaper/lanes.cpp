@@ -209,17 +209,29 @@ void Lanes::look_up(const Tensor& reals, const std::optional<Quantization>& outp
   steps_.emplace_back(std::move(step));
 }
 
+void Lanes::look_up(const form::FineTable& table, const Quantization& output) {
+  constexpr double kHalf = static_cast<double>(kFineTableSize) / 2;
+  affine(std::vector<double>(channels_.size(), 1),
+         std::vector<double>(channels_.size(), -table.first - kHalf * table.step));
+  rescale(table.step, 0, -kHalf, kHalf - 1);
+  steps_.emplace_back(Lookup{
+      to_stream(quantize(table.reals.reshaped({kFineTableSize}), output), 0).to<int32_t>(), kFineTableSize});
+  const Grid grid = Grid::of(output);
+  hold(grid.scale, grid.zero, grid.reach());
+  codes_ = grid;
+}
+
 void Lanes::softmax(const Quantization& output) {
   const Grid grid = Grid::of(output);
-  const Grid wanted = Grid::of(softmax_grid());
-  if (!output.is_plain_8_bit() || grid.scale != wanted.scale || grid.zero != wanted.zero || output.narrow)
-    throw Unfit{kSoftmaxScale};
+  const Grid plain = Grid::of(softmax_grid());
   if (!codes_) throw Unfit{"its input is not quantized to 8 bits with one scale"};
-  Softmax step;
+  Softmax step{.is_fine = grid.scale != plain.scale || grid.zero != plain.zero || grid.codes != plain.codes};
+  const bool is_fine = step.is_fine;
   for (int below = 0; below < kTableSize; ++below)
     step.exponentials.push_back(
         static_cast<int32_t>(std::lrint(std::exp(-below * codes_->scale) * kLaneLimit)));
   steps_.emplace_back(std::move(step));
+  if (is_fine) return hold(1.0 / Softmax::kFineOne, 0, Softmax::kFineOne);
   hold(grid.scale, grid.zero, grid.reach());
   codes_ = grid;
 }

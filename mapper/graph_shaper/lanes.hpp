@@ -28,9 +28,7 @@ struct Grid {
   double reach() const;
 };
 
-inline constexpr const char* kSoftmaxScale = "tiles run it only if its output has a scale of 1/256";
-
-/// What the integer form of Softmax rounds to: 256 steps from 0 to 1.
+/// What a Softmax can round to with no rescale after it: 256 steps from 0 to 1.
 inline Quantization softmax_grid() { return {DType::kInt8, {0x1p-8F}, {-128}}; }
 
 /// Turns operators on real numbers into vector steps on int32 lanes.
@@ -53,7 +51,8 @@ class Lanes {
   void multiply(SideRead read, Grid side);
   /// The lanes must hold the codes of the table's input. With `output`, it gives codes on that grid.
   void look_up(const Tensor& reals, const std::optional<Quantization>& output);
-  /// The lanes must hold codes, and then hold those of `output`, which must be `softmax_grid`.
+  void look_up(const form::FineTable& table, const Quantization& output);
+  /// The lanes must hold codes. `output` is what they will be rounded to.
   void softmax(const Quantization& output);
   void round(const Quantization& quantization);
   /// Ends on an int32 grid, fine enough to lose nothing that matters, for a value that the model does not

@@ -13,6 +13,12 @@ std::vector<double> per_channel(const Tensor& constant, const Shape& shape, int6
   return constant.broadcast_to(along).to<double>();
 }
 
+const Quantization& rounding_of(const Value& output) {
+  if (!output.quantization || !output.is_plain_8_bit())
+    throw Unfit{"its output is not quantized to 8 bits with one scale"};
+  return *output.quantization;
+}
+
 Tensor permuted_rows(const Tensor& weights, const std::vector<int32_t>& rows) {
   Tensor result(weights.dtype(), weights.shape());
   const int64_t width = weights.shape()[1];
@@ -96,8 +102,9 @@ int64_t lower_step(Lanes& lanes, const TileForm& form, const Value& input, int64
                  },
                  [&](const form::Softmax& softmax) {
                    if (softmax.axis != axis) throw Unfit{"it does not run along the channels of its input"};
-                   lanes.softmax(output.quantization.value_or(Quantization()));
+                   lanes.softmax(rounding_of(output));
                  },
+                 [&](const form::FineTable& table) { lanes.look_up(table, rounding_of(output)); },
                  [](const auto& /*round*/) {},
              },
              form);
@@ -110,8 +117,7 @@ void lower_output(Lanes& lanes, const Value& output) {
     Lanes(lanes).close_wide();
     return;
   }
-  if (!output.is_plain_8_bit()) throw Unfit{"its output is not quantized to 8 bits with one scale"};
-  lanes.round(*output.quantization);
+  lanes.round(rounding_of(output));
 }
 
 }  // namespace tilecast

@@ -281,8 +281,11 @@ class Partitioner {
   void advance(size_t index, ValueId input, int64_t axis) {
     Draft& draft = drafts_[index];
     for (const FusedNode& fused : node().fused) {
-      node().type == builtin::kTable ? draft.layer.operators.push_back({fused.name, fused.type})
-                                     : draft.layer.absorbed.push_back(fused.name);
+      if (node().type == builtin::kTable || node().type == builtin::kFineTable) {
+        draft.layer.operators.push_back({fused.name, fused.type});
+      } else {
+        draft.layer.absorbed.push_back(fused.name);
+      }
     }
     draft.layer.operators.push_back({node().name,
                                      node().shown_type(),

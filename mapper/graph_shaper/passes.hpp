@@ -10,7 +10,8 @@ void force_host_operators(Graph& graph, const std::vector<std::string>& names);
 void assume_int8(Graph& graph);
 /// A Pad of zeros before a Conv becomes the Conv's own padding.
 void fold_padding(Graph& graph);
-/// An elementwise function of one 8-bit tensor that steps cannot compute becomes a table.
+/// An elementwise function of one tensor that steps cannot compute becomes a table, if its input is rounded,
+/// or its output.
 void tabulate(Graph& graph);
 /// Fuses what tiles can run into layers, and groups those into device graphs.
 Model partition(Graph graph);
