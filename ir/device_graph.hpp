@@ -74,8 +74,11 @@ struct Layer {
   std::optional<Matrix> matrix;
   std::vector<Step> steps;
   std::vector<Operand> sides;
+  /// Several layers make one stream if each ends in a pool that gives only some of its pixels.
   StreamId output;
   int64_t macs = 0;
+  /// It only copies pixels, for a crop or a Concat. It matters only while the graph is shaped.
+  bool is_copy = false;
 };
 
 /// A stream that crosses the host port, the host's value for it, and the axis of that which holds its

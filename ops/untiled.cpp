@@ -38,7 +38,7 @@ Tensor run_layer(const Layer& layer, std::optional<Multiplier>& multiplier, cons
   side_pointers.reserve(layer.sides.size());
   for (const Operand& side : layer.sides)
     side_pointers.push_back(&sides.emplace_back(assemble(side, graph, streams)));
-  Tensor result = stream.make_tensor();
+  Tensor result = streams[layer.output].present() ? streams[layer.output] : stream.make_tensor();
   const VectorPipeline pipeline(
       layer.steps, stream.channels, requant, side_pointers, [&](int32_t* lanes, int64_t pixel) {
         store_lanes(&result.writable_bytes()[pixel * stream.channels * element_bytes(stream.element)], lanes,

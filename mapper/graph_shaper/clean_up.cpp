@@ -1,6 +1,7 @@
 // Passes that prepare a graph for fusing.
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "ir/text.hpp"
 #include "mapper/graph_shaper/lanes.hpp"
@@ -61,6 +62,19 @@ void force_host_operators(Graph& graph, const std::vector<std::string>& names) {
     if (!found)
       refuse("mapping.host_operators: '{}' is neither a node of the model nor an operator{}", name,
              did_you_mean(name, known));
+  }
+}
+
+void mark_port_casts(Graph& graph) {
+  const auto readers = graph.reader_counts();
+  for (Node& node : graph.nodes) {
+    if (node.type != "Cast" || !node.host_reason.empty()) continue;
+    const ValueId input = NodeView(graph, node).id(0);
+    const ValueId output = node.outputs[0].value_or(input);
+    const bool is_port = std::ranges::count(graph.inputs, input) > 0 ||
+                         std::ranges::count(graph.outputs, output, &GraphOutput::value) == readers[output];
+    if (is_port && is_float(graph.values[input].type.dtype) && is_float(graph.values[output].type.dtype))
+      node.written_type = std::exchange(node.type, builtin::kPortCast);
   }
 }
 

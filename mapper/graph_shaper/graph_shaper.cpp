@@ -26,10 +26,14 @@ Model shape_graph(Graph origin, const ShapeOptions& options) {
     if (options.after_pass) options.after_pass(name, origin);
   };
   run("force_host_operators", [&](Graph& graph) { force_host_operators(graph, options.host_operators); });
+  mark_port_casts(origin);
   if (options.assume_int8) run("assume_int8", assume_int8);
   run("fold_padding", fold_padding);
   run("tabulate", tabulate);
-  return partition(std::move(origin));
+  Model model = partition(std::move(origin));
+  // The quantizer plans with made-up scales, and must see each layer's edge to round there.
+  if (!options.assume_int8) std::ranges::for_each(model.devices, fuse_copies);
+  return model;
 }
 
 }  // namespace tilecast

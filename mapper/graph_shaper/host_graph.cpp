@@ -31,18 +31,22 @@ Node call_to(const DeviceGraph& device, size_t index) {
   return call;
 }
 
-/// The values that reach a device graph through nothing but moves, though the moves could not be done by
-/// flows.
-void explain_detours(std::set<ValueId> sent, const Graph& graph, std::vector<HostNode>& nodes) {
+}  // namespace
+
+bool list_moves_to(std::set<ValueId> values, const std::string& reason, const Graph& graph,
+                   std::vector<HostNode>& nodes) {
+  bool is_explained = false;
   for (auto entry = nodes.rbegin(); entry != nodes.rend(); ++entry) {
     Node& node = entry->node;
-    if (!node.host_reason.empty() || !makes_any(node, sent)) continue;
-    for (const ValueId input : graph.variable_inputs(node)) sent.insert(input);
-    if (entry->moves_streams) node.host_reason = "flows cannot bring its result to the layer that reads it";
+    if (!makes_any(node, values)) continue;
+    if (node.host_reason.empty()) {
+      for (const ValueId input : graph.variable_inputs(node)) values.insert(input);
+      if (entry->moves_streams) node.host_reason = reason;
+    }
+    is_explained = is_explained || !node.host_reason.empty();
   }
+  return is_explained;
 }
-
-}  // namespace
 
 void build_host_graph(Model& model, std::vector<HostNode> nodes) {
   Graph& graph = model.host;
@@ -50,7 +54,7 @@ void build_host_graph(Model& model, std::vector<HostNode> nodes) {
   for (const DeviceGraph& device : model.devices) {
     for (const Transfer& input : device.inputs) needed.insert(input.value);
   }
-  explain_detours(needed, graph, nodes);
+  list_moves_to(needed, "its result is needed after another node's trip to the host", graph, nodes);
   for (const GraphOutput& output : graph.outputs) needed.insert(output.value);
   needed = with_sources(std::move(needed), graph, nodes);
   std::erase_if(nodes, [&](const HostNode& entry) { return !makes_any(entry.node, needed); });

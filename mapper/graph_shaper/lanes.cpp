@@ -1,6 +1,7 @@
 #include "mapper/graph_shaper/lanes.hpp"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 namespace tilecast {
@@ -111,9 +112,9 @@ double Lanes::settle(double room, double limit) {
   for (const Channel& channel : channels_) base = std::max(base, std::abs(channel.scale));
   if (base == 0) base = 1;
   // A power of two times the present scale, so that codes are carried over exactly.
-  const double unit =
-      std::ldexp(base, static_cast<int>(std::ceil(std::log2(std::max(room, base) / base / limit))));
-  if (!std::isnormal(static_cast<float>(unit))) throw Unfit{"its scales are too small for the vector unit"};
+  // What lies below float32's own range is lost, as it would be there.
+  const double unit = std::max<double>(
+      FLT_MIN, std::ldexp(base, static_cast<int>(std::ceil(std::log2(std::max(room, base) / base / limit)))));
   const double reach = real_reach() / unit;
   const auto is_settled = [&](const Channel& channel) {
     return channel.scale == unit && channel.bias == 0 && channel.offset == 0;

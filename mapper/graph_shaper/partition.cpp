@@ -7,14 +7,14 @@
 #include <numeric>
 
 #include "mapper/graph_shaper/host_graph.hpp"
+#include "mapper/graph_shaper/late_streams.hpp"
 #include "mapper/graph_shaper/lowering.hpp"
 #include "mapper/graph_shaper/passes.hpp"
 
 namespace tilecast {
 namespace {
 
-/// Twice a 4K image. The mapper keeps tables with an entry for each pixel.
-constexpr int64_t kMaxPixels = int64_t{1} << 24;
+constexpr const char* kNoFlow = "flows cannot bring its result to what reads it";
 /// Steps call each other, so their number must be bounded. A longer chain goes on in another layer.
 constexpr size_t kMaxLayerOperators = 64;
 
@@ -29,6 +29,12 @@ struct Draft {
   ValueId value;
   int64_t axis = 0;
   size_t last_node = 0;
+};
+
+struct Finished {
+  size_t last_node = 0;
+  size_t level = 0;
+  Layer layer;
 };
 
 /// What is known of a value.
@@ -53,6 +59,8 @@ struct Read {
   /// Absent if it must come from the host.
   std::optional<Operand> boxes;
   size_t level = 0;
+  /// Set if the boxes are whole maps, which a matrix product reads as one row.
+  std::optional<Flattening> flattening;
 };
 
 class Partitioner {
@@ -76,8 +84,9 @@ class Partitioner {
       }
     }
     for (const Draft& draft : drafts_) close(draft.value);
-    std::ranges::sort(drafts_, {}, &Draft::last_node);
-    for (Draft& draft : drafts_) model_.devices[draft.level].layers.push_back(std::move(draft.layer));
+    for (Draft& draft : drafts_) finished_.push_back({draft.last_node, draft.level, std::move(draft.layer)});
+    std::ranges::stable_sort(finished_, {}, &Finished::last_node);
+    for (Finished& one : finished_) model_.devices[one.level].layers.push_back(std::move(one.layer));
     build_host_graph(model_, std::move(host_nodes_));
     return std::move(model_);
   }
@@ -151,15 +160,8 @@ class Partitioner {
     const NodeView view(graph_, node());
     if (view.type(product.weights_input).count() == 0) throw Unfit{"its weights are empty"};
     const ValueId input = graph_.variable_inputs(node())[0];
-    Read read = plan_read(input, product.input_axis);
-    std::optional<Flattening> flattening;
-    const std::optional<View>& source = places_[input].view;
-    if (!read.boxes && source && view.rank(product.weights_input) == 2)
-      flattening = source->flattening(product.input_axis);
-    if (flattening) {
-      read.boxes = flattening->operand;
-      read.level = places_[input].host_level - 1;
-    }
+    Read read = plan_read(input, product.input_axis, view.rank(product.weights_input) == 2);
+    const std::optional<Flattening> flattening = read.flattening;
     auto [matrix, lanes] = lower_product(product, view.value(product.data_input()),
                                          view.value(product.weights_input), flattening);
     lower_output(lanes, graph_.values[output()]);
@@ -250,6 +252,7 @@ class Partitioner {
   bool start_without_weights(const Operator& op, const std::vector<ValueId>& inputs) {
     const ValueId main = inputs[0];
     std::optional<Unfit> first_failure;
+    bool was_on_host = false;
     for (const int64_t axis : axes_to_try(op, main)) {
       try {
         const Read read = plan_read(main, axis);
@@ -261,6 +264,7 @@ class Partitioner {
         };
         if (!on_chip && !std::holds_alternative<form::Pooling>(op.form) &&
             std::ranges::any_of(inputs, is_on_host)) {
+          was_on_host = true;
           throw Unfit{"its input is already on the host"};
         }
         Draft draft{applied.lanes, std::max(read.level, applied.side ? applied.side->level : 0),
@@ -274,6 +278,9 @@ class Partitioner {
         if (!first_failure) first_failure = unfit;
       }
     }
+    // The moves that took it there are the cause. If there are none, it is this node's own doing.
+    if (was_on_host && !list_moves_to({inputs.begin(), inputs.end()}, kNoFlow, graph_, host_nodes_))
+      throw Unfit{"it takes its channels from another axis than the layer before it"};
     throw first_failure.value_or(Unfit());
   }
 
@@ -292,7 +299,7 @@ class Partitioner {
                                      graph_.values[input].quantization,
                                      {},
                                      graph_.values[output()].quantization});
-    require_few_pixels(graph_.values[output()], axis);
+    stream_of(graph_.values[output()], axis);
     draft.value = output();
     draft.axis = axis;
     draft.last_node = index_;
@@ -317,49 +324,64 @@ class Partitioner {
     places_[id].view.emplace(draft.layer.output, device.streams.back(), value.type.shape, draft.axis);
   }
 
-  static void require_few_pixels(const Value& value, int64_t axis) {
-    require(value.type.count() / value.type.shape[axis] <= kMaxPixels,
-            "tensor '{}' has shape {}, but tiles take at most {} pixels a frame; use a smaller input",
-            value.name, shape_text(value.type.shape), kMaxPixels);
-  }
-
-  static Stream stream_of(const Value& value, int64_t axis) {
-    require_few_pixels(value, axis);
-    const int64_t channels = value.type.shape[axis];
-    return {value.name, value.type.count() / channels, channels,
-            value.is_plain_8_bit() ? Element::kInt8 : Element::kInt32,
-            value.quantization.value_or(Quantization()).codes_on_tiles()};
-  }
-
-  Read plan_read(ValueId id, int64_t axis) {
+  Read plan_read(ValueId id, int64_t axis, bool may_flatten = false) {
     close(id);
     const Value& value = graph_.values[id];
     const Whereabouts& place = places_[id];
     if (!value.quantization || !(value.is_plain_8_bit() || place.is_wide))
       throw Unfit{"its input is not quantized to 8 bits with one scale"};
     if (value.type.count() == 0) throw Unfit{"its input is empty"};
-    Read read{id, axis, Grid::of(*value.quantization), place.view ? place.view->boxes(axis) : std::nullopt,
-              place.host_level};
-    if (read.boxes) --read.level;
+    const auto [entry, is_new] =
+        reads_.try_emplace({id, axis, may_flatten}, Read{id, axis, Grid::of(*value.quantization)});
+    Read& read = entry->second;
+    if (is_new && place.view) find_boxes(read, *place.view, may_flatten);
+    read.level = place.host_level - (read.boxes ? 1 : 0);
     return read;
   }
 
+  /// The ways that take no more layers come first.
+  void find_boxes(Read& read, const View& view, bool may_flatten) {
+    read.boxes = view.boxes(read.axis);
+    if (!read.boxes && may_flatten) read.flattening = view.flattening(read.axis);
+    if (read.flattening) read.boxes = read.flattening->operand;
+    if (read.boxes || view.channel_axis()) return;
+    std::optional<Gathering> gathering = may_flatten ? view.flattened_gathering(read.axis) : std::nullopt;
+    if (!gathering) gathering = view.gathering(read.axis);
+    if (!gathering) return;
+    read.flattening = gathering->flattening;
+    read.boxes = late_streams_.gathered(std::move(*gathering), read.value);
+  }
+
   Operand commit_read(const Read& read, Draft& draft) {
-    if (read.boxes && read.level == draft.level) {
-      claim_moves(read.value, draft.layer);
-      return *read.boxes;
-    }
     if (model_.devices.size() <= draft.level) model_.devices.resize(draft.level + 1);
     DeviceGraph& device = model_.devices[draft.level];
-    auto found = std::ranges::find_if(device.inputs, [&](const Transfer& input) {
-      return input.value == read.value && input.channel_axis == read.axis;
-    });
-    if (found == device.inputs.end()) {
-      found = device.inputs.insert(
-          found,
-          {device.streams.add(stream_of(graph_.values[read.value], read.axis)), read.value, read.axis});
+    if (!read.boxes || read.level != draft.level) {
+      const StreamId stream =
+          host_stream(device, graph_, read.boxes ? read.value : after_trip(read.value), read.axis);
+      return {{stream, {0, device.streams[stream].channels}, {}}};
     }
-    return {{found->stream, {0, device.streams[found->stream].channels}, {}}};
+    claim_moves(read.value, draft.layer);
+    std::vector<Layer> copies;
+    Operand operand = late_streams_.make(*read.boxes, device, graph_, nodes_, copies);
+    for (Layer& copy : copies)
+      finished_.push_back({producers_[read.value].value_or(0), draft.level, std::move(copy)});
+    return operand;
+  }
+
+  /// Lists what sends a layer's result through the host. If that is only the way in which the node reads it,
+  /// the host is given a node that stands for the transposition. Gives the value to send.
+  ValueId after_trip(ValueId id) {
+    if (places_[id].host_level == 0 || list_moves_to({id}, kNoFlow, graph_, host_nodes_)) return id;
+    const ValueId turned = graph_.values.add(graph_.values[id]);
+    host_nodes_.push_back(
+        {{.name = node().name + "/input",
+          .type = "Identity",
+          .written_type = "Transpose",
+          .inputs = {id},
+          .outputs = {turned},
+          .host_reason = "the node after it takes its channels from another axis than the layer before it"},
+         places_[id].host_level});
+    return turned;
   }
 
   /// Credits the layer with the moves that lead to a value which it reads, unless another layer has them.
@@ -374,6 +396,29 @@ class Partitioner {
     }
   }
 
+  /// In the latest device graph that has any of the values. The host can send it those that it had before.
+  std::vector<std::optional<View>> views_at_one_level(const std::vector<ValueId>& values) {
+    const ValueId latest =
+        *std::ranges::max_element(values, {}, [&](ValueId id) { return places_[id].host_level; });
+    const std::optional<View>& leader = places_[latest].view;
+    std::vector<std::optional<View>> views;
+    for (const ValueId id : values) {
+      const Value& value = graph_.values[id];
+      if (!leader || places_[id].host_level == places_[latest].host_level) {
+        views.push_back(leader ? places_[id].view : std::nullopt);
+      } else if (value.type.count() == 0 || value.type.rank() != graph_.values[latest].type.rank()) {
+        views.emplace_back();
+      } else {
+        const int64_t last = value.type.rank() - 1;
+        const int64_t axis = leader->channel_axis().value_or(
+            last > 1 && !leader->boxes(1) && leader->boxes(last) ? last : std::min<int64_t>(1, last));
+        views.emplace_back(std::in_place, late_streams_.from_host(id, axis), stream_of(value, axis),
+                           value.type.shape, axis);
+      }
+    }
+    return views;
+  }
+
   /// Gives views to the outputs of a node that only moves or rounds data. True if it moves any that layers
   /// made.
   bool add_views(const Operator& op) {
@@ -382,6 +427,7 @@ class Partitioner {
     const size_t count = in_place ? 1 : std::get<form::Rearrange>(op.form).data_inputs;
     const std::vector<ValueId> inputs = graph_.variable_inputs(node());
     for (const ValueId input : inputs) close(input);
+    const std::vector<std::optional<View>> sources = views_at_one_level(inputs);
     const bool any = std::ranges::any_of(inputs, [&](ValueId id) { return places_[id].view.has_value(); });
     const auto made = std::ranges::find_if(node().outputs, [](const auto& id) {
                         return id.has_value();
@@ -393,20 +439,18 @@ class Partitioner {
     // Outputs on several grids are moved on the input's grid, and each is then taken to its own.
     const Value& moved = std::ranges::all_of(node().outputs, is_alike) ? result : view.value(0);
     std::vector<View> views;
-    for (const ValueId input : inputs) {
-      const Whereabouts& place = places_[input];
-      const Value& value = graph_.values[input];
-      if (!place.view || !value.is_plain_8_bit() || !moved.is_plain_8_bit() ||
-          place.host_level != places_[inputs[0]].host_level)
-        break;
-      views.push_back(node().type == builtin::kReinterpret ? *place.view
-                                                           : place.view->requantized(value, moved));
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const std::optional<View>& source = sources[i];
+      const Value& value = graph_.values[inputs[i]];
+      if (!source || !value.is_plain_8_bit() || !moved.is_plain_8_bit()) break;
+      views.push_back(node().type == builtin::kReinterpret ? *source : source->requantized(value, moved));
     }
     if (views.size() != count || inputs.size() != count) return any && !in_place;
     Tensors others(node().inputs.size());
     for (size_t i = count; i < others.size(); ++i)
       others[i] = view.has_input(i) ? view.constant(i) : Tensor();
-    if (!in_place) views = at_place(node_place(node()), [&] { return View::rearranged(op, views, others); });
+    if (!in_place)
+      views = at_place(node_place(node()), [&] { return View::rearranged(op, views, others, index_); });
     for (size_t i = 0; i < std::min(views.size(), node().outputs.size()); ++i) {
       const std::optional<ValueId> id = node().outputs[i];
       if (id && graph_.values[*id].is_plain_8_bit())
@@ -426,7 +470,11 @@ class Partitioner {
   /// Set for nodes that made views: whether a layer has been credited with the node.
   std::vector<std::optional<bool>> claimed_;
   std::vector<Draft> drafts_;
+  std::vector<Finished> finished_;
   std::vector<HostNode> host_nodes_;
+  LateStreams late_streams_;
+  /// So that all who read a value in one way share the streams that this needs.
+  std::map<std::tuple<ValueId, int64_t, bool>, Read> reads_;
 };
 
 }  // namespace

@@ -15,8 +15,13 @@ Tensor counting(const Shape& shape, int32_t first) {
 
 }  // namespace
 
+int64_t row_pixels(const Shape& shape, int64_t channel_axis) {
+  const int64_t axis = std::ssize(shape) - (channel_axis + 1 == std::ssize(shape) ? 2 : 1);
+  return axis < 0 ? 1 : shape[axis];
+}
+
 View::View(StreamId id, const Stream& stream, Shape shape, int64_t channel_axis)
-    : sources_{{id, stream.pixels, stream.channels, 0, {}}},
+    : sources_{{id, stream.pixels, stream.channels, 0, {}, row_pixels(shape, channel_axis), std::nullopt}},
       shape_(std::move(shape)),
       channel_axis_(channel_axis) {}
 
@@ -25,7 +30,8 @@ Tensor View::numbers() const {
   return from_stream(counting({element_count(shape_)}, 0), {DType::kInt32, shape_}, *channel_axis_);
 }
 
-std::vector<View> View::rearranged(const Operator& op, const std::vector<View>& inputs, Tensors others) {
+std::vector<View> View::rearranged(const Operator& op, const std::vector<View>& inputs, Tensors others,
+                                   size_t node) {
   View all = inputs.front();
   all.sources_.clear();
   all.channel_axis_.reset();
@@ -44,6 +50,10 @@ std::vector<View> View::rearranged(const Operator& op, const std::vector<View>& 
   for (const Tensor& numbers : op.evaluate(others)) {
     all.shape_ = numbers.shape();
     all.numbers_ = numbers;
+    all.mover_ = node;
+    for (Source& source : all.sources_) {
+      if (!source.mover && numbers.count() != others[0].count()) source.mover = node;
+    }
     views.push_back(all);
   }
   return views;

@@ -50,7 +50,7 @@ class StageBuilder {
       const CutLayer& cut = outline_.layers[id];
       const Range made = {
           0, id < first.layer ? cut.clusters.back().columns.end : cut.clusters[first.cluster].columns.begin};
-      if (!made.empty()) wiring_.add_maker(cut.output, {made});
+      if (!made.empty()) wiring_.add_maker(cut.output, {made, cut.share});
     }
   }
 
@@ -126,7 +126,8 @@ class StageBuilder {
     const bool pools_apart = plan_.spreads[sketch.portion].pool_units > 0;
     add_steps(id, cut, {0, static_cast<int64_t>(pools_apart ? cut.first_pool : layer.steps.size())},
               sketch.pooled);
-    wiring_.add_maker(pools_apart ? cut.unpooled : cut.output, {sketch.channels, sketch.windows, id});
+    wiring_.add_maker(pools_apart ? cut.unpooled : cut.output,
+                      {sketch.channels, pools_apart || cut.share.is_all() ? sketch.windows : cut.share, id});
   }
 
   void add_pool(const Sketch& sketch) {
@@ -141,7 +142,7 @@ class StageBuilder {
     const UnitId id = stage_.units.add(std::move(unit));
     add_steps(id, cut, {layer.matrix ? static_cast<int64_t>(cut.first_pool) : 0, std::ssize(layer.steps)},
               sketch.pooled);
-    wiring_.add_maker(cut.output, {sketch.channels, sketch.pooled, id});
+    wiring_.add_maker(cut.output, {sketch.channels, cut.share.is_all() ? sketch.pooled : cut.share, id});
   }
 
   void merge(UnitId child, UnitId root) {
@@ -167,7 +168,8 @@ class StageBuilder {
     PixelSet passing = unit.windows;
     for (int64_t index = steps.begin; index < steps.end; ++index) {
       Step& step = unit.steps.emplace_back(slice_step(cut.layer->steps[index], unit.channels));
-      if (auto* pool = std::get_if<Pool>(&step)) passing = pool->outputs = pooled;
+      if (auto* pool = std::get_if<Pool>(&step); pool != nullptr && pool->outputs.is_all())
+        passing = pool->outputs = pooled;
       SideRead* read = side_read(step);
       if (read == nullptr) continue;
       unit.ports.push_back(wiring_.port(PortRole::kSide, FlowKind::kGather, cut.sides[read->side],

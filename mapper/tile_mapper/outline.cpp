@@ -76,7 +76,9 @@ class Outliner {
       const auto* pool = std::get_if<Pool>(&layer.steps[index]);
       if (pool == nullptr) continue;
       width = pool->window.x.output;
-      cut.pool_strips = cut.has_pool() ? std::nullopt : std::optional(Strips(pool->window, 1));
+      cut.share = pool->outputs;
+      cut.pool_strips =
+          cut.has_pool() || !cut.share.is_all() ? std::nullopt : std::optional(Strips(pool->window, 1));
       cut.first_pool = std::min(cut.first_pool, index);
     }
     if (cut.has_pool()) {

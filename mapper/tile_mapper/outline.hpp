@@ -30,10 +30,13 @@ struct CutLayer {
   /// of its own.
   size_t first_pool = 0;
   StreamId unpooled;
-  /// How those units may share the pool's windows. Absent if the layer has several pools.
+  /// How those units may share the pool's windows. Absent if the layer has several pools, or only a share of
+  /// its output.
   std::optional<Strips> pool_strips;
   std::optional<int64_t> pinned_replicas;
   int64_t buffer_bytes = 0;
+  /// The pixels of `output` that it makes. For a part of a Concat, other layers make the rest.
+  PixelSet share;
 
   int64_t weight_bits() const { return layer->matrix ? layer->matrix->weight_codes.bits() : 8; }
   bool has_pool() const { return first_pool < layer->steps.size(); }

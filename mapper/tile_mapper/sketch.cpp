@@ -112,7 +112,7 @@ class Sketcher {
     double passes = share * real(layer_.window.output_pixels());
     for (const Step& step : steps) {
       if (const auto* pool = std::get_if<Pool>(&step))
-        passes += pooled_share * real(pool->window.output_pixels());
+        passes += pooled_share * real(pool->outputs.below(pool->window.output_pixels()));
       if (std::holds_alternative<Softmax>(step)) passes *= Softmax::kPasses;
       if (const SideRead* read = side_read(step))
         unit.load.in += share * link_cycles(cut_.sides[read->side].front().stream, unit.channels);
@@ -126,6 +126,7 @@ class Sketcher {
   }
 
   void add_result(Sketch& unit, StreamId stream, double share) const {
+    if (stream == cut_.output) share *= real(cut_.share.phases.size()) / real(cut_.share.period);
     const double once = share * link_cycles(stream, unit.channels);
     unit.load.out = once * real(std::max<int64_t>(1, outline_.streams[stream].readers));
     unit.least_pace = std::max(unit.least_pace, once);
