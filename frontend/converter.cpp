@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "frontend/quantizer/quantizer.hpp"
 #include "ir/error.hpp"
 #include "ir/text.hpp"
 #include "mapper/operator_parser/operator_parser.hpp"
@@ -50,27 +51,41 @@ class Converter {
 
   Converted run() {
     Graph origin = read();
-    graph_ = {};
+
     ShapeOptions shaping = options_.shaping;
     if (shaping.after_pass) shaping.after_pass("origin", origin);
     const bool is_float = needs_scales(origin);
     require(!is_float || options_.purpose != Purpose::kValuesOnChip,
             "it is a float model, and tiles compute in int8; give --calib FRAMES or --quant CONFIG, or use "
             "--timing-only");
-    shaping.assume_int8 = is_float && options_.purpose == Purpose::kTimingOnly;
-    Model model = shape_graph(origin, shaping);
-    model.no_values_reason = (shaping.assume_int8 || file_.has_made_up_scales) && file_.blank_reason.empty()
+    const bool makes_up_scales = is_float && options_.purpose == Purpose::kTimingOnly;
+    std::optional<Graph> rounded = makes_up_scales ? as_if_calibrated() : std::nullopt;
+    graph_ = {};
+    shaping.assume_int8 = makes_up_scales && !rounded;
+    Model model = shape_graph(rounded ? std::move(*rounded) : origin, shaping);
+    model.no_values_reason = (makes_up_scales || file_.has_made_up_scales) && file_.blank_reason.empty()
                                  ? "it is a float model"
                                  : file_.blank_reason;
     model.has_made_up_weights = !file_.blank_reason.empty();
-    if (shaping.assume_int8)
-      notes_.emplace_back("the model is float; it is mapped as if all its tensors were int8");
+    if (makes_up_scales)
+      notes_.emplace_back("the model is float; it is mapped as if it were calibrated to int8");
     if (!file_.blank_reason.empty())
       notes_.push_back(file_.blank_reason + "; only the shapes of weights are used");
     return {std::move(origin), std::move(model), std::move(notes_)};
   }
 
  private:
+  /// A model that the quantizer would refuse, as for a weight that is NaN, can still be timed.
+  std::optional<Graph> as_if_calibrated() {
+    try {
+      return with_made_up_scales(graph_);
+    } catch (const InputError& error) {
+      notes_.push_back(
+          fmt::format("it cannot be quantized, so every tensor is taken to be rounded: {}", error.what()));
+      return std::nullopt;
+    }
+  }
+
   void make_constant(size_t input, const Tensor& tensor) {
     Value& value = graph_.values[graph_.inputs[input]];
     value.type = tensor.type();

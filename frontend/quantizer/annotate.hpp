@@ -23,6 +23,7 @@ struct Annotation {
   QuantConfig config(const Graph& origin) const;
 };
 
-Annotation annotate(const Graph& written, const Graph& origin, const QuantizeOptions& options);
+Annotation annotate(const Graph& written, const Graph& origin, const QuantizeOptions& options,
+                    bool calibrates);
 
 }  // namespace tilecast

@@ -5,20 +5,24 @@
 #include "frontend/quantizer/upgrade.hpp"
 #include "ir/error.hpp"
 #include "ir/text.hpp"
+#include "mapper/graph_shaper/graph_shaper.hpp"
 #include "mapper/operator_parser/operator_parser.hpp"
 
 namespace tilecast {
 namespace {
 
-void require_float(const Graph& written) {
-  for (const Node& node : written.nodes) {
-    const bool is_quantized = node.type.find("uantize") != std::string::npos ||
-                              node.type.find("QLinear") != std::string::npos ||
-                              node.type.ends_with("Integer") || node.type.ends_with("QGemm");
-    require(!is_quantized,
-            "it is quantized already, as {} shows; scales and bits can be given only to a float model",
-            node_place(node));
-  }
+/// Weights alone may be quantized.
+void require_float(const Graph& origin) {
+  if (const Node* node = first_quantized_node(origin))
+    refuse("it is quantized already, as {} shows; scales and bits can be given only to a float model",
+           node_place(*node));
+}
+
+/// Leaves `written` with plain nodes that can hold scales, and gives its origin graph.
+Graph prepare(Graph& written) {
+  const Graph origin = parse_and_simplify(written);
+  upgrade(written, origin);
+  return parse_and_simplify(written);
 }
 
 /// An output that the file does not declare has only its rank fixed, since the inputs' sizes may not be.
@@ -35,14 +39,13 @@ void declare_outputs(OnnxModel& file, const Graph& origin) {
 
 QuantizerReport quantize_model(OnnxModel& file, Feeds& feeds, bool calibrates, Purpose purpose,
                                const QuantizeOptions& options) {
-  require_float(file.graph);
   QuantizerReport report;
   Graph origin = parse_origin(file, feeds, calibrates ? Purpose::kValuesOnHost : purpose, report.notes);
   declare_outputs(file, origin);
-  upgrade(file.graph, origin);
-  origin = parse_operators(file.graph);
+  require_float(origin);
+  origin = prepare(file.graph);
 
-  Annotation annotation = annotate(file.graph, origin, options);
+  Annotation annotation = annotate(file.graph, origin, options, calibrates);
   if (calibrates) {
     feeds.require_all_or_none();
     calibrate(annotation, origin, feeds, options);
@@ -71,6 +74,12 @@ QuantizerReport quantize_model(OnnxModel& file, Feeds& feeds, bool calibrates, P
   if (options.measures_noise && calibrates)
     report.noise = measure_noise(annotation, origin, parse_operators(file.graph), rounded, feeds, options);
   return report;
+}
+
+Graph with_made_up_scales(Graph written) {
+  const Graph origin = prepare(written);
+  realize(written, origin, annotate(written, origin, {}, false));
+  return parse_operators(std::move(written));
 }
 
 }  // namespace tilecast

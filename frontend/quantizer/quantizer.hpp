@@ -17,5 +17,7 @@ struct QuantizerReport {
 /// or, for Purpose::kTimingOnly and no config, the scales are made up.
 QuantizerReport quantize_model(OnnxModel& file, Feeds& feeds, bool calibrates, Purpose purpose,
                                const QuantizeOptions& options);
+/// The origin graph that calibrating would give, but for its scales.
+Graph with_made_up_scales(Graph written);
 
 }  // namespace tilecast

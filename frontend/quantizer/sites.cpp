@@ -9,7 +9,7 @@ namespace {
 
 class SiteFinder {
  public:
-  SiteFinder(const Graph& origin, std::vector<std::string> host_operators) {
+  SiteFinder(const Graph& origin, const std::vector<std::string>& host_operators) {
     for (const Node& node : origin.nodes) {
       const std::vector<ValueId> inputs = origin.variable_inputs(node);
       const bool chooses = inputs.size() == 1 && node.inputs[0] == inputs[0] &&
@@ -17,8 +17,6 @@ class SiteFinder {
       for (const auto& output : node.outputs) {
         if (output && chooses) found_.chosen_from[*output] = inputs[0];
       }
-      // Only float32 is rounded.
-      if (node.type == "Cast") host_operators.push_back(node.name);
     }
     const Model model = shape_graph(
         origin,
@@ -27,6 +25,7 @@ class SiteFinder {
     for (const Node& node : graph_.nodes) nodes[node.name] = &node;
     for (const DeviceGraph& device : model.devices) {
       for (const Layer& layer : device.layers) {
+        if (layer.is_copy) continue;
         PlannedLayer planned{{}, nodes.at(layer.operators.back().name)->outputs[0].value_or(ValueId())};
         for (const Oqc& oqc : layer.operators) {
           planned.operators.push_back({oqc.name, oqc.type});
@@ -83,8 +82,9 @@ class SiteFinder {
         const std::optional<size_t> producer = producers[input];
         const auto maker = producer ? layer_of_.find(graph_.nodes[*producer].name) : layer_of_.end();
         const bool is_inside = maker != layer_of_.end() && maker->second == layer->second;
-        if (!is_inside || node.type == builtin::kTable) mark(input);
+        if (is_inside && node.type == builtin::kTable) mark(input).table_output = node.outputs[0];
         if (is_inside) continue;
+        mark(input);
         wanted_.insert(input);
         if (!is_softmax) travels_to_[input].insert(layer->second);
       }
@@ -97,8 +97,15 @@ class SiteFinder {
     for (const auto& [id, site] : found_.sites) grids[id] = id;
     for (size_t index = 0; index < graph_.nodes.size(); ++index) {
       const std::vector<ValueId> inputs = chosen(index);
-      const bool on_grids =
-          !inputs.empty() && std::ranges::all_of(inputs, [&](ValueId id) { return grids.contains(id); });
+      // What the host adds to a Concat on tiles must be rounded too.
+      const auto is_on_grid = [&](ValueId id) { return grids.contains(id); };
+      if (wanted_.contains(graph_.nodes[index].outputs[0].value_or(ValueId(-1))) &&
+          std::ranges::any_of(inputs, is_on_grid)) {
+        for (const ValueId input : inputs) {
+          if (!is_on_grid(input)) grids[input] = mark(input).leader;
+        }
+      }
+      const bool on_grids = !inputs.empty() && std::ranges::all_of(inputs, is_on_grid);
       for (const auto& output : graph_.nodes[index].outputs) {
         if (!output || !on_grids) continue;
         if (std::ranges::all_of(inputs, [&](ValueId id) { return grids[id] == grids[inputs[0]]; })) {
@@ -121,9 +128,7 @@ class SiteFinder {
       if (inputs.size() < 2 || !joins_.contains(output)) continue;
       for (const ValueId input : inputs) {
         const auto site = found_.sites.find(input);
-        if (site == found_.sites.end() || readers[input] != 1 || site->second.leader != input ||
-            site->second.is_softmax)
-          continue;
+        if (site == found_.sites.end() || readers[input] != 1 || site->second.leader != input) continue;
         site->second.leader = output;
       }
     }

@@ -19,6 +19,8 @@ struct Site {
   /// The layers to which it travels, by number.
   std::set<size_t> readers;
   bool is_softmax = false;
+  /// Set if it is a site only because a table in its own layer reads it: the value that the table makes.
+  std::optional<ValueId> table_output;
 };
 
 struct Sites {

@@ -3,8 +3,10 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 #include "frontend/quantizer/editor.hpp"
 #include "ir/error.hpp"
+#include "ops/node_view.hpp"
 
 namespace tilecast {
 namespace {
@@ -97,12 +99,15 @@ class Upgrader {
         {"Clip", {"min", "max"}}, {"Pad", {"pads", "value"}},
         {"ReduceSum", {"axes"}},  {"Slice", {"starts", "ends", "axes"}},
         {"Split", {"split"}},     {"Squeeze", {"axes"}},
-        {"Unsqueeze", {"axes"}},  {"Upsample", {"scales"}}};
+        {"Unsqueeze", {"axes"}},  {"Upsample", {"scales"}},
+        {"TopK", {"k"}}};
+    if (node.type == "TopK" && node.attributes.contains("k"))
+      node.attributes["k"] = ints_attribute(NodeView(graph_, node).integers("k"));
     if (moved.contains(node.type)) to_inputs(node, moved.at(node.type));
     if (node.type == "Dropout") node.attributes.erase("ratio");
     if (node.type == "BatchNormalization") node.attributes.erase("spatial");
     if (node.type == "Upsample" || (node.type == "Resize" && graph_.opset < 11)) {
-      node.type = "Resize";
+      node.written_type = std::exchange(node.type, "Resize");
       node.inputs.insert(node.inputs.begin() + 1, std::nullopt);
       node.attributes["coordinate_transformation_mode"] = std::string("asymmetric");
       node.attributes["nearest_mode"] = std::string(shrinks(node) ? "ceil" : "floor");

@@ -7,16 +7,21 @@
 
 namespace tilecast {
 
+const Node* first_quantized_node(const Graph& graph) {
+  const auto is_quantized = [&](const std::optional<ValueId>& id) {
+    return id && graph.values[*id].quantization && !graph.values[*id].constant;
+  };
+  const auto found = std::ranges::find_if(graph.nodes, [&](const Node& node) {
+    return node.type.ends_with("uantizeLinear") || node.type.ends_with("Integer") ||
+           std::ranges::any_of(node.inputs, is_quantized) || std::ranges::any_of(node.outputs, is_quantized);
+  });
+  return found == graph.nodes.end() ? nullptr : &*found;
+}
+
 bool needs_scales(const Graph& graph) {
-  bool has_product = false;
-  for (const Node& node : graph.nodes) {
-    const auto is_quantized = [&](ValueId id) {
-      return graph.values[id].quantization || node.type == "DynamicQuantizeLinear";
-    };
-    if (std::ranges::any_of(graph.variable_inputs(node), is_quantized)) return false;
-    has_product = has_product || std::holds_alternative<form::Product>(bind_operator(graph, node).form);
-  }
-  return has_product;
+  return first_quantized_node(graph) == nullptr && std::ranges::any_of(graph.nodes, [&](const Node& node) {
+           return std::holds_alternative<form::Product>(bind_operator(graph, node).form);
+         });
 }
 
 Model shape_graph(Graph origin, const ShapeOptions& options) {

@@ -18,6 +18,8 @@ struct ShapeOptions {
   std::function<void(const std::string& pass, const Graph& graph)> after_pass;
 };
 
+/// The first node that reads or makes a quantized activation. Null in a float model.
+const Node* first_quantized_node(const Graph& graph);
 /// Whether the graph has products that tiles could run, but no quantized activation at all.
 bool needs_scales(const Graph& graph);
 
