@@ -42,36 +42,49 @@ class BitChoices {
 
 class Annotator {
  public:
-  Annotator(const Graph& written, const Graph& origin, const QuantizeOptions& options)
+  Annotator(const Graph& written, const Graph& origin, const QuantizeOptions& options, bool calibrates)
       : written_(written),
         origin_(origin),
         options_(options),
-        config_(options.config.value_or(QuantConfig())),
+        calibrates_(calibrates),
+        is_complete_(options.config && options.config->is_complete && !calibrates),
+        given_(options.config ? match_config(*options.config, written, origin) : Given()),
         producers_(written.producers()) {
-    for (const Node& node : origin.nodes) nodes_[node.name] = &node;
+    for (const Node& node : origin.nodes) {
+      if (const auto product = product_of(origin, node)) products_[node.name] = {&node, *product};
+    }
   }
 
   Annotation run() {
-    read_tensors();
-    read_operators();
+    made_.notes = given_.notes;
     choose_float_nodes();
     made_.found = find_sites(origin_, {made_.float_nodes.begin(), made_.float_nodes.end()});
     const std::vector<PlannedLayer>& layers = made_.found.layers;
     const BitChoices weight_bits(options_.weight_bits, "--weight-bits", layers);
     const BitChoices activation_bits(options_.activation_bits, "--activation-bits", layers);
+    made_.edges = given_.edges;
     for (size_t layer = 0; layer < layers.size(); ++layer) {
-      const auto node = nodes_.find(layers[layer].operators.front().name);
-      if (node != nodes_.end() && weights_of(*node->second))
-        add_weights(*node->second, weight_bits.of(layer));
+      const auto product = products_.find(layers[layer].operators.front().name);
+      if (product == products_.end()) continue;
+      add_weights(*product->second.first, product->second.second, weight_bits.of(layer));
+      const auto edge = made_.edges.find({product->first, product->second.second.data_input()});
+      if (edge != made_.edges.end()) edge->second = overridden(edge->second, activation_bits.of(layer));
     }
-    for (const auto& [id, tensor] : given_) {
-      const Value& value = origin_.values[id];
-      if (tensor.rounds && !value.constant && value.type.dtype == DType::kFloat32)
+    for (const auto& [id, tensor] : given_.tensors) {
+      if (tensor.rounds && origin_.values[id].type.dtype == DType::kFloat32)
         made_.found.sites.try_emplace(id, Site{id});
     }
     for (const auto& [id, site] : made_.found.sites) add_activation(id, site, activation_bits);
     note("these have a type that tiles lack, and so stay float, on the host: ", other_types_);
     note("the config has no scale for the weights of these, which are given their own: ", unlisted_weights_);
+    note("the config leaves these in float, so they run on the host; with --calib too, they are quantized: ",
+         left_out_);
+    note(
+        "the config's scales for the weights of these change along the axis that is summed, which a crossbar "
+        "cannot do, so they run on the "
+        "host; with --weight-bits they are rounded again, by column: ",
+        summed_scales_);
+    note("the config's scales for these cannot be used, so they are calibrated: ", faults_);
     return std::move(made_);
   }
 
@@ -80,76 +93,8 @@ class Annotator {
     if (!names.empty()) made_.notes.push_back(text + some_names(names));
   }
 
-  /// The input of the node that makes the value, if that is one of these types.
-  std::optional<ValueId> before(ValueId id, const std::set<std::string>& types) const {
-    const std::optional<size_t> producer = producers_.has(id) ? producers_[id] : std::nullopt;
-    return producer && types.contains(written_.nodes[*producer].type) ? written_.nodes[*producer].inputs[0]
-                                                                      : std::nullopt;
-  }
-
-  void read_tensors() {
-    std::map<std::string, ValueId> ids;
-    for (const ValueId id : written_.values.ids()) ids.emplace(written_.values[id].name, id);
-    std::vector<std::string> unknown;
-    for (const auto& [name, tensor] : config_.tensors) {
-      if (!ids.contains(name)) unknown.push_back(name);
-      if (!ids.contains(name)) continue;
-      // The parser drops these nodes, and goes by their inputs.
-      ValueId id = ids.at(name);
-      while (const auto source = before(id, {"Identity", "Dropout"})) id = *source;
-      id == ids.at(name) ? void(given_[id] = tensor) : void(given_.emplace(id, tensor));
-    }
-    if (unknown.empty()) return;
-    require(!config_.is_ours && unknown.size() < config_.tensors.size(),
-            "the quant config names tensors that the model lacks: {}; is it for this model?",
-            some_names(unknown));
-    note("the quant config names tensors that the model lacks, which are passed over: ", unknown);
-  }
-
-  void read_operators() {
-    std::vector<std::string> names;
-    for (const Node& node : origin_.nodes) names.push_back(node.name);
-    for (const OperatorConfig& entry : config_.operators) {
-      if (!nodes_.contains(entry.name))
-        refuse("the quant config names the node '{}', which the model lacks{}", entry.name,
-               did_you_mean(entry.name, names));
-      const Node& node = *nodes_.at(entry.name);
-      require(!entry.weight || weights_of(node),
-              "the quant config has weights for {}, which multiplies by none", node_place(node));
-      if (entry.weight) own_weights_[node.name] = {*entry.weight};
-      if (entry.is_float) made_.float_nodes.insert(node.name);
-      for (const auto& [number, encoding] : entry.outputs) {
-        const std::optional<ValueId> output =
-            number < node.outputs.size() ? node.outputs[number] : std::nullopt;
-        if (!output)
-          refuse("the quant config has output {} of {}, which has no such", number, node_place(node));
-        given_[*output] = {encoding, true};
-      }
-    }
-  }
-
-  std::optional<ValueId> weights_of(const Node& node) const {
-    return std::holds_alternative<form::Product>(bind_operator(origin_, node).form) ? node.inputs[1]
-                                                                                    : std::nullopt;
-  }
-
-  /// The weights, and then each value that they are only a rearrangement of.
-  std::vector<ValueId> weight_sources(const Node& node) const {
-    std::vector<ValueId> sources;
-    for (auto id = weights_of(node); id; id = before(*id, {"Identity", "Reshape", "Transpose", "Unsqueeze"}))
-      sources.push_back(*id);
-    return sources;
-  }
-
-  const TensorConfig* given_weights(const Node& node) const {
-    if (own_weights_.contains(node.name)) return &own_weights_.at(node.name);
-    for (const ValueId id : weight_sources(node)) {
-      if (given_.contains(id)) return &given_.at(id);
-    }
-    return nullptr;
-  }
-
   void choose_float_nodes() {
+    made_.float_nodes = given_.float_nodes;
     for (const std::string& name : options_.float_operators) {
       std::vector<std::string> known;
       for (const Node& node : origin_.nodes) {
@@ -159,12 +104,14 @@ class Annotator {
       if (std::ranges::count(known, name) == 0)
         refuse("--float {}: no node has that name or type{}", name, did_you_mean(name, known));
     }
-    for (const Node& node : origin_.nodes) {
-      const TensorConfig* weights = given_weights(node);
-      if (weights == nullptr || !weights->encoding.is_float) continue;
-      made_.float_nodes.insert(node.name);
-      if (!weights->other_type.empty())
-        other_types_.push_back(fmt::format("{} ({} weights)", node.name, weights->other_type));
+    for (const auto& [name, product] : products_) {
+      const auto weights = given_.weights.find(name);
+      const bool is_listed = weights != given_.weights.end();
+      if (is_listed ? !weights->second.encoding.is_float : !is_complete_) continue;
+      made_.float_nodes.insert(name);
+      if (!is_listed) left_out_.push_back(name);
+      if (is_listed && !weights->second.other_type.empty())
+        other_types_.push_back(fmt::format("{} ({} weights)", name, weights->second.other_type));
     }
   }
 
@@ -182,38 +129,74 @@ class Annotator {
     return encoding;
   }
 
-  void add_weights(const Node& node, std::optional<int64_t> bits) {
-    const TensorConfig* given = given_weights(node);
-    Encoding encoding = overridden(given != nullptr ? given->encoding : Encoding(), bits);
-    for (const ValueId id : weight_sources(node)) {
+  void add_weights(const Node& node, const form::Product& product, std::optional<int64_t> bits) {
+    const NodeView view(origin_, node);
+    const auto given = given_.weights.find(node.name);
+    Encoding encoding = given != given_.weights.end() ? given->second.encoding : Encoding();
+    const auto is_by_column = [&](const Quantization& grid) {
+      return grid.axis.value_or(product.weight_axis) == product.weight_axis;
+    };
+    // Weights that the model has quantized keep their codes.
+    const std::optional<Quantization>& own = view.value(product.weights_input).quantization;
+    if (given == given_.weights.end() && own && is_8_bit(own->storage) && is_by_column(*own) &&
+        std::ranges::min(own->scales) > 0)
+      encoding.grid = own;
+    if (encoding.grid && !is_by_column(*encoding.grid)) {
+      if (!bits) summed_scales_.push_back(node.name);
+      if (bits) encoding.grid.reset();
+    }
+    encoding = overridden(encoding, bits);
+    for (const ValueId id : weight_sources(written_, producers_, view.id(product.weights_input))) {
       const auto stored = options_.stored_bits.find(written_.values[id].name);
       if (!encoding.bits && stored != options_.stored_bits.end()) encoding.bits = stored->second;
     }
     encoding.per_channel &= !options_.per_tensor;
     encoding.least_error |= options_.method == Method::kLeastError;
-    const bool lists_weights = std::ranges::any_of(
-        given_, [&](const auto& entry) { return written_.values[entry.first].constant.has_value(); });
-    if (given == nullptr && (lists_weights || !own_weights_.empty())) unlisted_weights_.push_back(node.name);
+    if (given == given_.weights.end() && !given_.weights.empty()) unlisted_weights_.push_back(node.name);
     made_.weights[node.name] = encoding;
   }
 
   /// Tools list a scale on either side of a MaxPool or a Reshape, or on both.
   const TensorConfig* given_near(ValueId id) const {
+    const auto listed = [&](ValueId one) {
+      return given_.tensors.contains(one) ? &given_.tensors.at(one) : nullptr;
+    };
+    if (is_complete_) return listed(id);
     const std::map<ValueId, ValueId>& chosen_from = made_.found.chosen_from;
     for (ValueId up = id;; up = chosen_from.at(up)) {
-      if (given_.contains(up)) return &given_.at(up);
+      if (listed(up) != nullptr) return listed(up);
       if (!chosen_from.contains(up)) break;
     }
     for (const auto& [down, source] : chosen_from) {
-      if (source == id && given_.contains(down)) return &given_.at(down);
+      if (source == id && listed(down) != nullptr) return listed(down);
     }
     return nullptr;
   }
 
+  /// A tool that fuses an activation gives its input no scale, or that of its output. A table can do without.
+  bool is_fused(const Site& site, const TensorConfig* given) const {
+    if (!site.table_output || !options_.config || options_.config->is_ours) return false;
+    if (given == nullptr || !given->fault.empty()) return !calibrates_;
+    const TensorConfig* output = given_near(*site.table_output);
+    return !given->rounds && given->encoding.grid && output != nullptr &&
+           output->encoding.grid == given->encoding.grid;
+  }
+
   void add_activation(ValueId id, const Site& site, const BitChoices& choices) {
-    if (site.leader != id && !given_.contains(id)) return;
+    if (site.leader != id && !given_.tensors.contains(id)) return;
     const TensorConfig* given = given_near(id);
     const std::string& name = origin_.values[id].name;
+    if ((given == nullptr && is_complete_) || is_fused(site, given)) {
+      made_.activations[id] = {.is_float = true};
+      return;
+    }
+    if (given != nullptr && !given->fault.empty()) {
+      require(calibrates_,
+              "tiles must round '{}', but its entry in the quant config cannot be used: {}; mend it, or give "
+              "--calib too",
+              name, given->fault);
+      faults_.push_back(name);
+    }
     Encoding encoding = given != nullptr ? given->encoding : Encoding();
     if (given != nullptr && !given->other_type.empty())
       other_types_.push_back(fmt::format("{} ({})", name, given->other_type));
@@ -229,7 +212,7 @@ class Annotator {
         bits = std::max(bits.value_or(0), choices.of(layer).value_or(otherwise));
     }
     encoding = overridden(encoding, bits);
-    if (site.is_softmax && (given == nullptr || !given->rounds) && !encoding.is_float)
+    if (site.is_softmax && given == nullptr && options_.config && !calibrates_)
       encoding.grid = softmax_grid();
     made_.activations[id] = encoding;
   }
@@ -237,13 +220,18 @@ class Annotator {
   const Graph& written_;
   const Graph& origin_;
   const QuantizeOptions& options_;
-  QuantConfig config_;
+  bool calibrates_;
+  /// What the config does not round stays float.
+  bool is_complete_;
+  Given given_;
   IdVector<ValueId, std::optional<size_t>> producers_;
-  std::map<std::string, const Node*> nodes_;
-  std::map<ValueId, TensorConfig> given_;
-  std::map<std::string, TensorConfig> own_weights_;
+  std::map<std::string, std::pair<const Node*, form::Product>> products_;
+  /// Names, for the notes.
   std::vector<std::string> other_types_;
   std::vector<std::string> unlisted_weights_;
+  std::vector<std::string> left_out_;
+  std::vector<std::string> summed_scales_;
+  std::vector<std::string> faults_;
   Annotation made_;
 };
 
@@ -278,14 +266,18 @@ QuantConfig Annotation::config(const Graph& origin) const {
       const auto output = activations.find(node.outputs[number].value_or(ValueId(-1)));
       if (output != activations.end()) entry.outputs[number] = output->second;
     }
-    if (entry.is_float || entry.weight || !entry.outputs.empty())
+    for (auto edge = edges.lower_bound({node.name, 0}); edge != edges.end() && edge->first.first == node.name;
+         ++edge)
+      entry.inputs[edge->first.second] = edge->second;
+    if (entry.is_float || entry.weight || !entry.outputs.empty() || !entry.inputs.empty())
       config.operators.push_back(std::move(entry));
   }
   return config;
 }
 
-Annotation annotate(const Graph& written, const Graph& origin, const QuantizeOptions& options) {
-  return Annotator(written, origin, options).run();
+Annotation annotate(const Graph& written, const Graph& origin, const QuantizeOptions& options,
+                    bool calibrates) {
+  return Annotator(written, origin, options, calibrates).run();
 }
 
 }  // namespace tilecast

@@ -1,6 +1,7 @@
 // Step 2: each site and each weight gets an encoding, from the options and the config.
 #pragma once
 
+#include "frontend/quantizer/given.hpp"
 #include "frontend/quantizer/options.hpp"
 #include "frontend/quantizer/sites.hpp"
 
@@ -12,6 +13,8 @@ struct Annotation {
   std::map<ValueId, Encoding> activations;
   /// By the name of the node that multiplies by them.
   std::map<std::string, Encoding> weights;
+  /// What is rounded for one node alone.
+  std::map<Edge, Encoding> edges;
   std::set<std::string> float_nodes;
   std::vector<std::string> notes;
 

@@ -68,10 +68,36 @@ template <class Read>
 void add_named(QuantConfig& config, const Json& list, const Read& read) {
   for (const Json& entry : list) {
     const std::string name = field(entry, "name");
-    at_place("tensor '" + name + "'",
-             [&] { require(config.tensors.emplace(name, read(entry)).second, "it is repeated"); });
+    at_place("tensor '" + name + "'", [&] {
+      const TensorConfig tensor = deferring_faults("tensor '" + name + "'", [&] { return read(entry); });
+      require(config.tensors.emplace(name, tensor).second, "it is repeated");
+    });
   }
 }
+
+std::string hash_text(const Json& hash) {
+  return hash.is_string() ? hash.get<std::string>() : hash.is_number() ? hash.dump() : "";
+}
+
+/// PPQ gives each of its entries a hash, and that of the entry whose scale it has.
+class Dominators {
+ public:
+  void add(const std::string& name, const Json& entry) {
+    owners_[hash_text(entry.value("hash", Json()))] = name;
+    ruled_.emplace(name, hash_text(entry.value("dominator", Json())));
+  }
+  void apply(QuantConfig& config) const {
+    for (const auto& [name, hash] : ruled_) {
+      if (!hash.empty() && owners_.contains(hash) && config.tensors.contains(name) &&
+          !config.tensors[name].rounds)
+        config.tensors[name].ruled_by = owners_.at(hash);
+    }
+  }
+
+ private:
+  std::map<std::string, std::string> owners_;
+  std::map<std::string, std::string> ruled_;
+};
 
 /// Absent if it has not been calibrated.
 std::optional<TensorConfig> ppq_tensor(const Json& entry, const Json& values) {
@@ -80,10 +106,7 @@ std::optional<TensorConfig> ppq_tensor(const Json& entry, const Json& values) {
   if (state == "INITIAL" || state == "PASSIVE_INIT") return std::nullopt;
   if (truth(entry.value("policy", Json::object()), "FLOATING")) return in_float("float8");
   if (auto wide = too_wide(whole(entry, "bit_width"))) return wide;
-  const Json& dominator = field(entry, "dominator");
-  const std::string key = dominator.is_string()   ? dominator.get<std::string>()
-                          : dominator.is_number() ? dominator.dump()
-                                                  : "";
+  const std::string key = hash_text(field(entry, "dominator"));
   // The config that rules an overlapped one may be a float one, which has no values.
   if (state == "OVERLAPPED" && !values.contains(key)) return std::nullopt;
   require(values.contains(key), "its dominator {} is not in 'values'", key);
@@ -95,25 +118,24 @@ std::optional<TensorConfig> ppq_tensor(const Json& entry, const Json& values) {
 
 /// A tensor is listed for its producer and for each reader. An entry that rounds it wins.
 QuantConfig parse_ppq(const Json& json) {
-  QuantConfig config{"PPQ's JSON"};
+  QuantConfig config{.kind = "PPQ's JSON", .is_complete = true, .goes_by_output_channel = false};
   const auto rank = [](const TensorConfig& tensor) {
     return tensor.rounds ? 2 : tensor.encoding.grid ? 1 : 0;
   };
-  std::vector<std::string> disputed;
-  for (const Json& node : json["configs"]) {
-    for_each_tensor(node, [&](const std::string& name, const Json& entry) {
+  Dominators dominators;
+  for (const auto& node : json["configs"].items()) {
+    for_each_tensor(node.value(), [&](const std::string& name, const Json& entry) {
       const std::optional<TensorConfig> tensor = ppq_tensor(entry, field(json, "values"));
       if (!tensor) return;
+      dominators.add(name, entry);
       TensorConfig& kept = config.tensors.emplace(name, *tensor).first->second;
-      if (kept.rounds && tensor->rounds && kept.encoding.grid != tensor->encoding.grid)
-        disputed.push_back(name);
+      auto uses = std::move(kept.uses);
+      uses[node.key()] = {tensor->encoding.grid, tensor->rounds};
       if (rank(*tensor) > rank(kept)) kept = *tensor;
+      kept.uses = std::move(uses);
     });
   }
-  if (!disputed.empty())
-    config.notes.push_back(
-        "these have different scales for different nodes, and are given that of the first node by name: " +
-        some_names(disputed));
+  dominators.apply(config);
   return config;
 }
 
@@ -123,6 +145,23 @@ TensorConfig ppl_tensor(const Json& entry) {
   return on_grid(checked_grid({whole(entry, "q_min"), whole(entry, "q_max")}, numbers(field(entry, "scale")),
                               numbers(field(entry, "zero_point"))),
                  false);
+}
+
+/// PPQ's export for SNPE has only the ends of each range, over 8 bits.
+TensorConfig snpe_tensor(const Json& entry) {
+  const std::vector<double> lows = numbers(field(entry, "tensor_min"));
+  const std::vector<double> highs = numbers(field(entry, "tensor_max"));
+  require(lows.size() == highs.size(), "there are {} least values but {} greatest", lows.size(),
+          highs.size());
+  std::vector<double> scales;
+  std::vector<double> zero_points;
+  for (size_t i = 0; i < lows.size(); ++i) {
+    const double steps = -lows[i] / scales.emplace_back((highs[i] - lows[i]) / UINT8_MAX);
+    require(!(std::abs(steps - zero_points.emplace_back(std::nearbyint(steps))) > 0.01),
+            "its range does not put zero on one of 256 codes, and PPQ's form for SNPE does not say how many "
+            "there are; export the general JSON");
+  }
+  return on_grid(checked_grid(CodeRange::of(8, false), scales, zero_points), false);
 }
 
 /// Up to version 1.0.0, real = scale * (unsigned code + offset).
@@ -209,8 +248,9 @@ TensorConfig onnxruntime_tensor(const Json& entry) {
   };
   const std::vector<double> ends =
       entry.is_array() ? numbers(entry) : std::vector{end("lowest"), end("highest")};
-  require(ends.size() == 2 && ends[0] <= ends[1] && ends[0] >= -1e30 && ends[1] <= 1e30,
-          "it is not a least and a greatest value");
+  if (std::ranges::any_of(ends, [](double one) { return std::abs(one) > 1e30; }))
+    throw ScaleError("its range is not within 1e30 of zero");
+  require(ends.size() == 2 && ends[0] <= ends[1], "it is not a least and a greatest value");
   TensorConfig config;
   config.encoding.interval = {static_cast<float>(ends[0]), static_cast<float>(ends[1])};
   return config;
@@ -219,20 +259,34 @@ TensorConfig onnxruntime_tensor(const Json& entry) {
 template <class Read>
 QuantConfig by_name(const char* kind, const Json& object, const Read& read) {
   QuantConfig config{kind};
-  for_each_tensor(object,
-                  [&](const std::string& name, const Json& entry) { config.tensors[name] = read(entry); });
+  for_each_tensor(object, [&](const std::string& name, const Json& entry) {
+    config.tensors[name] = deferring_faults("tensor '" + name + "'", [&] { return read(entry); });
+  });
   return config;
 }
 
 std::optional<QuantConfig> recognize(const Json& json) {
   if (json.contains("configs")) return parse_ppq(json);
-  if (json.contains("quant_info")) return by_name("PPQ's JSON for PPL", json["quant_info"], ppl_tensor);
+  if (json.contains("quant_info")) {
+    QuantConfig config = by_name("PPQ's JSON for PPL", json["quant_info"], ppl_tensor);
+    config.goes_by_output_channel = false;
+    Dominators dominators;
+    for (const auto& item : json["quant_info"].items()) dominators.add(item.key(), item.value());
+    dominators.apply(config);
+    return config;
+  }
   if (json.contains("act_quant_info")) {
-    QuantConfig config{"PPQ's JSON for TensorRT"};
-    for_each_tensor(json["act_quant_info"], [&](const std::string& name, const Json& range) {
-      if (range != 0)
-        config.tensors[name] = on_grid(checked_grid({}, {range.get<double>() / INT8_MAX}, {0}), false);
+    Json ranges = json["act_quant_info"];
+    for (const auto& item : json["act_quant_info"].items()) {
+      if (item.value() == 0) ranges.erase(item.key());
+    }
+    return by_name("PPQ's JSON for TensorRT", ranges, [](const Json& range) {
+      return on_grid(checked_grid({}, {range.get<double>() / INT8_MAX}, {0}), false);
     });
+  }
+  if (!json.empty() && json.front().contains("tensor_min")) {
+    QuantConfig config = by_name("PPQ's JSON for SNPE", json, snpe_tensor);
+    config.goes_by_output_channel = false;
     return config;
   }
   if (json.contains("activation_encodings")) return parse_aimet(json);
@@ -249,15 +303,34 @@ std::optional<QuantConfig> recognize(const Json& json) {
   return std::nullopt;
 }
 
+/// Python writes Infinity and NaN, which JSON lacks. Each becomes a number that no scale may be.
+std::string with_finite_numbers(std::string_view json) {
+  std::string text;
+  bool is_quoted = false;
+  for (size_t at = 0; at < json.size(); ++at) {
+    const std::string_view rest = json.substr(at);
+    if (!is_quoted && (rest.starts_with("Infinity") || rest.starts_with("NaN"))) {
+      text += "1e99";
+      at += rest[0] == 'I' ? 7 : 2;
+      continue;
+    }
+    text += json[at];
+    if (json[at] == '"') is_quoted = !is_quoted;
+    if (json[at] == '\\' && at + 1 < json.size()) text += json[++at];
+  }
+  return text;
+}
+
 }  // namespace
 
 std::optional<QuantConfig> parse_json_config(std::string_view json) {
   constexpr int kDeepest = 32;
   try {
-    return recognize(Json::parse(json, [](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
-      require(depth < kDeepest, "it is nested too deeply to be a quant config");
-      return true;
-    }));
+    return recognize(Json::parse(with_finite_numbers(json),
+                                 [](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
+                                   require(depth < kDeepest, "it is nested too deeply to be a quant config");
+                                   return true;
+                                 }));
   } catch (const Json::parse_error& error) {
     refuse("is cut off, or is not valid JSON: {}", valid_utf8(error.what()));
   } catch (const Json::exception& error) {

@@ -12,7 +12,7 @@ constexpr int64_t kFormat = 1;
 
 Encoding read_encoding(const YamlEntry& section, bool is_weight) {
   if (section.value.IsScalar() && lower_case(section.word()) == "float") return {true};
-  std::vector<std::string> known = {"bits", "power_of_two", "scale", "zero_point", "codes"};
+  std::vector<std::string> known = {"bits", "power_of_two", "scale", "zero_point", "codes", "axis"};
   for (const char* key :
        is_weight ? std::vector{"per_channel", "method"} : std::vector{"min", "max", "symmetric"})
     known.emplace_back(key);
@@ -47,12 +47,13 @@ Encoding read_encoding(const YamlEntry& section, bool is_weight) {
     encoding.interval = {limit("min"), limit("max")};
   }
   if (!given.contains("scale")) {
-    need(!given.contains("zero_point") && !given.contains("codes"), "zero_point and codes go with a scale");
+    need(!given.contains("zero_point") && !given.contains("codes") && !given.contains("axis"),
+         "zero_point, codes and axis go with a scale");
     return encoding;
   }
-  const size_t shaping =
-      given.count("scale") + given.count("zero_point") + given.count("codes") + given.count("bits");
-  need(shaping == given.size(), "a scale goes only with zero_point, and with bits or codes");
+  const size_t shaping = given.count("scale") + given.count("zero_point") + given.count("codes") +
+                         given.count("bits") + given.count("axis");
+  need(shaping == given.size(), "a scale goes only with zero_point and axis, and with bits or codes");
   CodeRange codes = CodeRange::of(encoding.bits.value_or(8), true);
   if (given.contains("codes")) {
     const std::vector<YamlEntry> ends = given.at("codes").items();
@@ -64,10 +65,19 @@ Encoding read_encoding(const YamlEntry& section, bool is_weight) {
   const std::vector<double> zero_points = numbers("zero_point");
   encoding.grid = at_place(fmt::format("line {}", section.line),
                            [&] { return checked_grid(codes, scales, zero_points); });
+  if (given.contains("axis") && scales.size() > 1)
+    encoding.grid->axis = given.at("axis").whole(-kMaxRank, kMaxRank - 1);
   return encoding;
 }
 
-std::string output_key(size_t number) { return number == 0 ? "output" : fmt::format("output{}", number); }
+std::string numbered_key(const std::string& stem, size_t number) {
+  return number == 0 ? stem : stem + std::to_string(number);
+}
+
+/// Below zero if the key is not of that stem.
+int64_t key_number(const std::string& key, const std::string& stem) {
+  return key == stem ? 0 : key.starts_with(stem) ? parse_integer(key.substr(stem.size())).value_or(-1) : -1;
+}
 
 OperatorConfig read_operator(const YamlEntry& section) {
   OperatorConfig config{section.key};
@@ -78,16 +88,18 @@ OperatorConfig read_operator(const YamlEntry& section) {
     return config;
   }
   for (const YamlEntry& entry : section.entries()) {
-    const int64_t number = entry.key == "output"             ? 0
-                           : entry.key.starts_with("output") ? parse_integer(entry.key.substr(6)).value_or(-1)
-                                                             : -1;
-    if (number >= 0) {
-      config.outputs[number] = read_encoding(entry, false);
+    if (const int64_t output = key_number(entry.key, "output"); output >= 0) {
+      config.outputs[output] = read_encoding(entry, false);
+    } else if (const int64_t input = key_number(entry.key, "input"); input >= 0) {
+      const Encoding& encoding = config.inputs[input] = read_encoding(entry, false);
+      if (!encoding.grid && !encoding.interval)
+        entry.refuse_as("a section with a scale, or with min and max");
     } else if (entry.key == "weight") {
       config.weight = read_encoding(entry, true);
     } else {
-      require(entry.key == "float", "line {}: unknown key '{}'; an operator has weight, output and float",
-              entry.line, entry.key);
+      require(entry.key == "float",
+              "line {}: unknown key '{}'; an operator has input, weight, output and float", entry.line,
+              entry.key);
       config.is_float = entry.flag();
     }
   }
@@ -102,8 +114,9 @@ std::string list_text(const std::vector<Number>& numbers) {
 std::string encoding_text(const Encoding& encoding, bool is_weight) {
   if (encoding.is_float) return "float";
   if (const auto& grid = encoding.grid)
-    return fmt::format("{{codes: [{}, {}], scale: {}, zero_point: {}}}", grid->codes().low,
-                       grid->codes().high, list_text(grid->scales), list_text(grid->zero_points));
+    return fmt::format("{{codes: [{}, {}], scale: {}, zero_point: {}{}}}", grid->codes().low,
+                       grid->codes().high, list_text(grid->scales), list_text(grid->zero_points),
+                       grid->axis ? fmt::format(", axis: {}", *grid->axis) : "");
   const std::string start = fmt::format("{{bits: {}, {}", encoding.bits.value_or(8),
                                         encoding.power_of_two ? "power_of_two: true, " : "");
   if (is_weight)
@@ -151,9 +164,11 @@ std::string own_config_text(const QuantConfig& config) {
     std::ranges::replace(comment, '\n', ' ');
     text += fmt::format("  {}:  # {}\n", yaml_quoted(entry.name), comment);
     if (entry.is_float) text += "    float: true\n";
+    for (const auto& [number, input] : entry.inputs)
+      text += fmt::format("    {}: {}\n", numbered_key("input", number), encoding_text(input, false));
     if (entry.weight) text += fmt::format("    weight: {}\n", encoding_text(*entry.weight, true));
     for (const auto& [number, output] : entry.outputs)
-      text += fmt::format("    {}: {}\n", output_key(number), encoding_text(output, false));
+      text += fmt::format("    {}: {}\n", numbered_key("output", number), encoding_text(output, false));
   }
   return text;
 }

@@ -39,10 +39,7 @@ float squared_error(const std::vector<float>& weights, float scale, float top) {
 float weight_scale(const std::vector<float>& weights, const Encoding& encoding, float top, double least) {
   constexpr int kTries = 40;
   float peak = 0;
-  for (const float weight : weights) {
-    require(std::isfinite(weight), "a weight is NaN or infinite");
-    peak = std::max(peak, std::abs(weight));
-  }
+  for (const float weight : weights) peak = std::max(peak, std::abs(weight));
   float best = 0;
   float best_error = HUGE_VALF;
   for (int kept = kTries; kept >= (encoding.least_error ? kTries / 5 : kTries); --kept) {
@@ -75,8 +72,8 @@ Quantization checked_grid(CodeRange codes, const std::vector<double>& scales,
   Quantization grid = on_codes(codes);
   for (size_t i = 0; i < scales.size(); ++i) {
     const double zero = zero_points[i % zero_points.size()];
-    require(scales[i] >= 1e-30 && scales[i] <= 1e30, "its scale is {}, but must be from 1e-30 to 1e30",
-            scales[i]);
+    if (!(scales[i] >= 1e-30 && scales[i] <= 1e30))
+      throw ScaleError(fmt::format("its scale is {}, but must be from 1e-30 to 1e30", scales[i]));
     require(zero == std::floor(zero) && zero >= codes.low && zero <= codes.high,
             "its zero point is {}, but must be a code from {} to {}", zero, codes.low, codes.high);
     grid.scales.push_back(static_cast<float>(scales[i]));

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include "ir/error.hpp"
 #include "ir/quantization.hpp"
 
 namespace tilecast {
@@ -34,6 +35,12 @@ struct Encoding {
   std::optional<Quantization> grid;
 };
 
+/// Calibration tables have such scales, for tensors that nothing needs rounded.
+class ScaleError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 /// Refuses scales that are not above zero, and zero points that are not codes.
 Quantization checked_grid(CodeRange codes, const std::vector<double>& scales,
                           const std::vector<double>& zero_points);
@@ -41,7 +48,8 @@ Quantization checked_grid(CodeRange codes, const std::vector<double>& scales,
 Interval interval_of(const Quantization& grid);
 
 Quantization activation_grid(const Encoding& encoding);
-/// Symmetric. `axis` holds the output channels. No scale is below `least_scales`, if that is not empty.
+/// Symmetric, for finite weights. `axis` holds the output channels. No scale is below `least_scales`, if that
+/// is not empty.
 Quantization weight_grid(const Encoding& encoding, const Tensor& weights, int64_t axis,
                          const std::vector<double>& least_scales = {});
 

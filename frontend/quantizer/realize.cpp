@@ -32,6 +32,9 @@ class Realizer {
     for (auto& input : node.inputs) {
       if (input && rounded_.contains(*input)) input = rounded_.at(*input);
     }
+    for (size_t input = 0; input < node.inputs.size(); ++input) {
+      if (annotation_.edges.contains({node.name, input})) node.inputs[input] = rounded_for(node, input);
+    }
     if (annotation_.weights.contains(node.name)) at_place(node_place(node), [&] { add_weights(node); });
     std::vector<std::pair<ValueId, ValueId>> sites;
     for (auto& output : node.outputs) {
@@ -72,14 +75,27 @@ class Realizer {
                         output ? *output : editor_.value(name + "_rounded"), by.axis);
   }
 
-  void round(ValueId site, ValueId real, std::optional<ValueId> output) {
-    const std::string name = graph_.values[site].name;
-    const Quantization& grid = grids_.at(site);
+  ValueId add_rounding(const std::string& name, ValueId real, const Quantization& grid,
+                       std::optional<ValueId> output = std::nullopt) {
     const Parameters by = parameters(name, grid);
     const ValueId codes =
         editor_.node("QuantizeLinear", {real, by.scale, by.zero_point}, editor_.value(name + "_quantized"));
-    rounded_[site] = dequantize(name, codes, grid, by, output);
+    return dequantize(name, codes, grid, by, output);
+  }
+
+  void round(ValueId site, ValueId real, std::optional<ValueId> output) {
+    rounded_[site] = add_rounding(std::string(graph_.values[site].name), real, grids_.at(site), output);
     names_[site] = graph_.values[real].name;
+  }
+
+  /// A constant stays float, since no crossbar holds it.
+  ValueId rounded_for(const Node& node, size_t input) {
+    const Quantization grid = activation_grid(annotation_.edges.at({node.name, input}));
+    const NodeView parsed(origin_, *parsed_.at(node.name));
+    const std::string& name = parsed.value(input).name;
+    if (!parsed.is_constant(input)) return add_rounding(name, NodeView(graph_, node).id(input), grid);
+    return editor_.constant(name + "_rounded", tilecast::dequantize(quantize(parsed.constant(input), grid),
+                                                                    grid, DType::kFloat32));
   }
 
   ValueId stored(const std::string& name, const Tensor& codes, const Quantization& grid) {
@@ -88,43 +104,37 @@ class Realizer {
   }
 
   /// The scale of a product's input: its own, or that of what it was chosen from.
-  std::optional<double> input_scale(ValueId id) const {
+  std::optional<double> input_scale(const Node& node, size_t input) const {
+    if (const auto edge = annotation_.edges.find({node.name, input}); edge != annotation_.edges.end())
+      return activation_grid(edge->second).scales[0];
+    ValueId id = NodeView(origin_, *parsed_.at(node.name)).id(input);
     while (!grids_.contains(id) && annotation_.found.chosen_from.contains(id))
       id = annotation_.found.chosen_from.at(id);
     return grids_.contains(id) ? std::optional<double>(grids_.at(id).scales[0]) : std::nullopt;
-  }
-
-  static Quantization given_grid(Quantization grid, const Tensor& weights, int64_t axis) {
-    const int64_t channels = weights.shape()[axis];
-    require(std::ranges::all_of(weights.to<float>(), [](float weight) { return std::isfinite(weight); }),
-            "a weight is NaN or infinite");
-    if (grid.scales.size() == 1) return grid;
-    require(
-        std::ssize(grid.scales) == channels && resolve_axis(grid.axis.value_or(axis), weights.rank()) == axis,
-        "the quant config has {} scales for its weights, which need one, or one for each of the {} output "
-        "channels along axis {}",
-        grid.scales.size(), channels, axis);
-    grid.axis = axis;
-    return grid;
   }
 
   void add_weights(Node& node) {
     const NodeView view(origin_, *parsed_.at(node.name));
     const auto product = std::get<form::Product>(bind_operator(origin_, *parsed_.at(node.name)).form);
     const Encoding& encoding = annotation_.weights.at(node.name);
-    const Tensor weights = view.constant(1);
-    const std::optional<double> scale = input_scale(origin_.variable_inputs(*parsed_.at(node.name)).front());
-    const bool has_bias = scale && view.has_input(2) && view.shape(2) == Shape{std::ssize(product.bias)} &&
-                          product.factor == 1 && view.real("beta", 1) == 1;
+    const Tensor weights = view.constant(product.weights_input);
+    require(std::ranges::all_of(weights.to<float>(), [](float weight) { return std::isfinite(weight); }),
+            "a weight is NaN or infinite");
+    const std::optional<double> scale = input_scale(node, product.data_input());
+    const bool is_by_column =
+        !encoding.grid || encoding.grid->axis.value_or(product.weight_axis) == product.weight_axis;
+    const bool has_bias = scale && is_by_column && view.has_input(2) &&
+                          view.shape(2) == Shape{std::ssize(product.bias)} && product.factor == 1 &&
+                          view.real("beta", 1) == 1 && !annotation_.edges.contains({node.name, 2});
     std::vector<double> least_scales;
     for (const double bias : has_bias ? product.bias : std::vector<double>()) {
       require(std::isfinite(bias), "a bias is NaN or infinite");
       least_scales.push_back(std::abs(bias) / scale.value_or(1) / kMostBias);
     }
-    const Quantization grid = encoding.grid
-                                  ? given_grid(*encoding.grid, weights, product.weight_axis)
-                                  : weight_grid(encoding, weights, product.weight_axis, least_scales);
-    node.inputs[1] = stored(view.value(1).name, quantize(weights, grid), grid);
+    const Quantization grid =
+        encoding.grid ? *encoding.grid : weight_grid(encoding, weights, product.weight_axis, least_scales);
+    node.inputs[product.weights_input] =
+        stored(view.value(product.weights_input).name, quantize(weights, grid), grid);
     if (has_bias) add_bias(node, view.value(2).name, product.bias, scale.value_or(1), grid);
   }
 
