@@ -7,6 +7,10 @@ namespace tilecast {
 
 Tensors evaluate_node(const Graph& graph, const Node& node, const Operator& op, Tensors stored) {
   if (node.type == builtin::kReinterpret) return stored;
+  // Unrounded sums would not come back from float as they went.
+  if (node.type == "Identity" && graph.values[node.outputs[0].value_or(ValueId())].quantization ==
+                                     NodeView(graph, node).value(0).quantization)
+    return stored;
   return at_place(node_place(node), [&] {
     for (size_t i = 0; i < stored.size(); ++i) {
       if (const auto input = node.inputs[i]; input && stored[i].present())
