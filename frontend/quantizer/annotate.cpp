@@ -48,6 +48,7 @@ class Annotator {
         options_(options),
         calibrates_(calibrates),
         is_complete_(options.config && options.config->is_complete && !calibrates),
+        lists_all_weights_(options.config && options.config->lists_all_weights && !calibrates),
         given_(options.config ? match_config(*options.config, written, origin) : Given()),
         producers_(written.producers()) {
     for (const Node& node : origin.nodes) {
@@ -104,10 +105,11 @@ class Annotator {
       if (std::ranges::count(known, name) == 0)
         refuse("--float {}: no node has that name or type{}", name, did_you_mean(name, known));
     }
+    const bool absent_is_float = is_complete_ || (lists_all_weights_ && !given_.weights.empty());
     for (const auto& [name, product] : products_) {
       const auto weights = given_.weights.find(name);
       const bool is_listed = weights != given_.weights.end();
-      if (is_listed ? !weights->second.encoding.is_float : !is_complete_) continue;
+      if (is_listed ? !weights->second.encoding.is_float : !absent_is_float) continue;
       made_.float_nodes.insert(name);
       if (!is_listed) left_out_.push_back(name);
       if (is_listed && !weights->second.other_type.empty())
@@ -223,6 +225,7 @@ class Annotator {
   bool calibrates_;
   /// What the config does not round stays float.
   bool is_complete_;
+  bool lists_all_weights_;
   Given given_;
   IdVector<ValueId, std::optional<size_t>> producers_;
   std::map<std::string, std::pair<const Node*, form::Product>> products_;

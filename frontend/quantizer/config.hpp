@@ -52,6 +52,8 @@ struct QuantConfig {
   bool is_complete = false;
   /// Weights' scales that name no axis are along the output channels. PPQ's need not be.
   bool goes_by_output_channel = true;
+  /// The tool lists the weights of every layer that it rounds, though not every activation.
+  bool lists_all_weights = false;
 };
 
 inline constexpr int64_t kMaxConfigBytes = int64_t{1} << 30;

@@ -270,6 +270,7 @@ std::optional<QuantConfig> recognize(const Json& json) {
   if (json.contains("quant_info")) {
     QuantConfig config = by_name("PPQ's JSON for PPL", json["quant_info"], ppl_tensor);
     config.goes_by_output_channel = false;
+    config.lists_all_weights = true;
     Dominators dominators;
     for (const auto& item : json["quant_info"].items()) dominators.add(item.key(), item.value());
     dominators.apply(config);
@@ -287,6 +288,7 @@ std::optional<QuantConfig> recognize(const Json& json) {
   if (!json.empty() && json.front().contains("tensor_min")) {
     QuantConfig config = by_name("PPQ's JSON for SNPE", json, snpe_tensor);
     config.goes_by_output_channel = false;
+    config.lists_all_weights = true;
     return config;
   }
   if (json.contains("activation_encodings")) return parse_aimet(json);
