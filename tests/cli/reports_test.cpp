@@ -42,7 +42,7 @@ TEST(Reports, RefuseBadInputWithItsCause) {
       {{"export", scratch / "none"}, "there is no such file"},
       {{"sim", mapped, "--trace-tile", "9,9"}, "no unit at (9, 9)"},
       {{"sim", mapped, "--trace-tile", "9"}, "a place such as 3,4"},
-      {{"sim", mapped, "--trace-cycles", "9:9"}, "a first and a later cycle"},
+      {{"sim", mapped, "--trace-cycles", "9:9"}, "and a later one"},
   };
   for (const auto& [words, cause] : cases) {
     const Finished done = tilecast(words);

@@ -105,7 +105,7 @@ TEST(GraphShaper, CutsTheDeviceGraphAtAHostOperator) {
   const Model model = net.convert({net.round(net.op("Add", {before, after}))});
   EXPECT_THAT(layers_of(model), ElementsAre("Conv", "|", "Conv-Add"));
   EXPECT_THAT(reasons_of(model),
-              ElementsAre("Softmax0: tiles run it only if its output has a scale of 1/256"));
+              ElementsAre("Softmax0: it takes its channels from another axis than the layer before it"));
   EXPECT_EQ(model.devices[1].inputs.size(), 2);
 }
 

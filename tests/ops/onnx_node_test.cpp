@@ -24,6 +24,8 @@ bool is_claimed(const fs::path& folder) {
   // The expected values of these two are not onnxruntime's, nor those of later ONNX releases.
   const std::string name = folder.filename();
   if (name.find("downsample_scales") != std::string::npos && name.ends_with("align_corners")) return false;
+  // The data of these is stored as uint16, which no longer says that it is bfloat16.
+  if (name.find("BFLOAT16") != std::string::npos) return false;
   std::vector<Node> nodes;
   if (refusal([&] { nodes = read_onnx(folder / "model.onnx").graph.nodes; }) != "not refused") return false;
   return std::ranges::all_of(nodes, is_known_operator, &Node::type);
@@ -57,6 +59,23 @@ TEST(OnnxNodeTests, AreRightOrRefused) {
   }
   EXPECT_GT(tried, 500);
   EXPECT_LE(refused.size() * 10, tried) << testing::PrintToString(refused);
+}
+
+TEST(OnnxNodeTests, OfHeadsAndTailsAreNeverRefused) {
+  const fs::path root = "/usr/share/libonnx-testdata/data/node";
+  if (!fs::exists(root)) GTEST_SKIP() << "libonnx-testdata is not installed";
+  for (const char* kind : {"gru", "simple_rnn", "einsum", "top_k", "gather_elements", "gathernd", "scatternd",
+                           "isnan", "tril", "triu", "cumsum"}) {
+    int tried = 0;
+    for (const fs::directory_entry& entry : fs::directory_iterator(root)) {
+      const std::string name = entry.path().filename();
+      // A tensor with no elements is no frame.
+      if (!name.starts_with(std::string("test_") + kind) || name.ends_with("_zero")) continue;
+      ++tried;
+      EXPECT_EQ(refusal([&] { expect_right(entry); }), "not refused") << name;
+    }
+    EXPECT_GT(tried, 0) << kind;
+  }
 }
 
 }  // namespace
