@@ -219,8 +219,23 @@ def softmax_in_the_middle(net, x):
 
 
 def linear_resize(net, x):
-    mode = net.pick("linear", "cubic")
-    return net.conv(net.op("Resize", net.conv(x), "", net.constant([1, 1, 2, 1.5]), mode=mode))
+    how = {"mode": "linear", "coordinate_transformation_mode": net.pick("asymmetric", "half_pixel", "align_corners")}
+    return net.conv(net.op("Resize", net.conv(x), "", net.constant([1, 1, 2, 1.5]), **how))
+
+
+def crop(net, x):
+    x = net.conv(x, pads=[2] * 4)
+    return net.same(net.op("Slice", x, net.ints(1, net.pick(0, 2)), net.ints(-1, -1), net.ints(2, 3)))
+
+
+def concat_of_pixels(net, x):
+    return net.same(net.op("Concat", net.conv(x, 4), net.conv(x, 4), axis=net.pick(2, 3)))
+
+
+def weights_on_the_left(net, x):
+    batch, _, height, width = net.shape_of(x)
+    x = net.op("MatMul", net.weights(5, 6, fan_in=6), net.op("Reshape", net.conv(x, 6), net.ints(batch, 6, -1)))
+    return net.op("Reshape", x, net.ints(batch, 5, height, width))
 
 
 def pixel_shuffle(net, x):
@@ -235,6 +250,7 @@ ON_TILES = [
     uneven_conv, automatic_padding, kernel_larger_than_map, grouped, depthwise, transposed, one_dimensional, max_pool,
     average_pool, average_pool_ceil, batch_norm, zero_pad, other_pad, nested_concat, split, shuffle, nested_residual,
     activation, silu, written_out_hard_swish, prelu, channel_scale, squeeze_and_excite, spatial_attention,
-    nearest_resize, flatten_gemm, matmul_over_channels,
+    nearest_resize, flatten_gemm, matmul_over_channels, softmax_in_the_middle, linear_resize, crop, concat_of_pixels,
+    weights_on_the_left,
 ]  # fmt: skip
-THROUGH_THE_HOST = [softmax_in_the_middle, linear_resize, pixel_shuffle, spatial_transpose]
+THROUGH_THE_HOST = [pixel_shuffle, spatial_transpose]

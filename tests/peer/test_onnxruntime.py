@@ -57,6 +57,8 @@ def quantized(net, model, frames, form):
     activations, weights = net.pick((unsigned, signed), (unsigned, unsigned), (signed if is_qdq else unsigned, signed))
     # onnxruntime's quantizer gives a grouped ConvTranspose per-channel scales that onnxruntime then rejects.
     per_channel = net.pick(False, True) and all(node.op_type != "ConvTranspose" for node in net.nodes)
+    # It lays the scales of a MatMul's left weights along the summed axis, which no crossbar can hold.
+    per_channel &= all(node.op_type != "MatMul" or node.input[0][0] != "c" for node in net.nodes)
     path = model.with_name("int8.onnx")
     # On a CPU without VNNI, onnxruntime's unsigned x signed products saturate unless weights have only 7 bits.
     types = {"activation_type": activations, "weight_type": weights}
@@ -98,9 +100,7 @@ def test_float_block(block, seed, tmp_path):
         subprocess.check_output([os.environ.get("TILECAST", "build/tilecast"), "inspect", model, "--json"])
     )
     assert result["device_macs"] == result["macs"]
-    # Our quantizer gives a Softmax the scale that tiles need, and onnxruntime's does not.
-    on_host = block in THROUGH_THE_HOST and "softmax" not in block.__name__
-    assert any(op["reason"] for op in result["operators"]) == on_host
+    assert any(op["reason"] for op in result["operators"]) == (block in THROUGH_THE_HOST)
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
@@ -113,7 +113,8 @@ def test_quantized_block(block, form, seed, tmp_path):
     model = quantized(net, model, frames, form)
     result, got = tilecast("run", model, frames, "--verify", *random_chip(net))
     # A mean of an even number of codes is often an exact tie, which onnxruntime's float error breaks either way.
-    assert_within_a_step(got, expected(model, frames), 0.4 if "average" in block.__name__ else 0.1)
+    takes_means = block.__name__.startswith(("average", "linear_resize"))
+    assert_within_a_step(got, expected(model, frames), 0.4 if takes_means else 0.1)
     if form == quantization.QuantFormat.QDQ:
         assert result["macs"]["host"] == 0
         assert bool(result["host_operators"]) == (block in THROUGH_THE_HOST), result["host_operators"]

@@ -108,11 +108,16 @@ def test_methods_clip_outliers(cli):
     assert 2.5 < scale("--method", "entropy") * 127 < 6
 
 
-def test_softmax_runs_on_a_tile(cli):
+@pytest.mark.parametrize("is_fixed", [False, True])
+def test_softmax_runs_on_a_tile(is_fixed, cli):
     net = Net(0, shape=[2, 30, 3, 3])
     frames = save(net, net.op("Softmax", net.op("Mul", net.conv("x"), net.constant(3)), axis=1))
-    cli("quantize", "float.onnx", "--calib", "x.npy", "-o", "q.onnx", "--activation-bits", 5)
-    assert grids()["Softmax_2:0"] == (1 / 256, -128)
+    fixed = "{format: 1, operators: {Softmax_2: {output: {codes: [-128, 127], scale: 0.00390625, zero_point: -128}}}}"
+    Path("fixed.yaml").write_text(fixed)
+    options = ["--quant", "fixed.yaml"] if is_fixed else ["--activation-bits", 5]
+    cli("quantize", "float.onnx", "--calib", "x.npy", "-o", "q.onnx", *options)
+    scale = 1 / 256 if is_fixed else expected("float.onnx", frames).max() / 255
+    assert grids()["Softmax_2:0"] == (pytest.approx(scale, rel=1e-4), -128)
     result, got = cli.result("run", "q.onnx", "--input", "x.npy", "--verify", "--set", "tile.crossbar.cols=7")
     assert not result["host_operators"]
     assert result["layers"][-1]["tiles"] == 1
