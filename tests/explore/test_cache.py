@@ -28,7 +28,7 @@ def test_hit_and_damage_give_the_bytes_of_a_miss(chip, cli):
     words = [cli.float_model, "--calib", cli.images, "--input", cli.images, "--activation-bits", 6, "--set", chip]
     assert cached(cli, *words) == []
     missed = files("out")
-    assert cached(cli, *words) == ["convert", "map"]
+    assert cached(cli, *words) == ["compare", "convert", "map"]
     assert files("out") == missed
     whole = [path.read_bytes() for path in entries()]
     for spoil in (lambda data: data[:-1] + bytes([data[-1] ^ 1])), (lambda data: data[:10]), (lambda data: whole[0]):
@@ -44,9 +44,10 @@ def test_each_step_is_kept_until_what_it_reads_changes(cli):
     np.save("frames.npy", np.load(cli.images)[:2])
     words = ["model.onnx", "--calib", "frames.npy"]
     cached(cli, *words)
-    assert cached(cli, *words, "--input", cli.images, "--set", "tile.requant=fixed") == ["convert", "map"]
-    assert cached(cli, *words, "--set", "noc.link_bits=64") == ["convert", "place"]
-    assert cached(cli, *words, "--set", "mapping.seed=1") == ["convert"]
+    np.save("others.npy", np.load(cli.images)[4:6])
+    assert cached(cli, *words, "--input", "others.npy", "--set", "tile.requant=fixed") == ["convert", "map"]
+    assert cached(cli, *words, "--set", "noc.link_bits=64") == ["compare", "convert", "place"]
+    assert cached(cli, *words, "--set", "mapping.seed=1") == ["compare", "convert"]
     assert "convert" not in cached(cli, *words, "--set", "mapping.host_operators=[Gemm]")
     assert cached(cli, *words, "--symmetric") == ["place"]
     np.save("frames.npy", np.load(cli.images)[2:4])

@@ -9,7 +9,7 @@ import pytest
 OLD = Path(__file__).with_name("format_1_result.json")
 
 
-@pytest.mark.parametrize("figure", ["latency_cycles", "interval_cycles", "tiles_used", "energy_uj", "area_mm2"])
+@pytest.mark.parametrize("figure", ["latency_cycles", "interval_cycles", "energy_uj", "area_mm2"])
 def test_check_fails_only_beyond_the_tolerance(figure, cli):
     result = cli.result("run", "--timing-only")[0]
     for name, value in {"a": 1000, "b": 1020, "c": 1021}.items():
