@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <regex>
 #include <set>
+
 #include "ir/dtype.hpp"
 #include "ir/error.hpp"
 #include "ir/files.hpp"
