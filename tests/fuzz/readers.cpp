@@ -6,6 +6,7 @@
 #include "driver/request_text.hpp"
 #include "driver/trace_csv.hpp"
 #include "frontend/count_rules.hpp"
+#include "frontend/image.hpp"
 #include "frontend/npy.hpp"
 #include "frontend/safetensors.hpp"
 #include "ir/error.hpp"
@@ -54,6 +55,12 @@ void read_model(std::string_view bytes) {
   run_one_frame(map_model(converted.model, arch, notes));
 }
 
+void read_image(std::string_view bytes) {
+  if (!is_image(bytes)) return;
+  const ImageSize size = image_facts(bytes).size;
+  if (size.height * size.width <= kMostElements) decode_image(bytes, {5, 7, size.channels});
+}
+
 void read_result(std::string_view bytes) {
   const NamedResult result{"result", std::string(bytes)};
   compare_results(result, result, {});
@@ -80,6 +87,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   static const auto read =
       std::map<std::string_view, void (*)(std::string_view)>{
           {"arch", [](std::string_view bytes) { parse_arch(bytes); }},
+          {"image", read_image},
           {"npy", [](std::string_view bytes) { parse_npy(bytes); }},
           {"onnx", read_model},
           {"program", read_program},
