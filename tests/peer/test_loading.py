@@ -1,5 +1,6 @@
 """Models that are rewritten or cut as they load, against onnxruntime."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,8 @@ import onnx.parser
 import onnxruntime as ort
 import pytest
 from blocks import ON_TILES, THROUGH_THE_HOST, Net
+from onnx import numpy_helper
+from safetensors.numpy import save_file
 
 HEAD = '<ir_version: 10, opset_import: ["": 19, "local": 1, "com.microsoft": 1]> g (float[2, 4] x) => (float[?, ?] y)'
 BODIES = {
@@ -111,3 +114,24 @@ def test_resize_on_tiles_rounds_to_a_nearest_code(mode, coordinates, cli):
     result, got = cli.result("run", "model.onnx", "--input", "x.npy", "--verify")
     assert (result["host_operators"], result["tiles_used"]) == ([], 1)
     np.testing.assert_allclose(got, wanted("unrounded.onnx", x), atol=0.505 / 8)
+
+
+def test_inspect_blames_the_operator_whose_shape_it_guessed(cli):
+    body = "<float[3, 2] w = {1, 2, 3, 4, 5, 6}> { t = local.Mystery(x) y = MatMul(t, w) }"
+    onnx.save(onnx.parser.parse_model(HEAD + body), "model.onnx")
+    assert "Mystery" in cli("inspect", "model.onnx", status=2)
+
+
+def test_weights_in_shards(cli):
+    net = Net(1)
+    model = net.model(net.same(net.conv("x")))
+    x = saved(model, net.shape)
+    halves = {tensor.name: numpy_helper.to_array(tensor) / 2 for tensor in model.graph.initializer}
+    files = {name: f"model-0000{1 + index % 2}-of-00002.safetensors" for index, name in enumerate(halves)}
+    for file in set(files.values()):
+        save_file({name: array for name, array in halves.items() if files[name] == file}, file)
+    Path("model.safetensors.index.json").write_text(json.dumps({"weight_map": files}))
+    _, got = cli.result("infer", "model.onnx", "--weights", "model.safetensors.index.json", "--input", "x.npy")
+    for tensor in model.graph.initializer:
+        tensor.CopyFrom(numpy_helper.from_array(halves[tensor.name], tensor.name))
+    np.testing.assert_allclose(got, wanted(model.SerializeToString(), x), rtol=1e-4, atol=1e-5)

@@ -113,6 +113,7 @@ def test_quantized_block(block, form, seed, tmp_path):
     model = quantized(net, model, frames, form)
     result, got = tilecast("run", model, frames, "--verify", *random_chip(net))
     # A mean of an even number of codes is often an exact tie, which onnxruntime's float error breaks either way.
+    # It also truncates a linear Resize of codes, which tiles round, as ONNX's reference does.
     takes_means = block.__name__.startswith(("average", "linear_resize"))
     assert_within_a_step(got, expected(model, frames), 0.4 if takes_means else 0.1)
     if form == quantization.QuantFormat.QDQ:
