@@ -1,6 +1,8 @@
 """What keeps a wrong answer from passing in silence."""
 
 import json
+import signal
+import time
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -86,3 +88,44 @@ def test_small_refusals(cli):
     assert "did you mean" not in cli("map", "--set", "zzzzqq=1", status=2)
     np.save("labels.npy", np.load(cli.labels) + 0.5)
     assert "labels.npy" in cli("infer", "--input", cli.images, "--labels", "labels.npy", status=2)
+    assert "at most 100" in cli("map", "--percentile", 101, status=2)
+    assert "to 100000000" in cli("run", "--frames", 10**9, status=2)
+    assert "mapping.tiling" in cli("map", "--set", "tile.crossbar.cols=1", status=2)
+    Path("trace.csv").write_text("cycle,source,destination,note\n0,0,1,first\n")
+    assert "'note' is not read" in cli("noc", "--set", "mesh=2x2", "--trace", "trace.csv")
+    assert "lower noc.vcs" in cli("noc", "--set", "mesh=256x256", "--set", "noc.vcs=32", status=2)
+
+
+def test_method_and_percentile(cli):
+    assert "--percentile" in cli("map", "--percentile", 99, "--method", "mse", status=2)
+    Path("sweep.yaml").write_text(f"model: {cli.float_model}\nmethod: mse\npercentile: 99\nvary: {{noc.vcs: [1]}}\n")
+    assert "the later key, percentile, is taken" in cli("sweep", "sweep.yaml")
+    assert "--percentile 99" in Path("out/results.csv").read_text()
+
+
+def test_chips_that_differ_in_a_list(cli):
+    cli("run", "--timing-only", "--set", "mesh=6x6", "-o", "a")
+    cli("run", "--timing-only", "--set", "mesh=6x6", "--set", "mapping.dead_tiles=[[5, 5]]", "-o", "b")
+    assert "the chips differ" in cli("check", "a", "b", "--tolerance", "100%")
+
+
+def test_junit_holds_any_name(cli):
+    Path("suite.yaml").write_text('cases: [{name: a, model: "no\\uFFFFfile.onnx"}]')
+    cli("regress", "suite.yaml", status=2)
+    assert len(list(ElementTree.parse("out/junit.xml").iter("testcase"))) == 1
+
+
+def test_unfinished_files_do_not_stay(cli):
+    def end_with(number):
+        process = cli.start("run", "--frames", 10**6)
+        while not list(Path().glob("out/**/*.part")):
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.send_signal(number)
+        process.communicate()
+        return list(Path().glob("out/**/*.part"))
+
+    assert not end_with(signal.SIGHUP)
+    assert end_with(signal.SIGKILL)
+    cli("run", "--frames", 1)
+    assert not list(Path().glob("out/**/*.part"))
