@@ -58,6 +58,14 @@ TEST(ProgramFile, OfFormat2StillRuns) {
   }
 }
 
+/// The file has a linear Resize that doubles a row of two pixels, and a crop of the first of those four, as
+/// the first release of format 3 wrote them. It must never be written again.
+TEST(ProgramFile, OfFormat3StillRuns) {
+  const Program program = decode_program(contents(source_path("tests/program/format_3.tcp")));
+  EXPECT_THAT(run(program, {{floats({1, 1, 1, 2}, {2, 10})}})[0][0].to<float>(), ElementsAre(6, 10, 10));
+  EXPECT_FALSE(program.stages.empty());
+}
+
 TEST(ProgramFile, IsRefusedIfDamagedOrNewer) {
   std::string file = encode_program(stored_program());
   EXPECT_THAT(refusal([&] { decode_program(file.substr(0, file.size() - 1)); }), HasSubstr("cut off"));
