@@ -4,6 +4,7 @@
 
 #include "arch/crossbar.hpp"
 #include "mapper/noc_mapper/buffers.hpp"
+#include "program/costs.hpp"
 #include "program/program_file.hpp"
 #include "tests/support/net.hpp"
 #include "tests/support/support.hpp"
@@ -49,7 +50,7 @@ class RandomGraph {
     const Attributes pool = {{"kernel_shape", ints_attribute({3, 2})},
                              {"strides", ints_attribute({random_.between(1, 3), 1})},
                              {"auto_pad", "SAME_LOWER"}};
-    switch (random_.below(15)) {
+    switch (random_.below(20)) {
       case 0: return net_.conv(x, shape[1] * random_.between(1, 2), 3, 1, shape[1]);
       case 1: return rounded(net_.op("MaxPool", {x}, pool));
       case 2: return rounded(net_.op("AveragePool", {net_.op("LeakyRelu", {x})}, pool));
@@ -76,6 +77,26 @@ class RandomGraph {
         return rounded(
             net_.op("Conv", {x, net_.weights({random_.between(1, 30), shape[1], 1, 1}, {},
                                              0.5F / static_cast<float>(top), 0, CodeRange{-top, top})}));
+      }
+      case 13:
+        return rounded(net_.op("Slice", {x, net_.ints({shape[2] / 2, 0}), net_.ints({99, (shape[3] + 1) / 2}),
+                                         net_.ints({2, 3})}));
+      case 14:
+        return rounded(
+            net_.op("Concat", {x, net_.conv(x, shape[1])}, {{"axis", int_attribute(random_.between(2, 3))}}));
+      case 15:
+        return rounded(net_.op(
+            "Resize", {x, std::nullopt, net_.constant(floats({4}, {1, 1, 1.5F, shape[3] < 6 ? 2 : 0.5F}))},
+            {{"mode", random_.below(2) == 0 ? "linear" : "cubic"}}));
+      // With no rounding before it, the table is a fine one.
+      case 16:
+        return rounded(net_.op("Tanh", {net_.op("Conv", {x, net_.weights({4, shape[1], 1, 1}, {}, 1e-4F)})}),
+                       0.01F);
+      case 17: {
+        const ValueId volume = net_.op("Unsqueeze", {x, net_.ints({4})});
+        const ValueId product = net_.op("Conv", {volume, net_.weights({3, shape[1], 2, 3, 1}, {}, 2e-3F)},
+                                        {{"auto_pad", "SAME_UPPER"}});
+        return net_.op("Squeeze", {rounded(product), net_.ints({4})});
       }
       default: return net_.conv(x, random_.between(1, 12), random_.between(1, 4), random_.between(1, 3));
     }
@@ -158,8 +179,11 @@ TEST_P(RandomModel, RunsAsInferDoes) {
                      [&](int64_t frame, const Tensors& results) {
                        checked += results == infer(model, frames[frame], arch.tile.requant) ? 1 : 0;
                      }};
-    const Counters with_values = run_program(program, 3, io).run;
+    const Measurements measured = run_program(program, 3, io);
+    const Counters& with_values = measured.run;
     ASSERT_EQ(checked, 3);
+    const Costs costs = costs_of(program, measured);
+    ASSERT_LE(costs.achieved.tops, costs.peak.tops);
     if (i % 3 != 0) continue;
     const Counters without = run_program(program, 3, std::nullopt).run;
     ASSERT_EQ(with_values.cycles, without.cycles);
