@@ -8,17 +8,21 @@ from pathlib import Path
 BELOW_MAPPER = {"ir", "kernels", "ops", "arch", "program"}
 STEPS = {f"mapper/{step}" for step in ("operator_parser", "graph_shaper", "tile_mapper", "noc_mapper")}
 
+# Every folder may include support/ too.
 MAY_INCLUDE: dict[str, set[str]] = {
+    "support": set(),
     "ir": set(),
     "kernels": {"ir"},
     "ops": {"ir", "kernels"},
     "arch": {"ir"},
     "program": {"ir", "arch"},
     **dict.fromkeys(STEPS, BELOW_MAPPER),
+    "mapper/search": BELOW_MAPPER | STEPS,
     "frontend": {"ir", "ops", "mapper/operator_parser", "mapper/graph_shaper"},
     "sim": {"ir", "kernels", "arch", "program"},
-    "report": {"ir", "arch", "program"},
-    "driver": BELOW_MAPPER | STEPS | {"frontend", "sim", "report"},
+    "report": {"ir", "arch", "program", "sim/network/traffic_types.hpp"},
+    "driver": BELOW_MAPPER | STEPS | {"mapper/search", "frontend", "sim", "report"},
+    "explore": {"ir", "arch", "program", "frontend", "report", "driver"},
     "cli": {"driver"},
     "python": {"driver"},
 }
@@ -35,7 +39,8 @@ def faults_in(path: Path) -> Iterator[str]:
     folder = folder_of(path.as_posix())
     for bracket, header in re.findall(r'^\s*#\s*include\s*([<"])([^>"]+)', path.read_text(), re.MULTILINE):
         if bracket == '"':
-            allowed = folder_of(header) in MAY_INCLUDE.get(folder, set()) | {folder} and ".." not in header
+            known = MAY_INCLUDE.get(folder, set()) | {folder, "support"}
+            allowed = (header in known or folder_of(header) in known) and ".." not in header
         else:
             allowed = all(folder == owner for start, owner in CONFINED.items() if header.startswith(start))
         if not allowed:

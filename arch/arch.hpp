@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "arch/cost_table.hpp"
-#include "arch/geometry.hpp"
+#include "arch/cost/cost_table.hpp"
+#include "arch/topology/geometry.hpp"
 #include "ir/step.hpp"
 
 namespace tilecast {
@@ -64,7 +64,7 @@ struct AnalogConfig {
 struct TileConfig {
   int64_t rows = 1280;
   int64_t cols = 256;
-  /// Absent if it follows from `array`: see arch/crossbar.hpp.
+  /// Absent if it follows from `array`: see arch/cost/crossbar.hpp.
   std::optional<int64_t> mvm_cycles = 32;
   int64_t vector_lanes = 64;
   std::optional<int64_t> buffer_kib;

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "arch/floor.hpp"
+#include "arch/topology/floor.hpp"
 
 namespace tilecast::keys {
 namespace {

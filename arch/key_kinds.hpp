@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "arch/keys.hpp"
-#include "ir/error.hpp"
-#include "ir/text.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tilecast::keys {
 

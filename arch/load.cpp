@@ -6,10 +6,10 @@
 #include <set>
 
 #include "arch/keys.hpp"
-#include "ir/error.hpp"
-#include "ir/files.hpp"
-#include "ir/text.hpp"
-#include "ir/yaml.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+#include "support/yaml.hpp"
 
 namespace tilecast {
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+
 #include "driver/commands.hpp"
 
 namespace tilecast {

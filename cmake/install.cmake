@@ -9,9 +9,8 @@ install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS PATTERN __pycach
 foreach(folder ${TILECAST_FOLDERS})
   set_target_properties(tilecast_${folder} PROPERTIES EXPORT_NAME ${folder})
   install(TARGETS tilecast_${folder} EXPORT tilecast DESTINATION ${CMAKE_INSTALL_LIBDIR}/tilecast)
-  install(DIRECTORY ${folder} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tilecast FILES_MATCHING PATTERN *.hpp
-          PATTERN page EXCLUDE PATTERN __pycache__ EXCLUDE)
-endforeach()
+  endforeach()
+include(cmake/public_headers.cmake)
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/tilecast)
 install(EXPORT tilecast NAMESPACE tilecast:: FILE tilecast-targets.cmake DESTINATION ${package})

@@ -3,13 +3,15 @@
 #include "driver/cache.hpp"
 
 #include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
+
 #include "driver/digest.hpp"
-#include "ir/error.hpp"
-#include "ir/files.hpp"
-#include "ir/text.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

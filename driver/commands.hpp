@@ -11,11 +11,11 @@
 #include "arch/keys.hpp"
 #include "driver/pipeline.hpp"
 #include "driver/stored.hpp"
-#include "ir/error.hpp"
-#include "ir/interrupt.hpp"
-#include "ir/text.hpp"
-#include "program/traffic.hpp"
 #include "sim/measure.hpp"
+#include "sim/network/traffic_types.hpp"
+#include "support/error.hpp"
+#include "support/interrupt.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 

@@ -5,9 +5,9 @@
 #include <array>
 #include <memory>
 
-#include "ir/basics.hpp"
-#include "ir/error.hpp"
-#include "ir/files.hpp"
+#include "support/basics.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
 
 namespace tilecast {
 

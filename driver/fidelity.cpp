@@ -5,9 +5,9 @@
 #include <numeric>
 
 #include "driver/digest.hpp"
-#include "ir/decibels.hpp"
 #include "ops/untiled.hpp"
-#include "program/program_file.hpp"
+#include "program/io/program_file.hpp"
+#include "support/decibels.hpp"
 
 namespace tilecast {
 namespace {

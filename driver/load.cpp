@@ -2,18 +2,17 @@
 #include <algorithm>
 
 #include "arch/load.hpp"
-
 #include "driver/digest.hpp"
 #include "driver/fidelity.hpp"
 #include "driver/pipeline.hpp"
 #include "frontend/cut.hpp"
 #include "frontend/npy.hpp"
 #include "frontend/variants.hpp"
-#include "ir/error.hpp"
-#include "ir/files.hpp"
-#include "ir/interrupt.hpp"
-#include "ir/text.hpp"
-#include "program/program_file.hpp"
+#include "program/io/program_file.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/interrupt.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 

@@ -3,11 +3,11 @@
 #include <set>
 
 #include "arch/load.hpp"
-#include "driver/buffer_hints.hpp"
 #include "driver/pipeline.hpp"
 #include "driver/step_cache.hpp"
-#include "ir/error.hpp"
+#include "mapper/search/buffer_hints.hpp"
 #include "mapper/tile_mapper/tile_mapper.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 namespace {

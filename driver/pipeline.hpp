@@ -4,11 +4,11 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <memory>
 #include "driver/cache.hpp"
 #include "frontend/converter.hpp"
 #include "frontend/quantizer/quantizer.hpp"

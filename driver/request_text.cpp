@@ -1,9 +1,11 @@
 #include "driver/request_text.hpp"
 
 #include <fmt/format.h>
+
 #include <algorithm>
+
 #include "arch/load.hpp"
-#include "ir/yaml.hpp"
+#include "support/yaml.hpp"
 
 namespace tilecast {
 namespace {

@@ -1,10 +1,11 @@
 #include "driver/step_cache.hpp"
 
 #include <cstring>
+
 #include "arch/keys.hpp"
 #include "driver/digest.hpp"
-#include "ir/error.hpp"
-#include "program/program_file.hpp"
+#include "program/io/program_file.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 namespace {

@@ -2,11 +2,11 @@
 
 #include "driver/commands.hpp"
 #include "driver/digest.hpp"
-#include "driver/result_folder.hpp"
-#include "ir/files.hpp"
-#include "program/program_file.hpp"
-#include "report/check.hpp"
-#include "report/diff.hpp"
+#include "driver/files/result_folder.hpp"
+#include "program/io/program_file.hpp"
+#include "report/text/check.hpp"
+#include "report/text/diff.hpp"
+#include "support/files.hpp"
 
 namespace tilecast {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "frontend/feeds.hpp"
 #include "program/program.hpp"
-#include "report/diff.hpp"
+#include "report/text/diff.hpp"
 
 namespace tilecast {
 

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <set>
+
 #include "frontend/image.hpp"
 #include "frontend/npy.hpp"
-#include "ir/error.hpp"
-#include "ir/files.hpp"
-#include "ir/text.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

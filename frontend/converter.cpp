@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "frontend/quantizer/quantizer.hpp"
-#include "ir/error.hpp"
-#include "ir/text.hpp"
 #include "mapper/operator_parser/operator_parser.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

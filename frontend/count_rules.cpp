@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "ir/error.hpp"
-#include "ir/text.hpp"
-#include "ir/yaml.hpp"
 #include "mapper/operator_parser/operator_parser.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+#include "support/yaml.hpp"
 
 namespace tilecast {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "frontend/converter.hpp"
-#include "ir/error.hpp"
-#include "ir/text.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

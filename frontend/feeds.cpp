@@ -4,9 +4,9 @@
 #include <cmath>
 #include <map>
 
-#include "ir/error.hpp"
-#include "ir/random.hpp"
-#include "ir/text.hpp"
+#include "support/error.hpp"
+#include "support/random.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "ir/error.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 namespace {

@@ -4,7 +4,7 @@
 #include <boost/graph/depth_first_search.hpp>
 #include <set>
 
-#include "ir/error.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 #include <numeric>
 
-#include "ir/error.hpp"
-#include "ir/text.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

@@ -5,9 +5,9 @@
 #include <set>
 
 #include "frontend/onnx_graph.hpp"
-#include "ir/error.hpp"
-#include "ir/files.hpp"
-#include "ir/text.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

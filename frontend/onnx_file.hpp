@@ -3,11 +3,11 @@
 
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <set>
 #include "ir/graph.hpp"
 
 namespace tilecast {

@@ -10,8 +10,8 @@
 
 #include "frontend/node_order.hpp"
 #include "frontend/onnx_tensor.hpp"
-#include "ir/error.hpp"
-#include "ir/text.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

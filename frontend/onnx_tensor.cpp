@@ -7,9 +7,9 @@
 #include <map>
 
 #include "frontend/onnx_file.hpp"
-#include "ir/error.hpp"
-#include "ir/files.hpp"
-#include "ir/text.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

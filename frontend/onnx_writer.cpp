@@ -1,7 +1,8 @@
 // Plain nodes to an ONNX file.
 #include <onnx/onnx_pb.h>
+
 #include "frontend/onnx_file.hpp"
-#include "ir/error.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 namespace {

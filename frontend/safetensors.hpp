@@ -6,8 +6,9 @@
 #include <map>
 #include <optional>
 #include <string>
-#include "ir/basics.hpp"
+
 #include "ir/shape.hpp"
+#include "support/basics.hpp"
 
 namespace tilecast {
 

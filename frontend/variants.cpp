@@ -4,8 +4,9 @@
 #include <cmath>
 #include <cstring>
 #include <set>
-#include "ir/error.hpp"
-#include "ir/text.hpp"
+
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

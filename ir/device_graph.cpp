@@ -1,6 +1,6 @@
 #include "ir/device_graph.hpp"
 
-#include "ir/error.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 namespace {

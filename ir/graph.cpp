@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/error.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 

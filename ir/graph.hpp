@@ -8,9 +8,9 @@
 #include <variant>
 #include <vector>
 
-#include "ir/basics.hpp"
 #include "ir/quantization.hpp"
 #include "ir/tensor.hpp"
+#include "support/basics.hpp"
 
 namespace tilecast {
 

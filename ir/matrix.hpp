@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "ir/basics.hpp"
 #include "ir/quantization.hpp"
+#include "support/basics.hpp"
 
 namespace tilecast {
 

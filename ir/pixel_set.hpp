@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/basics.hpp"
+#include "support/basics.hpp"
 
 namespace tilecast {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "ir/error.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ir/error.hpp"
-#include "ir/text.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 

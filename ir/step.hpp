@@ -6,8 +6,8 @@
 #include <variant>
 #include <vector>
 
-#include "ir/basics.hpp"
 #include "ir/window.hpp"
+#include "support/basics.hpp"
 
 namespace tilecast {
 

@@ -5,7 +5,7 @@
 #include <limits>
 #include <type_traits>
 
-#include "ir/error.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 namespace {

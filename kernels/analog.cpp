@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include "ir/basics.hpp"
+
+#include "support/basics.hpp"
 
 namespace tilecast {
 namespace {

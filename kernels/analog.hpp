@@ -4,10 +4,11 @@
 #include <optional>
 #include <span>
 #include <vector>
+
 #include "ir/analog_counts.hpp"
 #include "ir/quantization.hpp"
-#include "ir/random.hpp"
 #include "kernels/product.hpp"
+#include "support/random.hpp"
 
 namespace tilecast {
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+
 #include "ir/quantization.hpp"
 
 namespace tilecast {

@@ -2,9 +2,9 @@
 
 #include <cstdlib>
 
-#include "ir/basics.hpp"
-#include "ir/error.hpp"
-#include "ir/text.hpp"
+#include "support/basics.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

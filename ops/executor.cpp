@@ -1,7 +1,8 @@
 #include "ops/executor.hpp"
 
 #include <set>
-#include "ir/interrupt.hpp"
+
+#include "support/interrupt.hpp"
 
 namespace tilecast {
 

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <utility>
 
-#include "ir/error.hpp"
 #include "ops/families.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "ir/text.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "ir/error.hpp"
 #include "ir/graph.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 

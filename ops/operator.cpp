@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ir/text.hpp"
 #include "ops/families.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "ir/error.hpp"
 #include "ops/families.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 namespace {

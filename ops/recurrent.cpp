@@ -5,9 +5,9 @@
 #include <map>
 #include <numeric>
 
-#include "ir/error.hpp"
-#include "ir/text.hpp"
 #include "ops/families.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

@@ -3,8 +3,8 @@
 #include <deque>
 #include <numeric>
 
-#include "ir/interrupt.hpp"
 #include "kernels/vector_pipeline.hpp"
+#include "support/interrupt.hpp"
 
 namespace tilecast {
 namespace {

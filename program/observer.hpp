@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "program/counters.hpp"
-#include "program/dataflow.hpp"
+#include "program/measurements.hpp"
+#include "program/model/dataflow.hpp"
 
 namespace tilecast {
 

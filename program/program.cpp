@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "arch/crossbar.hpp"
-#include "ir/error.hpp"
+#include "arch/cost/crossbar.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "arch/arch.hpp"
-#include "arch/geometry.hpp"
+#include "arch/topology/geometry.hpp"
 #include "ir/device_graph.hpp"
 
 namespace tilecast {

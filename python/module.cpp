@@ -5,7 +5,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
+
 #include <mutex>
+
 #include "driver/request_text.hpp"
 
 namespace tilecast {

@@ -4,7 +4,7 @@
 #include <cctype>
 #include <map>
 
-#include "ir/text.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

@@ -6,9 +6,9 @@
 #include <array>
 #include <set>
 
-#include "ir/text.hpp"
-#include "program/loads.hpp"
-#include "program/reload.hpp"
+#include "program/model/loads.hpp"
+#include "program/model/reload.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 

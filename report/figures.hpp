@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "ir/decibels.hpp"
-#include "program/counters.hpp"
+#include "program/measurements.hpp"
+#include "support/decibels.hpp"
 
 namespace tilecast {
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "program/loads.hpp"
+#include "program/model/loads.hpp"
 
 namespace tilecast {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "program/counters.hpp"
+#include "program/measurements.hpp"
 
 namespace tilecast {
 

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "ir/text.hpp"
-#include "program/sum_bounds.hpp"
+#include "program/model/sum_bounds.hpp"
 #include "report/figures.hpp"
 #include "report/problems.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

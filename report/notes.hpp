@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "program/counters.hpp"
+#include "program/measurements.hpp"
 
 namespace tilecast {
 

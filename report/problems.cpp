@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "ir/text.hpp"
-#include "report/table.hpp"
+#include "report/text/table.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 

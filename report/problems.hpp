@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "program/counters.hpp"
+#include "program/measurements.hpp"
 #include "report/figures.hpp"
 
 namespace tilecast {

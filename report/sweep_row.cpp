@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include "ir/text.hpp"
-#include "report/documents.hpp"
+
+#include "report/json/documents.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 

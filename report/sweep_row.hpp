@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+
 #include "report/figures.hpp"
 
 namespace tilecast {

@@ -3,8 +3,8 @@
 #include <cstring>
 #include <map>
 
-#include "ir/error.hpp"
-#include "program/reload.hpp"
+#include "program/model/reload.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 namespace {

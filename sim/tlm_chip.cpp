@@ -1,7 +1,8 @@
 #include "sim/tlm_chip.hpp"
 
 #include <cstring>
-#include "ir/error.hpp"
+
+#include "support/error.hpp"
 
 namespace tilecast {
 

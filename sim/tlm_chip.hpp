@@ -2,10 +2,12 @@
 #pragma once
 
 #include <tlm_utils/simple_target_socket.h>
+
 #include <functional>
 #include <systemc>
 #include <tlm>
-#include "program/counters.hpp"
+
+#include "program/measurements.hpp"
 
 namespace tilecast {
 

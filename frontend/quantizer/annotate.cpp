@@ -1,9 +1,10 @@
 #include "frontend/quantizer/annotate.hpp"
 
 #include <algorithm>
-#include "ir/text.hpp"
-#include "mapper/graph_shaper/lanes.hpp"
+
+#include "mapper/graph_shaper/step_builder.hpp"
 #include "ops/operator.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+
 #include "frontend/quantizer/histogram.hpp"
-#include "ir/decibels.hpp"
-#include "ir/text.hpp"
 #include "ops/executor.hpp"
+#include "support/decibels.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

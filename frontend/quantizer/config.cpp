@@ -4,8 +4,9 @@
 #include <bit>
 #include <charconv>
 #include <cmath>
-#include "ir/error.hpp"
-#include "ir/text.hpp"
+
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <string_view>
+
 #include "frontend/quantizer/encoding.hpp"
 
 namespace tilecast {

@@ -1,9 +1,10 @@
 // The JSON of PPQ, AIMET and onnxruntime.
 #include <cmath>
 #include <nlohmann/json.hpp>
+
 #include "frontend/quantizer/config.hpp"
-#include "ir/error.hpp"
-#include "ir/text.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

@@ -1,9 +1,11 @@
 // Our own quant config. docs/quant-configs.md describes it.
 #include <fmt/format.h>
+
 #include <algorithm>
+
 #include "frontend/quantizer/config.hpp"
-#include "ir/text.hpp"
-#include "ir/yaml.hpp"
+#include "support/text.hpp"
+#include "support/yaml.hpp"
 
 namespace tilecast {
 namespace {

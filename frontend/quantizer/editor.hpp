@@ -3,6 +3,7 @@
 #include <set>
 #include <string>
 #include <utility>
+
 #include "ir/graph.hpp"
 
 namespace tilecast {

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include "ir/error.hpp"
-#include "ir/text.hpp"
+
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

@@ -4,8 +4,9 @@
 #include <map>
 #include <optional>
 #include <string>
-#include "ir/error.hpp"
+
 #include "ir/quantization.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 

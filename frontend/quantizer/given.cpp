@@ -4,9 +4,9 @@
 #include <numeric>
 
 #include "frontend/quantizer/scale_axis.hpp"
-#include "ir/error.hpp"
-#include "ir/text.hpp"
 #include "ops/operator.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

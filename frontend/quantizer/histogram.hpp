@@ -2,6 +2,7 @@
 
 #include <span>
 #include <vector>
+
 #include "frontend/quantizer/encoding.hpp"
 
 namespace tilecast {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string_view>
+
 #include "frontend/quantizer/config.hpp"
 
 namespace tilecast {

@@ -1,12 +1,13 @@
 #include "frontend/quantizer/quantizer.hpp"
 
 #include <algorithm>
+
 #include "frontend/quantizer/realize.hpp"
 #include "frontend/quantizer/upgrade.hpp"
-#include "ir/error.hpp"
-#include "ir/text.hpp"
 #include "mapper/graph_shaper/graph_shaper.hpp"
 #include "mapper/operator_parser/operator_parser.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

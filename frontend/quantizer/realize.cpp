@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+
 #include "frontend/quantizer/editor.hpp"
 #include "ops/operator.hpp"
 

@@ -1,6 +1,7 @@
 #include "frontend/quantizer/sites.hpp"
 
 #include <algorithm>
+
 #include "mapper/graph_shaper/graph_shaper.hpp"
 #include "mapper/operator_parser/rounding.hpp"
 

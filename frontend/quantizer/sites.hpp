@@ -3,6 +3,7 @@
 
 #include <map>
 #include <set>
+
 #include "ir/graph.hpp"
 
 namespace tilecast {

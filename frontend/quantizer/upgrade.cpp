@@ -4,9 +4,10 @@
 #include <algorithm>
 #include <map>
 #include <utility>
+
 #include "frontend/quantizer/editor.hpp"
-#include "ir/error.hpp"
 #include "ops/node_view.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 namespace {

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <utility>
 
-#include "ir/text.hpp"
-#include "mapper/graph_shaper/lanes.hpp"
 #include "mapper/graph_shaper/passes.hpp"
+#include "mapper/graph_shaper/step_builder.hpp"
 #include "ops/operator.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

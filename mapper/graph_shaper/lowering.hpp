@@ -1,7 +1,7 @@
 // One operator's tile form to a matrix or to vector steps. Each throws Unfit where tiles cannot run it.
 #pragma once
 
-#include "mapper/graph_shaper/lanes.hpp"
+#include "mapper/graph_shaper/step_builder.hpp"
 #include "mapper/graph_shaper/view.hpp"
 
 namespace tilecast {

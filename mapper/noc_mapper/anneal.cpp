@@ -5,9 +5,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "ir/interrupt.hpp"
-#include "ir/random.hpp"
 #include "mapper/noc_mapper/placement.hpp"
+#include "support/interrupt.hpp"
+#include "support/random.hpp"
 
 namespace tilecast {
 namespace {

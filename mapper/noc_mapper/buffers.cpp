@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ir/error.hpp"
-#include "program/untimed.hpp"
+#include "program/model/untimed.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 namespace {

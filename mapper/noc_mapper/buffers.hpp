@@ -1,7 +1,7 @@
 #pragma once
 
 #include "mapper/noc_mapper/noc_mapper.hpp"
-#include "program/dataflow.hpp"
+#include "program/model/dataflow.hpp"
 
 namespace tilecast {
 

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <functional>
-#include "arch/floor.hpp"
-#include "program/loads.hpp"
+
+#include "arch/topology/floor.hpp"
+#include "program/model/loads.hpp"
 #include "program/packing.hpp"
 
 namespace tilecast {

@@ -1,8 +1,8 @@
 #include "mapper/noc_mapper/placement.hpp"
 
-#include <map>
-
 #include <fmt/format.h>
+
+#include <map>
 
 namespace tilecast {
 namespace {

@@ -4,8 +4,8 @@
 #include <boost/graph/depth_first_search.hpp>
 #include <map>
 
-#include "ir/error.hpp"
-#include "ir/text.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

@@ -1,7 +1,7 @@
 // What scikit-learn's exporter puts around a network or a linear model, from the domain ai.onnx.ml.
 
-#include "ir/error.hpp"
 #include "mapper/operator_parser/rewriter.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ir/error.hpp"
 #include "mapper/operator_parser/rewriter.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 namespace {

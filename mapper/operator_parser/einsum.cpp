@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cctype>
 
-#include "ir/error.hpp"
-#include "ir/text.hpp"
 #include "mapper/operator_parser/rewriter.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

@@ -4,9 +4,9 @@
 #include <numbers>
 #include <numeric>
 
-#include "ir/error.hpp"
-#include "ir/text.hpp"
 #include "mapper/operator_parser/rewriter.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

@@ -5,13 +5,13 @@
 #include <numeric>
 #include <set>
 
-#include "ir/interrupt.hpp"
-#include "ir/text.hpp"
 #include "mapper/operator_parser/rewriter.hpp"
 #include "mapper/operator_parser/rounding.hpp"
 #include "ops/executor.hpp"
 #include "ops/opaque.hpp"
 #include "ops/quantize.hpp"
+#include "support/interrupt.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {

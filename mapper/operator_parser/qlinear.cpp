@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ir/error.hpp"
 #include "mapper/operator_parser/rewriter.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "ir/error.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 

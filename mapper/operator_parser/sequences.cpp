@@ -1,8 +1,8 @@
 // Sequences of tensors, as exporters write a chunk, an unbind or a list. Each becomes its items.
 #include <algorithm>
 
-#include "ir/error.hpp"
 #include "mapper/operator_parser/rewriter.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 namespace {

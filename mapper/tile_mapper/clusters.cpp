@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "ir/error.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 namespace {

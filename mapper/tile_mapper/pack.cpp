@@ -1,8 +1,8 @@
 // Best fit, in the model's order, with guillotine cuts (Jylänki, "A Thousand Ways to Pack the Bin", 2010).
 #include "mapper/tile_mapper/pack.hpp"
 
-#include "arch/crossbar.hpp"
-#include "ir/error.hpp"
+#include "arch/cost/crossbar.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mapper/tile_mapper/sketch.hpp"
+#include "mapper/tile_mapper/estimate.hpp"
 #include "program/packing.hpp"
 
 namespace tilecast {

@@ -2,10 +2,10 @@
 #include <cmath>
 #include <set>
 
-#include "ir/error.hpp"
-#include "ir/interrupt.hpp"
-#include "mapper/tile_mapper/spread.hpp"
+#include "mapper/tile_mapper/replication.hpp"
 #include "mapper/tile_mapper/tile_mapper.hpp"
+#include "support/error.hpp"
+#include "support/interrupt.hpp"
 
 namespace tilecast {
 namespace {

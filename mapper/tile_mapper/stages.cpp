@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ir/error.hpp"
 #include "mapper/tile_mapper/tile_mapper.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 namespace {

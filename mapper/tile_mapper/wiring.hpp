@@ -3,7 +3,7 @@
 #include <map>
 #include <tuple>
 
-#include "mapper/tile_mapper/outline.hpp"
+#include "mapper/tile_mapper/cut_model.hpp"
 
 namespace tilecast {
 

@@ -1,5 +1,5 @@
 // By default a weight is 4 cells, an input is 8 steps, and each of 10 x 8 sub-arrays has an ADC of 1.28 GS/s.
-#include "arch/crossbar.hpp"
+#include "arch/cost/crossbar.hpp"
 
 #include "tests/support/net.hpp"
 #include "tests/support/support.hpp"

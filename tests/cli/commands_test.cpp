@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "driver/outputs.hpp"
-#include "ir/error.hpp"
+#include "driver/files/outputs.hpp"
+#include "support/error.hpp"
 #include "tests/support/support.hpp"
 
 namespace tilecast::test {

@@ -2,10 +2,10 @@
 #include <cstdlib>
 #include <set>
 
-#include "arch/crossbar.hpp"
+#include "arch/cost/crossbar.hpp"
 #include "mapper/noc_mapper/buffers.hpp"
-#include "program/costs.hpp"
-#include "program/program_file.hpp"
+#include "program/io/program_file.hpp"
+#include "program/model/costs.hpp"
 #include "tests/support/net.hpp"
 #include "tests/support/support.hpp"
 

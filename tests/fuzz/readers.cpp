@@ -2,16 +2,16 @@
 #include <map>
 
 #include "arch/load.hpp"
+#include "driver/commands/trace_csv.hpp"
 #include "driver/pipeline.hpp"
 #include "driver/request_text.hpp"
-#include "driver/trace_csv.hpp"
 #include "frontend/count_rules.hpp"
 #include "frontend/image.hpp"
 #include "frontend/npy.hpp"
 #include "frontend/safetensors.hpp"
-#include "ir/error.hpp"
-#include "program/program_file.hpp"
-#include "report/check.hpp"
+#include "program/io/program_file.hpp"
+#include "report/text/check.hpp"
+#include "support/error.hpp"
 
 #ifndef TILECAST_READER
 #define TILECAST_READER "onnx"

@@ -1,6 +1,6 @@
 #include "ir/quantization.hpp"
 #include "ir/step.hpp"
-#include "ir/text.hpp"
+#include "support/text.hpp"
 #include "tests/support/support.hpp"
 
 namespace tilecast::test {

@@ -1,6 +1,6 @@
-#include "ir/random.hpp"
 #include "kernels/lanes.hpp"
 #include "kernels/product.hpp"
+#include "support/random.hpp"
 #include "tests/support/support.hpp"
 
 namespace tilecast::test {

@@ -3,9 +3,9 @@
 
 #include <set>
 
-#include "ir/error.hpp"
 #include "mapper/noc_mapper/noc_mapper.hpp"
 #include "mapper/noc_mapper/routing.hpp"
+#include "support/error.hpp"
 #include "tests/support/net.hpp"
 #include "tests/support/support.hpp"
 

@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "driver/pipeline.hpp"
-#include "ir/error.hpp"
 #include "mapper/operator_parser/operator_parser.hpp"
+#include "support/error.hpp"
 #include "tests/support/net.hpp"
 #include "tests/support/support.hpp"
 

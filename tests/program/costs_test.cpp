@@ -1,4 +1,4 @@
-#include "program/costs.hpp"
+#include "program/model/costs.hpp"
 
 #include "arch/keys.hpp"
 #include "arch/load.hpp"

@@ -1,4 +1,4 @@
-#include "program/program_file.hpp"
+#include "program/io/program_file.hpp"
 
 #include "tests/support/net.hpp"
 #include "tests/support/support.hpp"

@@ -1,7 +1,7 @@
 #include "driver/commands.hpp"
-#include "report/dot.hpp"
-#include "report/plot.hpp"
-#include "report/table.hpp"
+#include "report/html/plot.hpp"
+#include "report/text/dot.hpp"
+#include "report/text/table.hpp"
 #include "tests/support/support.hpp"
 
 namespace tilecast::test {

@@ -1,8 +1,8 @@
 // The two ends of flows, over a real mesh, with receivers that stall.
 #include <deque>
 
-#include "sim/endpoint.hpp"
-#include "sim/mesh/network.hpp"
+#include "sim/interface/endpoint.hpp"
+#include "sim/network/network.hpp"
 #include "tests/support/net.hpp"
 #include "tests/support/support.hpp"
 

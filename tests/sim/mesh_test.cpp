@@ -1,10 +1,10 @@
 #include <deque>
 #include <map>
 
-#include "ir/random.hpp"
-#include "ir/text.hpp"
-#include "sim/mesh/network.hpp"
-#include "sim/mesh/traffic.hpp"
+#include "sim/network/network.hpp"
+#include "sim/network/traffic.hpp"
+#include "support/random.hpp"
+#include "support/text.hpp"
 #include "tests/support/support.hpp"
 
 namespace tilecast::test {

@@ -1,5 +1,5 @@
 // Cycle counts worked out by hand, as in timing_test.cpp.
-#include "program/program_file.hpp"
+#include "program/io/program_file.hpp"
 #include "report/figures.hpp"
 #include "tests/support/net.hpp"
 #include "tests/support/support.hpp"

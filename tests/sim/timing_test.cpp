@@ -1,8 +1,8 @@
 // Cycle counts worked out by hand. A packet of L flits takes 4H + L + 5 cycles over H links, a flit holds 16
 // bytes, the host hangs on router (0, 0), a product takes 10 cycles and a vector pass 1.
-#include "ir/error.hpp"
-#include "program/program_file.hpp"
+#include "program/io/program_file.hpp"
 #include "report/notes.hpp"
+#include "support/error.hpp"
 #include "tests/support/net.hpp"
 #include "tests/support/support.hpp"
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "driver/pipeline.hpp"
-#include "ir/random.hpp"
+#include "support/random.hpp"
 
 namespace tilecast::test {
 

@@ -6,8 +6,8 @@
 
 #include "cli/command_line.hpp"
 #include "frontend/npy.hpp"
-#include "ir/error.hpp"
-#include "ir/files.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
 
 namespace tilecast::test {
 

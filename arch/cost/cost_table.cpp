@@ -1,0 +1,39 @@
+#include "arch/cost/cost_table.hpp"
+
+namespace tilecast {
+
+// docs/costs.md works out each figure from the published one.
+const std::array<CostEntry, kPricedCount>& cost_entries() {
+  constexpr std::string_view kIsaac = "ISAAC (Shafiee et al., ISCA 2016), transcribed";
+  constexpr std::string_view kLibrary = "ISAAC, as derived in Accelergy's hwcomponents-library";
+  static constexpr std::array<CostEntry, kPricedCount> kEntries = {{
+      {"energy.cell_read_pj", "One cell, read once.", 0.00183, kIsaac},
+      {"energy.dac_pj", "One row of one sub-array, driven once.", 0.391, kIsaac},
+      {"energy.adc_pj", "One conversion, with its sample-and-hold and shift-add.", 1.583, kIsaac},
+      {"energy.lane_pj", "One element, passed through the vector unit.", 0.1, kAssumption},
+      {"energy.buffer_byte_pj", "One byte, written to or read from a tile's buffers.", 0.639, kLibrary},
+      {"energy.hop_bit_pj", "One bit of a flit, over one link and through its router.", 0.081, kLibrary},
+      {"energy.host_byte_pj", "One byte, to or from the host.", 20, kAssumption},
+      {"energy.cell_write_pj", "One cell, programmed once.", 10, kAssumption},
+      {"energy.tile_idle_mw", "What each living tile draws all the time, in use or not.", 1, kAssumption},
+      {"energy.host_idle_mw", "What each host port draws all the time.", 0, kAssumption},
+      {"area.cell_um2", "One cell.", 0.001526, kIsaac},
+      {"area.dac_um2", "The driver of one row of one sub-array.", 0.166, kIsaac},
+      {"area.adc_um2", "One ADC, with its sample-and-holds and shift-add.", 1235, kIsaac},
+      {"area.lane_um2", "One lane of the vector unit.", 100, kAssumption},
+      {"area.buffer_kib_um2", "One KiB of a tile's buffers.", 1297, kIsaac},
+      {"area.router_bit_um2", "One router, for each bit of a link's width.", 1180, kIsaac},
+      {"area.tile_um2", "The rest of a tile: its bus and registers.", 128540, kIsaac},
+      {"area.host_port_um2", "One host port.", 1000000, kAssumption},
+  }};
+  return kEntries;
+}
+
+CostTable default_costs() {
+  CostTable table;
+  for (size_t i = 0; i < kPricedCount; ++i)
+    table.items.at(i) = {cost_entries().at(i).value, std::string(cost_entries().at(i).source)};
+  return table;
+}
+
+}  // namespace tilecast

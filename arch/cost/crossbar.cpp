@@ -1,0 +1,76 @@
+#include "arch/cost/crossbar.hpp"
+
+#include <cmath>
+
+#include "support/error.hpp"
+
+namespace tilecast {
+namespace {
+
+constexpr double kMostReadCycles = 1e6;
+
+/// A pair holds the sign itself, and its two currents are subtracted before they are converted.
+int64_t slices(const ArrayConfig& array, int64_t weight_bits) {
+  return ceil_div(weight_bits - (array.sign_pairs && weight_bits > 1 ? 1 : 0), array.cell_bits);
+}
+
+int64_t input_steps(const ArrayConfig& array, int64_t input_bits) {
+  return ceil_div(input_bits, array.dac_bits);
+}
+
+int64_t subarrays_across(const ArrayConfig& array, int64_t cells) {
+  return ceil_div(cells, array.subarray_cols);
+}
+
+/// How many goes one sub-array needs for its share of `rows`.
+int64_t phases(const ArrayConfig& array, int64_t rows) {
+  return ceil_div(std::min(rows, array.subarray_rows), array.active_rows.value_or(array.subarray_rows));
+}
+
+}  // namespace
+
+int64_t cells_per_weight(const ArrayConfig& array, int64_t weight_bits) {
+  return slices(array, weight_bits) * (array.sign_pairs ? 2 : 1);
+}
+
+int64_t weights_across(const TileConfig& tile, int64_t weight_bits) {
+  return tile.cols * cells_per_weight(tile.array) / cells_per_weight(tile.array, weight_bits);
+}
+
+int64_t columns_taken(const ArrayConfig& array, int64_t weights, int64_t weight_bits) {
+  return ceil_div(weights * cells_per_weight(array, weight_bits), cells_per_weight(array));
+}
+
+CrossbarParts crossbar_parts(const TileConfig& tile) {
+  const int64_t across = subarrays_across(tile.array, tile.cols * cells_per_weight(tile.array));
+  return {tile.rows * tile.cols * cells_per_weight(tile.array), tile.rows * across,
+          tile.array.adcs.value_or(across * ceil_div(tile.rows, tile.array.subarray_rows))};
+}
+
+ReadEvents read_events(const ArrayConfig& array, ReadShape shape) {
+  const int64_t column_rows = ceil_div(shape.rows * shape.row_width, shape.columns);
+  const int64_t goes = column_rows / array.subarray_rows * phases(array, array.subarray_rows) +
+                       phases(array, column_rows % array.subarray_rows);
+  const int64_t steps = input_steps(array, shape.input_bits);
+  const int64_t row_cells = shape.row_width * cells_per_weight(array, shape.weight_bits);
+  return {steps * shape.rows * row_cells, steps * shape.rows * subarrays_across(array, row_cells),
+          steps * goes * shape.columns * slices(array, shape.weight_bits)};
+}
+
+int64_t read_cycles(const Arch& arch, ReadShape shape, int64_t copies) {
+  const ArrayConfig& array = arch.tile.array;
+  const int64_t steps = input_steps(array, shape.input_bits);
+  if (arch.tile.mvm_cycles) return ceil_div(*arch.tile.mvm_cycles * steps, input_steps(array, 8));
+  const double reading_us =
+      static_cast<double>(steps * phases(array, shape.rows * copies)) * array.read_ns / 1000;
+  const double converting_us = static_cast<double>(read_events(array, shape).conversions * copies) /
+                               (static_cast<double>(crossbar_parts(arch.tile).adcs) * array.adc_mhz);
+  // A time that is a whole number of cycles on paper must not be rounded up for its last bit.
+  const double cycles = std::ceil(std::max(reading_us, converting_us) * arch.clock_mhz * (1 - 1e-12));
+  require(cycles <= kMostReadCycles,
+          "tile.array makes one product take {} cycles, more than {}; add ADCs, or speed them up", cycles,
+          kMostReadCycles);
+  return static_cast<int64_t>(cycles);
+}
+
+}  // namespace tilecast

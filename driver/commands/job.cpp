@@ -1,0 +1,115 @@
+#include "driver/commands/job.hpp"
+
+#include "driver/commands/trace_limits.hpp"
+#include "report/escape.hpp"
+#include "report/json/result_json.hpp"
+#include "report/notes.hpp"
+#include "report/problems.hpp"
+#include "report/text/summary.hpp"
+
+namespace tilecast {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<fs::path> with_inputs(std::vector<fs::path> paths, const Request& request, const Feeds& feeds) {
+  extend(paths, request_paths(request));
+  extend(paths, feeds.paths());
+  return paths;
+}
+
+}  // namespace
+
+Job::Job(const Request& request, const Feeds& feeds, std::vector<fs::path> paths,
+         const fs::path& default_folder)
+    : request_(request),
+      feeds_(feeds),
+      trace_(trace_limits(request)),
+      path_(request.folder.value_or(default_folder)),
+      folder_(path_, with_inputs(std::move(paths), request, feeds)) {
+  for (const char* name : {kResultFile, kMappingFile, kReportFile}) folder_.check(name);
+  facts_.timing_only = request.timing_only;
+  facts_.kernel = chosen_kernel().name;
+  facts_.command = command_text(request.words);
+}
+
+std::optional<FrameIo> Job::open_frames(const Graph& graph, bool is_quantized) {
+  facts_.frames = feeds_.frames();
+  require(!request_.timing_only || !(request_.verify || request_.labels),
+          "--verify and --labels need values, which --timing-only drops");
+  if (request_.timing_only) return std::nullopt;
+  feeds_.require_all_or_none();
+  extend(facts_.notes, feeds_.notes());
+  if (request_.labels) labels_ = ArrayFile::open(*request_.labels, {"labels"});
+  if (!labels_ && !request_.source && request_.feeds.inputs.empty() && request_.preparation.from.empty() &&
+      request_.preparation.to.empty())
+    labels_ = example_labels();
+  OutputWriter& writer = writer_.emplace(graph, facts_.frames, labels_, feeds_.file_frames(), folder_);
+  return FrameIo{[this, is_quantized](int64_t frame) { return feeds_.frame(frame, is_quantized); },
+                 [&writer](int64_t frame, const Tensors& outputs) { writer.add(frame, outputs); }};
+}
+
+FrameIo Job::verified(const Program& program, const FrameIo& io, const UntiledModel* reference) {
+  if (reference == nullptr) return io;
+  facts_.verified = true;
+  return {io.inputs, [=, &program](int64_t frame, const Tensors& outputs) {
+            verify_outputs(program, frame, outputs, reference->run(io.inputs(frame)));
+            io.outputs(frame, outputs);
+          }};
+}
+
+void Job::run_ideal(Program program, FrameIo io, const UntiledModel* reference) {
+  program.arch.tile.analog = {};
+  OutputWriter& ideal =
+      ideal_writer_.emplace(program.host, facts_.frames, labels_, feeds_.file_frames(), folder_, "ideal");
+  io.outputs = [&](int64_t frame, const Tensors& outputs) { ideal.add(frame, outputs); };
+  run_program(program, facts_.frames, verified(program, io, reference), request_.progress);
+  if (writer_) writer_->compare_with(ideal);
+}
+
+Measurements Job::simulate(const Program& program, const UntiledModel* reference) {
+  std::optional<FrameIo> io = open_frames(program.host, !program.stages.empty());
+  if (io && program.arch.tile.analog.is_on()) {
+    run_ideal(program, *io, reference);
+  } else if (io) {
+    io = verified(program, *io, reference);
+  }
+  const std::unique_ptr<Tracer> tracer = trace_ ? make_tracer(program, *trace_, folder_.sink()) : nullptr;
+  Measurements measured = run_program(program, facts_.frames, io, request_.progress, tracer.get());
+  if (tracer) tracer->finish();
+  if (trace_ && trace_->cycles.begin > measured.run.cycles)
+    facts_.notes.emplace_back("the run ended before --trace-cycles begins, so the trace is empty");
+  extend(facts_.notes, run_notes(program, measured, !io));
+  if (const auto problem = overflow(program, measured.run)) facts_.problems.push_back(*problem);
+  add_fidelity(facts_, program.host, program.fidelity);
+  facts_.model_name = program.model_name;
+  close_facts();
+  return measured;
+}
+
+Printed Job::report(const Program& program, const Measurements& measured) {
+  folder_.append(kResultFile, result_json(program, measured, facts_));
+  write_report(program, &measured, facts_, folder_.sink());
+  return commit(run_summary(program, measured, facts_));
+}
+
+void Job::note_cache(const Cache& cache) {
+  for (const auto& [step, tally] : cache.tallies()) {
+    if (tally.misses == 0) facts_.cached_steps.push_back(step);
+  }
+}
+
+void Job::close_facts() {
+  if (writer_) writer_->describe(facts_);
+  facts_.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - request_.started).count();
+}
+
+Printed Job::commit(const std::string& summary) {
+  folder_.supersede(earlier_results(path_));
+  folder_.commit();
+  Printed printed{fmt::format("{}results are in {}\n", summary, path_.string()), request_.warnings};
+  for (const Problem& problem : facts_.problems) printed.warnings.push_back(problem.text());
+  return printed;
+}
+
+}  // namespace tilecast

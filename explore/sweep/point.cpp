@@ -1,0 +1,134 @@
+#include "explore/sweep/point.hpp"
+
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "driver/commands/job.hpp"
+#include "driver/digest.hpp"
+#include "frontend/npy.hpp"
+#include "program/io/program_file.hpp"
+#include "report/notes.hpp"
+#include "support/files.hpp"
+
+namespace tilecast {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::json;
+
+constexpr int64_t kMaxBundleBytes = int64_t{8} << 30;
+
+PointResult run_task(const fs::path& path) {
+  const fs::path folder = path.parent_path();
+  const Json task = Json::parse(read_file(path, kMaxBundleBytes));
+  if (task.at("build") != build_fingerprint())
+    return {"the worker has another build of tilecast; install the same one everywhere", true};
+  Arch arch;
+  for (const Key& key : arch_keys()) set_key(arch, key, task.at("arch").at(key.name));
+  Converted converted;
+  converted.model = unpack<Model>(read_file(folder / task.at("model").get<std::string>(), kMaxBundleBytes),
+                                  converted.notes);
+  Request request{path};
+  request.timing_only = task.at("timing_only");
+  request.verify = task.at("verify");
+  request.no_cache = task.at("no_cache");
+  request.feeds.frames = task.at("frames").get<int64_t>();
+  for (const Json& input : task.at("inputs"))
+    request.feeds.inputs.push_back(folder / input.get<std::string>());
+  if (task.contains("labels")) request.labels = folder / task["labels"].get<std::string>();
+  std::vector<DeclaredInput> inputs;
+  const Graph& host = converted.model.host;
+  for (const ValueId id : host.inputs)
+    inputs.push_back(DeclaredInput::fixed(host.values[id].name, host.values[id].type));
+  const Workload workload{task.at("name"),   std::move(converted), {inputs, request.feeds}, {},
+                          task.at("sha256"), task.at("key")};
+  Cache cache = cache_of(request);
+  cache.keeps_programs = false;
+  return run_point(request, workload, arch, cache, folder);
+}
+
+}  // namespace
+
+PointResult catching(const std::function<PointResult()>& work) {
+  try {
+    return work();
+  } catch (const Interrupted&) {
+    throw;
+  } catch (const WriteError& error) {
+    return {error.what(), true};
+  } catch (const InputError& error) {
+    return {error.what()};
+  } catch (const CheckError& error) {
+    return {error.what()};
+  } catch (const std::bad_alloc&) {
+    return {"out of memory", true};
+  } catch (const std::exception& error) {
+    return {fmt::format("internal error: {}", error.what()), true};
+  }
+}
+
+PointResult run_point(const Request& request, const Workload& workload, const Arch& arch, Cache& cache,
+                      const fs::path& scratch) {
+  return catching([&] {
+    std::vector<std::string> notes;
+    const Program program = map_workload(workload, arch, notes, cache);
+    Job job(request, workload.feeds, {}, scratch / std::to_string(getpid()));
+    std::optional<UntiledModel> reference;
+    if (request.verify) reference.emplace(workload.converted.model, arch.tile.requant);
+    const Measurements measured = job.simulate(program, reference ? &*reference : nullptr);
+    // What holds for the model and its inputs at every point is said once, by the sweep.
+    extend(notes, run_notes(program, measured, request.timing_only));
+    job.facts().notes = notes;
+    return PointResult::of(program, measured, job.facts());
+  });
+}
+
+std::string write_bundle(ResultFolder& folder, const std::string& prefix, const Request& request,
+                         const Workload& workload) {
+  const Feeds& feeds = workload.feeds;
+  Json task = {{"build", build_fingerprint()},
+               {"name", workload.name},
+               {"sha256", workload.sha256},
+               {"key", workload.key},
+               {"timing_only", request.timing_only},
+               {"verify", request.verify},
+               {"no_cache", request.no_cache},
+               {"frames", feeds.frames()},
+               {"inputs", Json::array()}};
+  const auto begin_file = [&](const std::string& name, const std::string& start) {
+    folder.append(task["files"].emplace_back(prefix + name), start);
+    return prefix + name;
+  };
+  task["model"] = begin_file("model", pack(workload.converted.model, {}));
+  if (request.timing_only) return task.dump();
+  for (size_t input = 0; input < feeds.size(); ++input) {
+    TensorType type = feeds.type(input);
+    type.shape.insert(type.shape.begin(), feeds.file_frames(input));
+    task["inputs"].push_back(begin_file(fmt::format("input{}.npy", input), npy_header(type)));
+  }
+  for (int64_t frame = 0; frame < feeds.file_frames(); ++frame) {
+    const Tensors tensors = feeds.frame(frame);
+    for (size_t input = 0; input < feeds.size(); ++input) {
+      if (frame < feeds.file_frames(input)) folder.append(task["inputs"][input], tensors[input].chars());
+    }
+  }
+  if (request.labels) {
+    const ArrayFile labels = ArrayFile::open(*request.labels, {"labels"});
+    task["labels"] =
+        begin_file("labels.npy", npy_header(labels.type).append(labels.read(0, labels.type.shape).chars()));
+  }
+  return task.dump();
+}
+
+std::string point_task(const std::string& bundle, const Arch& arch) {
+  Json task = Json::parse(bundle);
+  for (const Key& key : arch_keys()) task["arch"][key.name] = key_words(key.access.get(arch));
+  return task.dump();
+}
+
+Printed point_command(const fs::path& task) {
+  return {catching([&] { return run_task(task); }).line() + "\n"};
+}
+
+}  // namespace tilecast

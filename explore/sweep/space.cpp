@@ -1,0 +1,199 @@
+#include "explore/sweep/space.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "arch/load.hpp"
+#include "driver/request_text.hpp"
+#include "support/files.hpp"
+#include "support/random.hpp"
+#include "support/yaml.hpp"
+
+namespace tilecast {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int64_t kMaxPoints = 100'000;
+constexpr int64_t kMaxSweepBytes = 1 << 22;
+
+bool is_bits(const std::string& key) { return key == "weight_bits" || key == "activation_bits"; }
+
+std::vector<std::string> range_values(double first, double last, double step, bool multiplies) {
+  require(std::isfinite(first) && std::isfinite(last) && first <= last &&
+              (multiplies ? step > 1 && first > 0 : step > 0),
+          "a range must rise, by a step above 0 or a factor above 1");
+  std::vector<std::string> values;
+  for (double count = 0;; ++count) {
+    const double value = multiplies ? first * std::pow(step, count) : first + step * count;
+    if (!(value <= last + std::abs(last) * 1e-12)) return values;
+    require(std::ssize(values) < kMaxPoints, "a range may have at most {} values", with_commas(kMaxPoints));
+    values.push_back(fmt::format("{:.12g}", value));
+  }
+}
+
+/// "1..8", "0..1+0.25" or "16..256x2"; anything else stands for itself.
+std::vector<std::string> word_values(const std::string& word) {
+  const size_t dots = word.find("..");
+  const std::optional<double> first =
+      dots == std::string::npos ? std::nullopt : parse_real(word.substr(0, dots));
+  if (!first) return {word};
+  const size_t mark = word.find_first_of("x*+", dots);
+  const std::optional<double> last = parse_real(word.substr(dots + 2, mark - dots - 2));
+  const std::optional<double> step = mark == std::string::npos ? 1 : parse_real(word.substr(mark + 1));
+  if (!last || !step) refuse("'{}' is not a range such as 1..8, 0..1+0.25 or 16..256x2", word);
+  return range_values(*first, *last, *step, mark != std::string::npos && word[mark] != '+');
+}
+
+void add_axis(Space& space, Axis axis) {
+  if (!is_bits(axis.key)) require_key(axis.key);
+  std::set<std::string> seen;
+  std::erase_if(axis.values, [&](const std::string& value) { return !seen.insert(value).second; });
+  require(!axis.values.empty() && !seen.contains(""), "a value of {} is missing", axis.key);
+  const auto earlier = std::ranges::find(space.axes, axis.key, &Axis::key);
+  (earlier == space.axes.end() ? space.axes.emplace_back() : *earlier) = std::move(axis);
+}
+
+/// Commas inside brackets belong to their value.
+Axis parse_axis(const std::string& text) {
+  const size_t equals = text.find('=');
+  require(equals != std::string::npos && equals > 0,
+          "write KEY=A,B or KEY=FIRST..LAST, as in noc.link_bits=32,64");
+  Axis axis{std::string(trimmed(text.substr(0, equals)))};
+  std::string word;
+  int64_t depth = 0;
+  for (const char letter : text.substr(equals + 1) + ',') {
+    depth += letter == '[' || letter == '{' ? 1 : letter == ']' || letter == '}' ? -1 : 0;
+    if (letter != ',' || depth != 0) {
+      word += letter;
+      continue;
+    }
+    for (const std::string& value : word_values(std::string(trimmed(std::exchange(word, "")))))
+      axis.values.push_back(value);
+  }
+  require(depth == 0, "a bracket is not closed");
+  return axis;
+}
+
+Axis read_axis(const YamlEntry& entry) {
+  Axis axis{entry.key};
+  if (entry.value.IsMap()) {
+    std::map<std::string, double> given;
+    for (const YamlEntry& part : entry.entries({"from", "to", "step", "times"}))
+      given[part.key] = part.real();
+    if (!given.contains("from") || !given.contains("to") || given.size() > 3)
+      entry.refuse_as("a list, or from and to with a step or times");
+    const double step = given.contains("times") ? given["times"] : given.contains("step") ? given["step"] : 1;
+    axis.values = at_place(fmt::format("line {}", entry.line), [&] {
+      return range_values(given["from"], given["to"], step, given.contains("times"));
+    });
+    return axis;
+  }
+  for (const YamlEntry& item : entry.value.IsSequence() ? entry.items() : std::vector{entry}) {
+    for (const std::string& value : at_place(fmt::format("line {}", item.line), [&] {
+           return word_values(item.value.IsScalar() ? item.word() : item.text());
+         }))
+      axis.values.push_back(value);
+  }
+  return axis;
+}
+
+/// Gives what all its models have in common.
+Request read_sweep_file(const fs::path& path, Space& space, SweepRequest& asked) {
+  const std::vector<YamlEntry> entries =
+      yaml_root(read_file(path, kMaxSweepBytes))
+          .entries(request_keys({"models", "vary", "limits", "samples", "seed"}));
+  require(!entries.empty(), "it is empty; list a model, and the keys to `vary`");
+  const fs::path folder = path.parent_path();
+  Request shared;
+  read_request(shared, entries, folder);
+  for (const YamlEntry& entry : entries) {
+    if (entry.key == "samples" && !asked.samples) asked.samples = entry.whole(1, kMaxPoints);
+    if (entry.key == "seed" && !asked.seed) asked.seed = entry.whole(0, UINT32_MAX);
+    if (entry.key == "limits") space.limits.set(entry);
+    for (const YamlEntry& item : entry.key == "vary" ? entry.entries() : std::vector<YamlEntry>()) {
+      const Axis axis = read_axis(item);
+      at_place(fmt::format("line {}", item.line), [&] { add_axis(space, axis); });
+    }
+    for (const YamlEntry& item : entry.key == "models" ? entry.items() : std::vector<YamlEntry>()) {
+      require(!shared.source, "line {}: give either model or models", entry.line);
+      read_request(space.models.emplace_back(shared),
+                   item.value.IsMap() ? item.entries(request_keys({}))
+                                      : std::vector<YamlEntry>{{"model", item.value, item.line}},
+                   folder);
+    }
+  }
+  return shared;
+}
+
+/// The whole grid with its last axis fastest, or `samples` different points of it in the same order.
+void choose_points(Space& space, std::optional<int64_t> samples, int64_t seed) {
+  double all = 1;
+  for (const Axis& axis : space.axes) all *= static_cast<double>(axis.values.size());
+  const double wanted = std::min(all, samples ? static_cast<double>(*samples) : all);
+  require(wanted * static_cast<double>(space.models.size()) <= kMaxPoints,
+          "that is {:.0f} points, and the limit is {}; take some with --samples",
+          wanted * static_cast<double>(space.models.size()), with_commas(kMaxPoints));
+  std::set<std::vector<int64_t>> chosen;
+  Random random(seed);
+  while (static_cast<double>(chosen.size()) < wanted) {
+    std::vector<int64_t> picks(space.axes.size());
+    int64_t rest = std::ssize(chosen);
+    for (size_t axis = 0; axis < picks.size(); ++axis) {
+      const int64_t size = std::ssize(space.axes[axis].values);
+      picks[axis] = wanted < all ? random.below(size) : rest % size;
+      rest /= size;
+    }
+    chosen.insert(picks);
+  }
+  for (const std::vector<int64_t>& picks : chosen) {
+    std::vector<std::string>& values = space.points.emplace_back();
+    for (size_t axis = 0; axis < picks.size(); ++axis) values.push_back(space.axes[axis].values[picks[axis]]);
+  }
+}
+
+}  // namespace
+
+Request Space::request(size_t model, const std::vector<std::string>& values) const {
+  Request made = models[model];
+  QuantizeOptions& quantizing = made.preparation.quantizing;
+  for (size_t axis = 0; axis < axes.size(); ++axis) {
+    const std::string& key = axes[axis].key;
+    if (is_bits(key))
+      (key == "weight_bits" ? quantizing.weight_bits : quantizing.activation_bits).push_back(values[axis]);
+    if (!is_bits(key)) made.settings.push_back(key + "=" + values[axis]);
+  }
+  return made;
+}
+
+Space space_of(const SweepRequest& request) {
+  SweepRequest asked = request;
+  Space space;
+  Request shared;
+  if (const auto& file = request.file)
+    shared = at_place(valid_utf8(file->string()), [&] { return read_sweep_file(*file, space, asked); });
+  if (!request.models.empty()) space.models.clear();
+  for (const fs::path& model : request.models) space.models.emplace_back(shared).source = model;
+  if (space.models.empty()) space.models.push_back(shared);
+  for (Request& model : space.models) {
+    overlay(model, request.base);
+    model.no_cache = request.base.no_cache;
+    model.timing_only |= model.feeds.inputs.empty();
+    require(!model.timing_only || !(model.verify || model.labels),
+            "--verify and --labels need values, and so --input");
+  }
+  std::set<std::string> varied;
+  for (const std::string& text : request.vary) {
+    at_place("--vary " + text, [&] {
+      const Axis axis = parse_axis(text);
+      require(varied.insert(axis.key).second, "{} is varied twice; give all its values at once", axis.key);
+      add_axis(space, axis);
+    });
+  }
+  for (const std::string& text : request.limits) at_place("--limit " + text, [&] { space.limits.set(text); });
+  choose_points(space, asked.samples, asked.seed.value_or(0));
+  return space;
+}
+
+}  // namespace tilecast

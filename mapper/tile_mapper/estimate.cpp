@@ -1,0 +1,176 @@
+#include "mapper/tile_mapper/estimate.hpp"
+
+#include <span>
+
+#include "arch/cost/crossbar.hpp"
+
+namespace tilecast {
+namespace {
+
+double real(int64_t count) { return static_cast<double>(count); }
+
+class Sketcher {
+ public:
+  Sketcher(const Outline& outline, const Portion& portion)
+      : outline_(outline),
+        arch_(outline.arch),
+        portion_(portion),
+        cut_(outline.layers[portion.layer]),
+        layer_(*cut_.layer),
+        cluster_(cut_.clusters[portion.cluster]) {}
+
+  std::vector<Sketch> replica(const Spread& spread, const PixelSet& windows, int64_t number) const {
+    std::vector<Sketch> units;
+    const double share =
+        real(windows.below(layer_.window.output_pixels())) / real(layer_.window.output_pixels());
+    for (int64_t index = portion_.pieces.begin; index < portion_.pieces.end; ++index) {
+      const Piece& piece = cluster_.pieces[index];
+      Sketch& unit =
+          units.emplace_back(Sketch{{portion_.layer, portion_.cluster, piece.block, piece.index, number},
+                                    0,
+                                    index,
+                                    windows,
+                                    cluster_.columns,
+                                    piece.rows(),
+                                    spread.copies});
+      unit.weight_bits = cut_.weight_bits();
+      add_input(unit, piece, spread, share);
+      add_sums(unit, index == portion_.pieces.begin, share);
+      if (index > 0) {
+        add_steps(unit, {}, share, share);
+      } else {
+        add_steps(
+            unit,
+            std::span(layer_.steps).first(spread.pool_units > 0 ? cut_.first_pool : layer_.steps.size()),
+            share, share);
+        add_result(unit, spread.pool_units > 0 ? cut_.unpooled : cut_.output, share);
+      }
+    }
+    return units;
+  }
+
+  /// In a layer without weights, these are all its units.
+  Sketch pool(const Spread& spread, int64_t index, int64_t replica) const {
+    const auto edge = [&](int64_t at) {
+      return cluster_.columns.begin + ceil_div(cluster_.columns.size() * at, spread.pool_units);
+    };
+    Sketch unit{{portion_.layer, portion_.cluster, layer_.matrix ? cluster_.pieces.back().block + 1 : 0,
+                 index, replica},
+                0,
+                std::nullopt,
+                {},
+                {edge(index), edge(index + 1)}};
+    double input_share = 1;
+    double share = 1;
+    if (const auto& strips = cut_.pool_strips) {
+      unit.pooled = strips->windows(replica, spread.pool_replicas);
+      unit.windows = strips->inputs(unit.pooled);
+      input_share = strips->input_share(spread.pool_replicas);
+      share = real(unit.pooled.phases.size()) / real(unit.pooled.period);
+    }
+    unit.load.in =
+        input_share * link_cycles(layer_.matrix ? cut_.unpooled : cut_.input.front().stream, unit.channels);
+    add_steps(unit, std::span(layer_.steps).subspan(layer_.matrix ? cut_.first_pool : 0), input_share, share);
+    add_result(unit, cut_.output, share);
+    return unit;
+  }
+
+ private:
+  double link_cycles(StreamId id, Range channels) const {
+    return real(outline_.streams[id].stream.bytes_of(channels.size())) * arch_.noc.byte_cycles(true);
+  }
+
+  void add_input(Sketch& unit, const Piece& piece, const Spread& spread, double share) const {
+    const Window& window = layer_.window;
+    const double input_share = cut_.strips.input_share(spread.replicas);
+    unit.load.in = input_share * link_cycles(cut_.input.front().stream, piece.channels);
+    if (!layer_.matrix) return;
+    const ReadShape shape{unit.rows, unit.channels.size(),
+                          std::min(layer_.matrix->group_outputs, unit.channels.size()), unit.weight_bits,
+                          layer_.matrix->input_codes.bits()};
+    unit.load.crossbar = share * real(window.output_pixels()) * real(read_cycles(arch_, shape, unit.copies)) /
+                         real(unit.copies);
+    const int64_t lines = (window.z.span() - 1) * window.y.input + window.y.span() - 1;
+    unit.buffer_bytes = static_cast<int64_t>(
+        input_share * real((lines * window.x.input + window.x.kernel) * piece.channels.size()));
+  }
+
+  /// Any unit of a merge tree may have a child. On a mesh of their own, sums do not add to the other flows.
+  void add_sums(Sketch& unit, bool is_first, double share) const {
+    if (cluster_.pieces.size() == 1) return;
+    const double cycles =
+        share *
+        real(layer_.window.output_pixels() * ceil_div(unit.channels.size() * arch_.tile.sum_bits, 8)) *
+        arch_.noc.byte_cycles(false);
+    unit.least_pace = std::max(cycles, unit.load.in);
+    if (is_first || portion_.pieces.size() > 2)
+      unit.load.in = arch_.noc.meshes() > 1 ? unit.least_pace : unit.load.in + cycles;
+    if (!unit.key.is_root()) unit.load.out = cycles;
+  }
+
+  void add_steps(Sketch& unit, std::span<const Step> steps, double share, double pooled_share) const {
+    double passes = share * real(layer_.window.output_pixels());
+    for (const Step& step : steps) {
+      if (const auto* pool = std::get_if<Pool>(&step))
+        passes += pooled_share * real(pool->outputs.below(pool->window.output_pixels()));
+      if (std::holds_alternative<Softmax>(step)) passes *= Softmax::kPasses;
+      if (const SideRead* read = side_read(step))
+        unit.load.in += share * link_cycles(cut_.sides[read->side].front().stream, unit.channels);
+    }
+    unit.load.vector = passes * real(ceil_div(unit.channels.size(), arch_.tile.vector_lanes));
+    unit.least_pace = std::max({unit.least_pace, unit.load.crossbar, unit.load.vector,
+                                cluster_.pieces.size() == 1 ? unit.load.in : 0});
+    unit.buffer_bytes =
+        std::max(cut_.buffer_bytes,
+                 unit.buffer_bytes + 4 * unit.copies * unit.channels.size() * element_bytes(Element::kInt32));
+  }
+
+  void add_result(Sketch& unit, StreamId stream, double share) const {
+    if (stream == cut_.output) share *= real(cut_.share.phases.size()) / real(cut_.share.period);
+    const double once = share * link_cycles(stream, unit.channels);
+    unit.load.out = once * real(std::max<int64_t>(1, outline_.streams[stream].readers));
+    unit.least_pace = std::max(unit.least_pace, once);
+  }
+
+  const Outline& outline_;
+  const Arch& arch_;
+  const Portion& portion_;
+  const CutLayer& cut_;
+  const Layer& layer_;
+  const Cluster& cluster_;
+};
+
+}  // namespace
+
+std::vector<Sketch> sketch_replica(const Outline& outline, const Portion& portion, const Spread& spread) {
+  const PixelSet last = outline.layers[portion.layer].strips.windows(spread.replicas - 1, spread.replicas);
+  return Sketcher(outline, portion).replica(spread, last, 0);
+}
+
+Sketch sketch_pool(const Outline& outline, const Portion& portion, const Spread& spread) {
+  return Sketcher(outline, portion).pool(spread, 0, spread.pool_replicas - 1);
+}
+
+std::vector<Sketch> sketch_stage(const Outline& outline, const Portions& portions,
+                                 const std::vector<Spread>& spreads) {
+  std::vector<Sketch> units;
+  for (size_t index = 0; index < portions.size(); ++index) {
+    const CutLayer& cut = outline.layers[portions[index].layer];
+    const Spread& spread = spreads[index];
+    const Sketcher sketcher(outline, portions[index]);
+    const size_t first = units.size();
+    for (int64_t replica = 0; replica < spread.replicas && (cut.layer->matrix || spread.pool_units == 0);
+         ++replica) {
+      std::ranges::move(sketcher.replica(spread, cut.strips.windows(replica, spread.replicas), replica),
+                        std::back_inserter(units));
+    }
+    for (int64_t replica = 0; replica < spread.pool_replicas; ++replica) {
+      for (int64_t part = 0; part < spread.pool_units; ++part)
+        units.push_back(sketcher.pool(spread, part, replica));
+    }
+    for (size_t unit = first; unit < units.size(); ++unit) units[unit].portion = index;
+  }
+  return units;
+}
+
+}  // namespace tilecast

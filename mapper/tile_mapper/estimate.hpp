@@ -1,0 +1,67 @@
+// The units that a portion becomes, and an estimate of their work.
+#pragma once
+
+#include <vector>
+
+#include "mapper/tile_mapper/cut_model.hpp"
+
+namespace tilecast {
+
+/// How far a portion is spread out.
+struct Spread {
+  int64_t replicas = 1;
+  /// Within each crossbar.
+  int64_t copies = 1;
+  /// How many units share the channels of its pool. With 0 the pool stays in the root.
+  int64_t pool_units = 0;
+  /// How many replicas each of those has.
+  int64_t pool_replicas = 1;
+
+  bool operator==(const Spread&) const = default;
+};
+
+/// Cycles for each frame, of the four parts of a tile.
+struct Load {
+  double crossbar = 0;
+  double vector = 0;
+  double in = 0;
+  double out = 0;
+
+  Load operator+(const Load& other) const {
+    return {crossbar + other.crossbar, vector + other.vector, in + other.in, out + other.out};
+  }
+  /// A port cannot be kept quite full, because its packets meet others on the way.
+  double pace() const {
+    constexpr double kPortUse = 0.8;
+    return std::max({crossbar, vector, in / kPortUse, out / kPortUse});
+  }
+};
+
+struct Sketch {
+  TileKey key;
+  /// Among the stage's portions; among the cluster's pieces, unless it runs the pool.
+  size_t portion = 0;
+  std::optional<int64_t> piece;
+  PixelSet windows;
+  Range channels;
+  /// Rows of one copy of its weights.
+  int64_t rows = 0;
+  int64_t copies = 1;
+  /// With a flow of its own for every reader; and the least pace that any choice of flows would allow.
+  Load load;
+  double least_pace = 0;
+  int64_t buffer_bytes = 0;
+  /// The windows of its pool.
+  PixelSet pooled;
+  int64_t weight_bits = 8;
+};
+
+/// The units of its widest replica, in the order of their pieces.
+std::vector<Sketch> sketch_replica(const Outline& outline, const Portion& portion, const Spread& spread);
+/// The widest of the units that run its pool.
+Sketch sketch_pool(const Outline& outline, const Portion& portion, const Spread& spread);
+/// All units of a stage, each after those that it reads.
+std::vector<Sketch> sketch_stage(const Outline& outline, const Portions& portions,
+                                 const std::vector<Spread>& spreads);
+
+}  // namespace tilecast

@@ -1,0 +1,342 @@
+// Every index and size that the simulator and the host trust.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "arch/load.hpp"
+#include "program/io/program_file.hpp"
+#include "program/model/dataflow.hpp"
+#include "support/error.hpp"
+
+namespace tilecast {
+namespace {
+
+bool within(int64_t number, int64_t low, int64_t high = kMaxElements) {
+  return number >= low && number <= high;
+}
+bool is_part(Range part, Range whole = {0, kMaxElements}) { return !part.empty() && whole.contains(part); }
+bool is_element(Element element) { return element == Element::kInt8 || element == Element::kInt32; }
+
+bool are_codes(CodeRange codes) { return codes.low >= -128 && codes.low < codes.high && codes.high <= 127; }
+
+template <class Real>
+bool all_finite(const std::vector<Real>& numbers) {
+  return std::ranges::all_of(numbers, [](Real number) { return std::isfinite(number); });
+}
+
+void check_pixels(const PixelSet& set, int64_t pixels) {
+  require(within(set.period, 1) && is_part(set.phases, {0, set.period}) && set.below(pixels) > 0,
+          "a set of pixels is empty");
+}
+
+void check_window(const Window& window) {
+  for (const WindowAxis* axis : window.axes()) {
+    const auto is_pick = [&](int32_t pick) { return within(pick, kPadding, axis->input - 1); };
+    require(std::ranges::all_of(std::array{axis->input, axis->output, axis->kernel, axis->stride,
+                                           axis->dilation, axis->spread},
+                                [](int64_t size) { return within(size, 1); }) &&
+                within(axis->pad_before, -kMaxElements) && within(axis->pad_after, 0) &&
+                (axis->picks.empty() ||
+                 (std::ssize(axis->picks) == axis->output && std::ranges::all_of(axis->picks, is_pick))),
+            "a window is out of range");
+  }
+  require(element_count({window.batch, window.z.input, window.y.input, window.x.input}) > 0,
+          "a window is empty");
+  element_count({window.batch, window.z.output, window.y.output, window.x.output, window.z.kernel,
+                 window.y.kernel, window.x.kernel});
+}
+
+void check_matrix(const Matrix& matrix, const Unit& unit) {
+  require(matrix.columns == unit.channels && !matrix.runs.empty() && within(matrix.group_inputs, 1) &&
+              within(matrix.group_outputs, 1) && std::ssize(matrix.zero_points) == matrix.columns.size() &&
+              std::ranges::all_of(matrix.zero_points, [](int32_t zero) { return within(zero, -128, 127); }),
+          "its matrix does not suit its channels");
+  require(are_codes(matrix.weight_codes) && are_codes(matrix.input_codes), "its codes are out of range");
+  for (const RowRun& run : matrix.runs) {
+    require(within(run.tap, 0, unit.window.taps() - 1) && is_part(run.channels) &&
+                matrix.columns_of(run.channels.begin).size() == matrix.row_width() &&
+                matrix.columns_of(run.channels.end - 1).size() == matrix.row_width(),
+            "a run of weight rows is out of range");
+  }
+  require(matrix.weights.type() == TensorType{DType::kInt8, {matrix.rows(), matrix.row_width()}},
+          "its weights have the wrong shape");
+}
+
+void check_blend(const Pool& blend) {
+  require(blend.weights.size() == 3, "a blend needs weights for three axes");
+  for (size_t index = 0; index < 3; ++index) {
+    const WindowAxis& axis = *blend.window.axes().at(index);
+    require(std::ssize(blend.weights[index]) == axis.output * axis.kernel,
+            "a blend's weights do not suit its window");
+    require(blend_gain(blend.weights[index], axis.kernel) <= kMostBlendGain,
+            "a blend's weights are too large");
+  }
+}
+
+void check_steps(const Unit& unit) {
+  const auto lanes = static_cast<size_t>(unit.channels.size());
+  int64_t pixels = unit.window.output_pixels();
+  PixelSet passing = unit.windows;
+  std::set<int64_t> sides;
+  const int64_t side_ports = std::ranges::count(unit.ports, PortRole::kSide, &Port::role);
+  const auto reads = [&](const SideRead& read) {
+    return within(read.side, 0, side_ports - 1) && sides.insert(read.side).second && within(read.repeat, 1) &&
+           pixels % read.repeat == 0 && within(read.zero, -128, 127);
+  };
+  const Overloaded suits{
+      [&](const Rescale& step) {
+        return step.bias.size() == lanes && step.multipliers.size() == lanes &&
+               step.offsets.size() == lanes && within(step.zero, -128, 127) &&
+               within(step.low, -kLaneLimit, step.high) && step.high <= kLaneLimit &&
+               all_finite(step.multipliers) && all_finite(step.offsets);
+      },
+      [&](const Leaky& step) { return step.slopes.size() == lanes && all_finite(step.slopes); },
+      [&](const AddSide& step) { return reads(step.read); },
+      [&](const MultiplySide& step) { return reads(step.read); },
+      [&](const Lookup& step) {
+        return (step.size == kTableSize || step.size == kFineTableSize) &&
+               (std::ssize(step.entries) == step.size || step.entries.size() == lanes * step.size);
+      },
+      [&](const Softmax& step) {
+        return step.exponentials.size() == kTableSize && step.exponentials[0] > 0 &&
+               std::ranges::min(step.exponentials) >= 0;
+      },
+      [&](const Pool& step) {
+        require(step.kind <= PoolKind::kBlend, "a pool is of no known kind");
+        check_window(step.window);
+        if (step.kind == PoolKind::kBlend) check_blend(step);
+        check_pixels(step.outputs, step.window.output_pixels());
+        const WindowReach reach = reach_of(step.window, step.outputs);
+        const PixelSet given = std::exchange(passing, step.outputs);
+        for (int64_t pixel = 0; pixel < std::ssize(reach.read); ++pixel) {
+          if (reach.read[pixel] && !given.has(pixel)) return false;
+        }
+        return std::exchange(pixels, step.window.output_pixels()) == step.window.input_pixels();
+      }};
+  for (const Step& step : unit.steps)
+    require(std::visit(suits, step), "a vector step does not suit its lanes or pixels");
+  require(std::ssize(sides) == side_ports, "no step reads one of its ports");
+}
+
+class StageChecker {
+ public:
+  StageChecker(const Program& program, const Stage& stage) : program_(program), stage_(stage) {}
+
+  void run() const {
+    for (const HostInput& input : stage_.inputs) {
+      check_tensor(input.tensor);
+      require(
+          std::ranges::all_of(
+              input.after, [&](int64_t output) { return within(output, 0, std::ssize(stage_.outputs) - 1); }),
+          "an input comes after no known output");
+    }
+    for (const Flow& flow : stage_.flows)
+      at_place("the flow of '" + flow.tensor + "'", [&] { check_flow(flow); });
+    for (const Unit& unit : stage_.units) at_place("tile " + unit.key.text(), [&] { check_unit(unit); });
+    require(!stage_.outputs.empty(), "a stage has no output");
+    for (const HostOutput& output : stage_.outputs) {
+      check_tensor(output.tensor);
+      check_port(output.port, output.tensor.stream.channels);
+      const auto is_whole = [&](const Inlet& inlet) {
+        return stage_.flows[inlet.flow].frame_pixels == output.tensor.stream.pixels &&
+               stage_.flows[inlet.flow].kind != FlowKind::kMerge;
+      };
+      require(output.port.element == output.tensor.stream.element &&
+                  std::ranges::all_of(output.port.inlets, is_whole),
+              "an output does not suit its flows");
+    }
+    const Dataflow dataflow(stage_);
+    for (const FlowId id : stage_.flows.ids()) {
+      at_place("the route of '" + stage_.flows[id].tensor + "'",
+               [&] { check_route(stage_.flows[id], ends_of(id, dataflow, stage_)); });
+    }
+  }
+
+ private:
+  void check_tensor(const HostTensor& tensor) const {
+    if (tensor.spill) {
+      return require(within(*tensor.spill, 0) && is_element(tensor.stream.element) &&
+                         element_count({tensor.stream.pixels, tensor.stream.channels}) > 0,
+                     "the spill of '{}' is out of range", tensor.stream.name);
+    }
+    require(program_.host.values.has(tensor.value), "a transfer names no value");
+    const TensorType type = program_.host.values[tensor.value].stored_type();
+    require(within(tensor.channel_axis, 0, type.rank() - 1) && type.count() > 0 &&
+                type.shape[tensor.channel_axis] == tensor.stream.channels &&
+                type.count() / tensor.stream.channels == tensor.stream.pixels &&
+                (tensor.stream.element == Element::kInt8
+                     ? is_8_bit(type.dtype)
+                     : tensor.stream.element == Element::kInt32 && type.dtype == DType::kInt32),
+            "the transfer of '{}' does not suit its value", tensor.stream.name);
+  }
+
+  void check_flow(const Flow& flow) const {
+    require(flow.kind <= FlowKind::kOutput && is_element(flow.element) && is_part(flow.channels) &&
+                within(flow.frame_pixels, 1) && within(flow.queue_pixels, 1) && are_codes(flow.codes),
+            "a size is out of range");
+    element_count({flow.frame_pixels, flow.channels.size()});
+    check_pixels(flow.pixels, flow.frame_pixels);
+    require(std::ranges::count(program_.host_ports, flow.host_port) == 1, "the chip lacks its host port");
+    const bool is_sums = flow.kind == FlowKind::kMerge && flow.source && flow.element == Element::kInt32;
+    require(is_sums ? within(flow.sum_bits, 8, 32) : flow.kind != FlowKind::kMerge && flow.sum_bits == 32,
+            "only partial sums may be merged or packed");
+    if (flow.source)
+      return require(
+          stage_.units.has(*flow.source) && stage_.units[*flow.source].channels.contains(flow.channels),
+          "its sender lacks its channels");
+    require(within(flow.host_input, 0, std::ssize(stage_.inputs) - 1), "it has no sender");
+    const Stream& stream = stage_.inputs[flow.host_input].tensor.stream;
+    require(flow.channels.end <= stream.channels && flow.frame_pixels == stream.pixels &&
+                flow.element == stream.element,
+            "it does not suit its input");
+  }
+
+  void check_port(const Port& port, int64_t channels) const {
+    require(port.channels == channels && !port.inlets.empty(), "a port has the wrong width, or no flow");
+    for (const Inlet& inlet : port.inlets) {
+      require(stage_.flows.has(inlet.flow) && stage_.flows[inlet.flow].element == port.element &&
+                  within(inlet.capacity_pixels, 1),
+              "an inlet does not suit its flow");
+      for (const Copy& copy : inlet.copies) {
+        require(
+            within(copy.count, 1) &&
+                within(copy.from, 0, stage_.flows[inlet.flow].channels.size() - copy.count) &&
+                within(copy.to, 0, channels - copy.count) &&
+                (copy.table.empty() || (copy.table.size() == kTableSize && port.element == Element::kInt8)),
+            "an inlet's channels are out of range");
+      }
+    }
+  }
+
+  void check_unit(const Unit& unit) const {
+    require(program_.layers.has(unit.key.layer) && program_.mesh.contains(unit.position) &&
+                is_part(unit.channels) && within(unit.copies, 1, 8 * program_.arch.tile.cols),
+            "its layer, place or channels are out of range");
+    check_window(unit.window);
+    check_pixels(unit.windows, unit.window.output_pixels());
+    element_count({unit.window.output_pixels(), unit.channels.size()});
+    require(!unit.ports.empty() && unit.ports[0].role == PortRole::kInput, "it has no input");
+    if (unit.matrix) check_matrix(*unit.matrix, unit);
+    require(!unit.matrix || unit.ports[0].element == Element::kInt8, "a crossbar takes only int8");
+    check_port(unit.ports[0], (unit.matrix ? unit.matrix->channels() : unit.channels).size());
+    for (size_t index = 1; index < unit.ports.size(); ++index) {
+      const Port& port = unit.ports[index];
+      require(
+          port.role == PortRole::kSide || (port.role == PortRole::kSums && port.element == Element::kInt32),
+          "a port has the wrong role");
+      check_port(port, unit.channels.size());
+    }
+    check_steps(unit);
+  }
+
+  void check_route(const Flow& flow, const std::vector<Attachment>& ends) const {
+    const Route& route = flow.route;
+    require(!route.empty() && route[0].router == source_of(flow, stage_).router,
+            "it does not start at the sender");
+    std::vector<Attachment> exits;
+    int32_t next = 1;
+    for (int32_t index = 0; index < std::ssize(route); ++index) {
+      const Hop& hop = route[index];
+      require(index < next && hop.first_child == next && within(hop.sides, 1, (1 << kSides) - 1),
+              "it is not a tree");
+      for_each_exit({hop}, [&](Position router, Side side) {
+        if (!program_.mesh.has_link(router, side)) return exits.push_back({router, side});
+        require(next < std::ssize(route) && route[next++].router == beside(router, side), "it breaks off");
+      });
+    }
+    std::ranges::sort(exits);
+    require(exits == ends, "it does not end at the receivers");
+  }
+
+  const Program& program_;
+  const Stage& stage_;
+};
+
+/// Each spill has one shape, and is written in an earlier stage than it is read.
+void check_spills(const Program& program) {
+  std::map<int64_t, Stream> written;
+  const auto agrees = [&](int64_t spill, const Stream& stream) {
+    const auto found = written.find(spill);
+    return found != written.end() && found->second.pixels == stream.pixels &&
+           found->second.channels == stream.channels && found->second.element == stream.element;
+  };
+  for (const Stage& stage : program.stages) {
+    for (const HostInput& input : stage.inputs) {
+      const HostTensor& tensor = input.tensor;
+      require(!tensor.spill || agrees(*tensor.spill, tensor.stream), "no earlier stage spills '{}'",
+              tensor.stream.name);
+    }
+    for (const HostOutput& output : stage.outputs) {
+      const HostTensor& tensor = output.tensor;
+      if (!tensor.spill) continue;
+      written.emplace(*tensor.spill, tensor.stream);
+      require(agrees(*tensor.spill, tensor.stream), "the spill of '{}' has two shapes", tensor.stream.name);
+    }
+  }
+}
+
+void check_value(const Value& value) {
+  value.type.count();
+  require(!value.constant || value.constant->type() == value.stored_type(),
+          "the constant '{}' is not of its type", value.name);
+  if (!value.quantization) return;
+  const Quantization& grid = *value.quantization;
+  const bool has_axis = !grid.axis || within(*grid.axis, 0, value.type.rank() - 1);
+  const auto is_zero = [&](int32_t zero) {
+    return grid.storage == DType::kInt32 || within(zero, INT16_MIN, UINT16_MAX);
+  };
+  const bool has_codes =
+      !grid.narrow || (is_8_bit(grid.storage) && within(grid.narrow->low, -128, 255) &&
+                       within(grid.narrow->high, -128, 255) && are_codes(grid.codes_on_tiles()));
+  require(has_axis && has_codes && grid.scales.size() == grid.zero_points.size() &&
+              std::ssize(grid.scales) == (grid.axis ? value.type.shape[*grid.axis] : 1) &&
+              all_finite(grid.scales) && std::ranges::all_of(grid.zero_points, is_zero),
+          "the scales of '{}' do not suit it", value.name);
+}
+
+void check_host_graph(const Graph& graph) {
+  std::ranges::for_each(graph.values, check_value);
+  std::set<ValueId> made;
+  const auto makes = [&](const std::optional<ValueId>& id) {
+    return !id || (graph.values.has(*id) && !graph.values[*id].constant && made.insert(*id).second);
+  };
+  const auto reads = [&](const std::optional<ValueId>& id) {
+    return !id || made.contains(*id) || (graph.values.has(*id) && graph.values[*id].constant);
+  };
+  require(std::ranges::all_of(graph.inputs, makes), "an input of the host graph is no value of its own");
+  for (const Node& node : graph.nodes) {
+    require(std::ranges::all_of(node.inputs, reads) && std::ranges::all_of(node.outputs, makes),
+            "{} is out of order", node_place(node));
+  }
+  require(std::ranges::all_of(graph.outputs, reads, &GraphOutput::value),
+          "nothing makes an output of the host graph");
+}
+
+}  // namespace
+
+void validate(const Program& program) {
+  require(within(program.mesh.width, 1, kMaxMeshSide) && within(program.mesh.height, 1, kMaxMeshSide),
+          "the mesh is out of range");
+  require(!program.host_ports.empty(), "there is no host port");
+  for (const Attachment host : program.host_ports) {
+    require(program.mesh.contains(host.router) && host.side < kLocal &&
+                !program.mesh.has_link(host.router, host.side) &&
+                std::ranges::count(program.host_ports, host) == 1,
+            "a host port has no free side to itself");
+  }
+  require_room_for_payload(program.arch.noc);
+  require(
+      std::ranges::none_of(program.layers, [](const LayerInfo& layer) { return layer.operators.empty(); }),
+      "a layer has no operator");
+  check_host_graph(program.host);
+  if (const auto& fidelity = program.fidelity)
+    require(fidelity->decibels.size() == program.host.outputs.size() &&
+                fidelity->equal_shares.size() == program.host.outputs.size(),
+            "its comparison with float does not suit its outputs");
+  for (const Stage& stage : program.stages) StageChecker(program, stage).run();
+  check_spills(program);
+}
+
+}  // namespace tilecast

@@ -1,0 +1,208 @@
+#include "program/model/dataflow.hpp"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "arch/cost/crossbar.hpp"
+#include "support/error.hpp"
+
+namespace tilecast {
+namespace {
+
+using Counts = std::vector<int32_t>;
+
+/// No firing comes before `first_pixel`, even if it reads only padding: there may be no such frame.
+Demand demand_of(const WindowReach& reach, const Flow& flow, int64_t first_pixel) {
+  require(std::ssize(reach.read) == flow.frame_pixels,
+          "a flow of '{}' has {} pixels, but its reader expects {}", flow.tensor, flow.frame_pixels,
+          reach.read.size());
+  const int64_t pixels = flow.pixels_per_frame();
+  Counts unread(pixels);
+  int32_t unread_count = 0;
+  for (int64_t i = 0; i < pixels; ++i) unread[i] = unread_count += reach.read[flow.pixels.member(i)] ? 0 : 1;
+  Counts needed(reach.needed.size());
+  Counts freed(reach.needed.size());
+  for (size_t i = 0; i < needed.size(); ++i) {
+    needed[i] = static_cast<int32_t>(flow.pixels.below(std::max<int64_t>(reach.needed[i], first_pixel + 1)));
+    const auto passed = static_cast<int32_t>(flow.pixels.below(reach.oldest[i + 1]));
+    freed[i] = passed - (passed == 0 ? 0 : unread[passed - 1]);
+  }
+  return {{std::move(needed), pixels},
+          {std::move(freed), pixels - unread_count},
+          {std::move(unread), unread_count},
+          {Counts(reach.oldest.begin() + 1, reach.oldest.end()), flow.frame_pixels}};
+}
+
+/// The pixels that pass one point of a vector pipeline.
+struct Passage {
+  int64_t frame_pixels;
+  /// By firing: the number of the first pixel to pass in it, and one more than that of the last.
+  Counts first;
+  Counts end;
+
+  /// How an operand is read here, if pixel p meets its pixel p / `repeat`.
+  WindowReach reach(int64_t repeat) const {
+    const auto pixels = static_cast<int32_t>(ceil_div(frame_pixels, repeat));
+    WindowReach result{Counts(first.size()), Counts(first.size() + 1, pixels), std::vector<bool>(pixels)};
+    for (size_t i = 0; i < first.size(); ++i) {
+      result.needed[i] = static_cast<int32_t>(ceil_div(end[i], repeat));
+      result.oldest[i] = first[i] == frame_pixels ? pixels : static_cast<int32_t>(first[i] / repeat);
+      for (int64_t pixel = first[i]; pixel < end[i]; ++pixel) result.read[pixel / repeat] = true;
+    }
+    return result;
+  }
+
+  /// Adds the pool's results to the count of `passes` after each firing.
+  void pass_through(const Pool& pool, Counts& passes) {
+    const Counts needed = reach_of(pool.window, pool.outputs).needed;
+    const auto passed = [&](int32_t count) {
+      return static_cast<int32_t>(count == 0 ? 0 : pool.outputs.member(count - 1) + 1);
+    };
+    int32_t done = 0;
+    for (size_t i = 0; i < first.size(); ++i) {
+      const int32_t before = done;
+      while (done < std::ssize(needed) && needed[done] <= end[i]) ++done;
+      end[i] = passed(done);
+      first[i] = done == before ? end[i] : static_cast<int32_t>(pool.outputs.member(before));
+      passes[i] += done;
+    }
+    frame_pixels = pool.window.output_pixels();
+  }
+};
+
+class Builder {
+ public:
+  Builder(const Stage& stage, Dataflow& dataflow) : stage_(stage), dataflow_(dataflow) {}
+
+  void add_unit(UnitId id) {
+    const Unit& unit = stage_.units[id];
+    UnitPlan& plan = dataflow_.units[id];
+    plan.firings = unit.windows.below(unit.window.output_pixels());
+
+    Passage passage{unit.window.output_pixels(), Counts(plan.firings), Counts(plan.firings)};
+    for (int64_t i = 0; i < plan.firings; ++i) {
+      passage.first[i] = static_cast<int32_t>(unit.windows.member(i));
+      passage.end[i] = passage.first[i] + 1;
+    }
+    if (unit.matrix) {
+      add_port(id, 0, Engine::kCrossbar, reach_of(unit.window, unit.matrix->taps(), unit.windows));
+    } else {
+      add_port(id, 0, Engine::kVector, passage.reach(1));
+    }
+    std::vector<size_t> side_ports;
+    for (size_t port = 1; port < unit.ports.size(); ++port) {
+      if (unit.ports[port].role == PortRole::kSide) side_ports.push_back(port);
+      if (unit.ports[port].role == PortRole::kSums) add_port(id, port, Engine::kVector, passage.reach(1));
+    }
+    Counts passes(plan.firings);
+    std::iota(passes.begin(), passes.end(), 1);
+    for (const Step& step : unit.steps) {
+      if (const SideRead* read = side_read(step))
+        add_port(id, side_ports[read->side], Engine::kVector, passage.reach(read->repeat));
+      if (const auto* pool = std::get_if<Pool>(&step)) passage.pass_through(*pool, passes);
+      if (!std::holds_alternative<Softmax>(step)) continue;
+      for (int64_t i = 0; i < plan.firings; ++i)
+        passes[i] += static_cast<int32_t>((i + 1) * (Softmax::kPasses - 1));
+    }
+    const int64_t all_passes = passes.back();
+    plan.passes = {std::move(passes), all_passes};
+    for (const FlowId flow : plan.outlets) add_outlet(flow, passage);
+  }
+
+  void add_host_output(size_t output) {
+    const std::vector<Inlet>& inlets = stage_.outputs[output].port.inlets;
+    for (size_t inlet = 0; inlet < inlets.size(); ++inlet)
+      add({inlets[inlet].flow, std::nullopt, output, inlet});
+  }
+
+ private:
+  void add_port(UnitId unit, size_t port, Engine engine, const WindowReach& reach) {
+    const std::vector<Inlet>& inlets = stage_.units[unit].ports[port].inlets;
+    UnitPlan& plan = dataflow_.units[unit];
+    std::map<std::pair<int64_t, PixelSet>, Demand> demands;
+    int64_t first_pixel = INT64_MAX;
+    for (const Inlet& inlet : inlets)
+      first_pixel = std::min(first_pixel, stage_.flows[inlet.flow].pixels.member(0));
+    for (size_t inlet = 0; inlet < inlets.size(); ++inlet) {
+      const Flow& flow = stage_.flows[inlets[inlet].flow];
+      const auto [demand, is_new] = demands.try_emplace({flow.frame_pixels, flow.pixels});
+      if (is_new) demand->second = demand_of(reach, flow, first_pixel);
+      (engine == Engine::kCrossbar ? plan.crossbar_inlets : plan.vector_inlets)
+          .push_back(add({inlets[inlet].flow, unit, port, inlet, engine, demand->second}));
+    }
+  }
+
+  void add_outlet(FlowId id, const Passage& passage) {
+    const Flow& flow = stage_.flows[id];
+    Counts emitted(passage.end.size());
+    int64_t count = 0;
+    for (size_t i = 0; i < emitted.size(); ++i) {
+      count += flow.pixels.below(passage.end[i]) - flow.pixels.below(passage.first[i]);
+      emitted[i] = static_cast<int32_t>(count);
+    }
+    require(flow.frame_pixels == passage.frame_pixels && count == flow.pixels_per_frame(),
+            "a flow of '{}' carries pixels that its sender does not make", flow.tensor);
+    dataflow_.flows[id].emitted = {std::move(emitted), count};
+  }
+
+  ReceiverId add(const Receiver& receiver) {
+    return dataflow_.flows[receiver.flow].receivers.emplace_back(dataflow_.receivers.add(receiver));
+  }
+
+  const Stage& stage_;
+  Dataflow& dataflow_;
+};
+
+}  // namespace
+
+int64_t Staircase::tallest_step() const {
+  int32_t tallest = counts_->front();
+  for (size_t i = 1; i < counts_->size(); ++i) tallest = std::max(tallest, (*counts_)[i] - (*counts_)[i - 1]);
+  return tallest;
+}
+
+Dataflow::Dataflow(const Stage& stage) : units(stage.units.size()), flows(stage.flows.size()) {
+  for (const FlowId id : stage.flows.ids()) {
+    if (const auto source = stage.flows[id].source) units[*source].outlets.push_back(id);
+  }
+  Builder builder(stage, *this);
+  for (const UnitId id : stage.units.ids()) builder.add_unit(id);
+  for (size_t output = 0; output < stage.outputs.size(); ++output) builder.add_host_output(output);
+}
+
+const Inlet& inlet_of(const Stage& stage, const Receiver& receiver) {
+  const Port& port =
+      receiver.unit ? stage.units[*receiver.unit].ports[receiver.port] : stage.outputs[receiver.port].port;
+  return port.inlets[receiver.inlet];
+}
+
+Inlet& inlet_of(Stage& stage, const Receiver& receiver) {
+  return const_cast<Inlet&>(inlet_of(std::as_const(stage), receiver));
+}
+
+Attachment attachment_of(const Receiver& receiver, const Stage& stage) {
+  return receiver.unit ? Attachment{stage.units[*receiver.unit].position, kLocal}
+                       : stage.flows[receiver.flow].host_port;
+}
+
+std::vector<Attachment> ends_of(FlowId flow, const Dataflow& dataflow, const Stage& stage) {
+  std::vector<Attachment> ends;
+  for (const ReceiverId id : dataflow.flows[flow].receivers)
+    ends.push_back(attachment_of(dataflow.receivers[id], stage));
+  std::ranges::sort(ends);
+  ends.erase(std::unique(ends.begin(), ends.end()), ends.end());
+  return ends;
+}
+
+int64_t read_cycles(const Unit& unit, const Arch& arch) {
+  return unit.matrix ? read_cycles(arch, ReadShape::of(*unit.matrix), unit.copies) : 0;
+}
+
+UnitWork work_per_frame(const Unit& unit, const UnitPlan& plan, const Arch& arch) {
+  // A read may take the last windows of one frame and the first of the next.
+  return {plan.firings * read_cycles(unit, arch) / unit.copies,
+          plan.passes.per_frame() * pass_cycles(unit, arch.tile)};
+}
+
+}  // namespace tilecast

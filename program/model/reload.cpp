@@ -1,0 +1,43 @@
+#include "program/model/reload.hpp"
+
+#include <cmath>
+
+#include "arch/cost/crossbar.hpp"
+
+namespace tilecast {
+
+Reload reload_of(const Program& program, const Stage& stage) {
+  const Arch& arch = program.arch;
+  Reload reload{0, 0, IdVector<UnitId, Reload::Share>(stage.units.size())};
+  if (program.stages.size() == 1) return reload;
+  int64_t all_flits = 0;
+  int64_t most_rows = 0;
+  for (const UnitId id : stage.units.ids()) {
+    const Unit& unit = stage.units[id];
+    if (!unit.matrix) continue;
+    const ReadShape shape = ReadShape::of(*unit.matrix);
+    const int64_t bytes = ceil_div(shape.rows * shape.row_width * shape.weight_bits, 8);
+    const int64_t payload = arch.noc.payload_bytes(false);
+    const int64_t flits = bytes / payload * arch.noc.flits_for(payload) +
+                          (bytes % payload == 0 ? 0 : arch.noc.flits_for(bytes % payload));
+    int64_t hops = INT32_MAX;
+    for (const Attachment port : program.host_ports)
+      hops = std::min<int64_t>(hops, distance(port.router, unit.position));
+    // The zeros between groups and between copies are written too.
+    const int64_t cells = shape.rows * shape.columns * unit.copies * unit.copies *
+                          cells_per_weight(arch.tile.array, shape.weight_bits);
+    reload.shares[id] = {bytes, cells, flits * hops};
+    reload.bytes += bytes;
+    all_flits += flits;
+    most_rows = std::max(most_rows, unit.corner.y + shape.rows * unit.copies);
+  }
+  if (reload.bytes == 0) return reload;
+  const auto sending =
+      static_cast<Cycle>(std::ceil(static_cast<double>(reload.bytes) / arch.host.bytes_per_cycle));
+  reload.cycles = arch.host.latency_cycles +
+                  std::max(ceil_div(std::max(sending, all_flits), std::ssize(program.host_ports)),
+                           most_rows * arch.tile.write_cycles);
+  return reload;
+}
+
+}  // namespace tilecast

@@ -1,0 +1,126 @@
+#include "report/html/data_tables.hpp"
+
+#include <cmath>
+
+#include "program/model/costs.hpp"
+#include "program/model/dataflow.hpp"
+#include "report/escape.hpp"
+#include "report/figures.hpp"
+#include "support/text.hpp"
+
+namespace tilecast {
+namespace {
+
+double share(double part, double whole) { return whole > 0 ? std::round(part / whole * 1e4) / 1e4 : 0; }
+
+/// A heading that the objects lack numbers the rows.
+DataTable columns_of(const char* name, const Json& objects, std::vector<std::string> headings) {
+  DataTable table{name, std::move(headings)};
+  for (const Json& object : objects) {
+    Json& row = table.rows.emplace_back();
+    for (const std::string& heading : table.headings)
+      row.push_back(object.value(heading, Json(table.rows.size() - 1)));
+  }
+  return table;
+}
+
+DataTable layer_table(const Program& program, const Json& result) {
+  std::vector<std::string> headings = {"layer", "name",     "op_type", "stage",
+                                       "tiles", "replicas", "copies",  "macs"};
+  if (!result.is_null()) {
+    headings.insert(headings.end(), {"busy_cycles", "starved_cycles", "blocked_cycles", "energy_uj"});
+    return columns_of("layers", result["layers"], headings);
+  }
+  DataTable table{"layers", headings};
+  for (const LayerFigures& layer : layer_figures(program))
+    table.rows.push_back({table.rows.size(), layer.name, layer.operators, layer.first_stage, layer.tiles,
+                          layer.replicas, layer.copies, layer.macs});
+  return table;
+}
+
+DataTable link_table(const Program& program, const std::vector<StageLinks>& links) {
+  DataTable table{"links",
+                  {"stage", "mesh", "from", "to", "bytes_per_frame", "flits_per_frame", "utilization"}};
+  for (size_t stage = 0; stage < links.size(); ++stage) {
+    for (const LinkLoad& load : links[stage].links) {
+      const auto [router, side] = load.at;
+      std::string from = "router " + position_text(router);
+      std::string to = program.mesh.has_link(router, side) ? "router " + position_text(beside(router, side))
+                       : side == kLocal                    ? "tile " + position_text(router)
+                                                           : "host";
+      if (load.is_injection) std::swap(from, to);
+      table.rows.push_back({stage, load.mesh == 0 ? "main" : "merge", from, to, load.bytes,
+                            std::llround(load.flits), std::min(1.0, share(load.flits, links[stage].cycles))});
+    }
+  }
+  return table;
+}
+
+void add_buffers(DataTable& table, const Stage& stage, size_t index, const Counters* run) {
+  const Dataflow dataflow(stage);
+  for (const UnitId id : stage.units.ids()) {
+    const std::string key = stage.units[id].key.text();
+    const UnitPlan& plan = dataflow.units[id];
+    const auto add = [&](const char* buffer, const Flow& flow, int64_t pixels, int64_t pixel_bytes,
+                         const Json& most) {
+      table.rows.push_back(
+          {index, key, buffer, flow_kind_name(flow.kind), flow.tensor, pixels * pixel_bytes, pixels, most});
+    };
+    for (const Engine engine : {Engine::kCrossbar, Engine::kVector}) {
+      for (const ReceiverId to : plan.inlets(engine)) {
+        const Inlet& inlet = inlet_of(stage, dataflow.receivers[to]);
+        const Flow& flow = stage.flows[inlet.flow];
+        add("inlet", flow, inlet.capacity_pixels, flow.kept_bytes(inlet),
+            run != nullptr ? Json(run->most_held[to.value]) : Json());
+      }
+    }
+    for (const FlowId out : plan.outlets) {
+      const Flow& flow = stage.flows[out];
+      add("queue", flow, flow.queue_pixels, flow.pixel_bytes(),
+          run != nullptr ? Json(run->flows[out].most_queued) : Json());
+    }
+  }
+}
+
+DataTable part_table(const char* name, const char* unit, const Breakdown& breakdown) {
+  DataTable table{name, {"part", unit, "share"}};
+  for (const auto& [part, amount] : breakdown.parts)
+    table.rows.push_back({part, amount, share(amount, breakdown.total())});
+  return table;
+}
+
+}  // namespace
+
+std::vector<DataTable> data_tables(const Program& program, const Json& result, const Measurements* measured,
+                                   const std::vector<StageLinks>& links) {
+  DataTable buffers{"buffers",
+                    {"stage", "unit", "buffer", "flow", "tensor", "bytes", "pixels", "high_water_pixels"}};
+  for (size_t stage = 0; stage < program.stages.size(); ++stage)
+    add_buffers(buffers, program.stages[stage], stage,
+                measured != nullptr ? &measured->busy_runs[stage] : nullptr);
+  return {layer_table(program, result),
+          columns_of("stages", result.is_null() ? result : result["stages"],
+                     {"stage", "tiles", "weight_bytes", "spilled_bytes", "restored_bytes", "reload_cycles",
+                      "batch_cycles", "bottleneck"}),
+          columns_of("host_operators", host_operators_json(program.host), {"name", "type", "reason"}),
+          link_table(program, links),
+          std::move(buffers),
+          part_table("energy", "energy_uj",
+                     measured != nullptr ? costs_of(program, *measured).energy_uj : Breakdown()),
+          part_table("area", "area_mm2", area_of(program))};
+}
+
+std::string table_csv(const DataTable& table) {
+  std::string text = join(table.headings, ",") + "\n";
+  for (const Json& row : table.rows) {
+    std::vector<std::string> cells;
+    for (const Json& cell : row)
+      cells.push_back(cell.is_string() ? csv_text(valid_utf8(cell.get<std::string>()))
+                      : cell.is_null() ? ""
+                                       : cell.dump());
+    text += join(cells, ",") + "\n";
+  }
+  return text;
+}
+
+}  // namespace tilecast

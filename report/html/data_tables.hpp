@@ -1,0 +1,21 @@
+// The tables of the report. The page and the CSV files show the same cells.
+#pragma once
+
+#include "report/json/json.hpp"
+#include "report/link_loads.hpp"
+
+namespace tilecast {
+
+struct DataTable {
+  std::string name;
+  std::vector<std::string> headings;
+  /// Lists of text, numbers and nulls.
+  std::vector<Json> rows;
+};
+
+/// `result` and `measured` are null if nothing was simulated. `links` has an entry for each stage.
+std::vector<DataTable> data_tables(const Program& program, const Json& result, const Measurements* measured,
+                                   const std::vector<StageLinks>& links);
+std::string table_csv(const DataTable& table);
+
+}  // namespace tilecast

@@ -1,0 +1,123 @@
+#include "report/html/mapping_report.hpp"
+
+#include <fmt/core.h>
+
+#include "report/escape.hpp"
+#include "report/html/data_tables.hpp"
+#include "report/html/floor_plan.hpp"
+#include "report/json/documents.hpp"
+#include "support/text.hpp"
+
+namespace tilecast {
+
+namespace embedded {
+std::string_view page_html();
+std::string_view page_css();
+std::string_view common_js();
+std::string_view figures_js();
+std::string_view floor_js();
+std::string_view timeline_js();
+std::string_view tables_js();
+}  // namespace embedded
+
+namespace {
+
+/// A list with a number for each lane would be most of the page, and nobody reads it there.
+void shorten_lists(Json& json) {
+  constexpr size_t kLongest = 4;
+  if (json.is_array() && json.size() > kLongest && json[0].is_number()) {
+    const auto [least, most] = std::minmax_element(json.begin(), json.end());
+    json = fmt::format("{} values, {:.6g} to {:.6g}", json.size(), least->get<double>(), most->get<double>());
+  } else if (json.is_structured()) {
+    for (Json& member : json) shorten_lists(member);
+  }
+}
+
+Json mapping_for_page(const Program& program) {
+  Json mapping = mapping_document(program);
+  for (const char* unused : {"oqc", "match_dict", "map_list", "host_operators"}) mapping.erase(unused);
+  for (Json& unit : mapping["map_dict"]) {
+    Json shown = Json::object();
+    for (const auto& [key, value] : unit.items()) {
+      if (key != "inlets" && key != "window" && !key.starts_with("conv_") && !key.starts_with("xbar_num_"))
+        append(shown, key, value);
+    }
+    unit = std::move(shown);
+    if (unit["tqc"].contains("steps")) {
+      for (Json& step : unit["tqc"]["steps"]) step.erase("window");
+    }
+    shorten_lists(unit["tqc"]);
+  }
+  return mapping;
+}
+
+/// [layer, frame, start, end] for each layer and frame of each stage, and [start, end] for each programming.
+Json timeline_of(const Program& program, const Measurements& measured) {
+  Json timeline = {{"work", Json::array()}, {"reloads", Json::array()}};
+  Cycle start = 0;
+  for (size_t index = 0; index < program.stages.size(); ++index) {
+    const StageTiming timing = measured.stages.empty() ? StageTiming() : measured.stages[index];
+    if (timing.reload_cycles > 0) timeline["reloads"].push_back({start, start + timing.reload_cycles});
+    start += timing.reload_cycles;
+    const Stage& stage = program.stages[index];
+    const auto& units = measured.busy_runs[index].units;
+    // Frames that only the first layers have finished are left out.
+    size_t frames = kTimelineFrames;
+    for (const UnitCounters& unit : units) frames = std::min(frames, std::max<size_t>(1, unit.frames.size()));
+    std::map<std::pair<LayerId, size_t>, Range> spans;
+    for (const UnitId id : stage.units.ids()) {
+      for (size_t frame = 0; frame < std::min(frames, units[id].frames.size()); ++frame) {
+        Range& span =
+            spans.try_emplace({stage.units[id].key.layer, frame}, units[id].frames[frame]).first->second;
+        span = span.hull(units[id].frames[frame]);
+      }
+    }
+    for (const auto& [name, span] : spans)
+      timeline["work"].push_back({name.first.value, name.second, start + span.begin, start + span.end});
+    start += timing.batch_cycles;
+  }
+  return timeline;
+}
+
+}  // namespace
+
+void write_report(const Program& program, const Measurements* measured, const RunFacts& facts,
+                  const FileSink& sink) {
+  std::vector<StageLinks> links;
+  std::vector<std::string> plans;
+  for (const Stage& stage : program.stages) {
+    links.push_back(
+        link_loads(program, stage, measured != nullptr ? &measured->busy_runs[links.size()] : nullptr));
+    plans.push_back(stage_plan_svg(program, stage, links.back()));
+  }
+  sink("floor.svg", floor_plan_svg(program, plans));
+  Json data = {{"version", TILECAST_VERSION},
+               {"command", facts.command},
+               {"model_sha256", program.model_sha256},
+               {"arch", arch_json(program)},
+               {"notes", facts.notes},
+               {"tiles_used", tiles_used(program)},
+               {"crossbar_bound_cycles", crossbar_bound_cycles(program)},
+               {"mapping", mapping_for_page(program)},
+               {"result", measured != nullptr ? result_document(program, *measured, facts) : Json()},
+               {"timeline", measured != nullptr ? timeline_of(program, *measured) : Json()}};
+  for (const DataTable& table : data_tables(program, data["result"], measured, links)) {
+    sink("tables/" + table.name + ".csv", table_csv(table));
+    data["tables"][table.name] = {{"headings", table.headings}, {"rows", table.rows}};
+  }
+  data["problems"] = Json::array();
+  for (const Problem& problem : facts.problems) data["problems"].push_back(problem.text());
+  std::string script;
+  for (const auto part : {embedded::common_js, embedded::figures_js, embedded::floor_js,
+                          embedded::timeline_js, embedded::tables_js})
+    script += part();
+  sink("report.html",
+       fill_in(embedded::page_html(),
+               {{"title", markup_text(program.model_name + " on " + program.arch.name)},
+                {"style", std::string(embedded::page_css())},
+                {"plans", join(plans, "")},
+                {"data", script_text(data.dump(-1, ' ', false, Json::error_handler_t::replace))},
+                {"script", script}}));
+}
+
+}  // namespace tilecast

@@ -1,0 +1,99 @@
+#include "report/json/json.hpp"
+
+#include "arch/keys.hpp"
+#include "report/figures.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace tilecast {
+
+Json json_document() { return {{"format", kJsonFormat}}; }
+
+namespace {
+
+void append_json(std::string& text, const Json& json, int levels, const std::string& indent) {
+  if (levels == 0 || !json.is_structured() || json.empty() || (json.is_array() && json[0].is_number())) {
+    text += json.dump(-1, ' ', false, Json::error_handler_t::replace);
+    return;
+  }
+  text += json.is_object() ? '{' : '[';
+  for (auto member = json.begin(); member != json.end(); ++member) {
+    text += (member == json.begin() ? "\n  " : ",\n  ") + indent;
+    if (json.is_object())
+      text += Json(member.key()).dump(-1, ' ', false, Json::error_handler_t::replace) + ": ";
+    append_json(text, *member, levels - 1, indent + "  ");
+  }
+  text += "\n" + indent + (json.is_object() ? '}' : ']');
+}
+
+}  // namespace
+
+std::string json_text(const Json& json, int levels) {
+  std::string text;
+  append_json(text, json, levels, "");
+  return text + "\n";
+}
+
+Json arch_json(const Arch& arch) {
+  Json json;
+  for (const Key& key : arch_keys()) {
+    Json* place = &json;
+    for (const std::string& part : split(key.name, '.')) place = &(*place)[part];
+    std::visit(Overloaded{[&](const Cost& cost) {
+                            *place = {{"value", cost.value}, {"source", cost.source}};
+                          },
+                          [&](const auto& value) { *place = value; }},
+               key.access.get(arch));
+  }
+  return json;
+}
+
+Json arch_json(const Program& program) {
+  Arch arch = program.arch;
+  arch.mesh = {program.mesh.width, program.mesh.height};
+  arch.tile.buffer_kib = arch.tile.buffer_kib.value_or(fullest_tile_kib(program));
+  return arch_json(arch);
+}
+
+Json pixels_json(const PixelSet& set) {
+  return {{"period", set.period}, {"phases", Json::array({set.phases.begin, set.phases.end})}};
+}
+
+Json window_json(const Window& window) {
+  const auto axis = [](const WindowAxis& a) -> Json {
+    return {{"input", a.input},         {"output", a.output},     {"kernel", a.kernel},
+            {"stride", a.stride},       {"dilation", a.dilation}, {"pad_before", a.pad_before},
+            {"pad_after", a.pad_after}, {"spread", a.spread},     {"picks", a.picks}};
+  };
+  Json json = {{"batch", window.batch}, {"y", axis(window.y)}, {"x", axis(window.x)}};
+  if (window.has_planes()) json["z"] = axis(window.z);
+  return json;
+}
+
+void append(Json& object, const std::string& key, Json value) {
+  object.get_ref<Json::object_t&>().emplace_back(key, std::move(value));
+}
+
+Json host_operators_json(const Graph& host) {
+  Json list = Json::array();
+  for (const Node* node : host_operators(host))
+    list.push_back({{"name", node->name}, {"type", node->shown_type()}, {"reason", node->host_reason}});
+  return list;
+}
+
+Json parse_result(const std::string& name, const std::string& text) {
+  constexpr int kDeepest = 16;
+  try {
+    Json json = Json::parse(text, [&](int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
+      require(depth < kDeepest, "{}: is nested too deeply to be a result", name);
+      return true;
+    });
+    require(json.at("format").get<int>() <= kJsonFormat,
+            "{}: has a newer format than this version reads; use a newer tilecast", name);
+    return json;
+  } catch (const Json::exception& error) {
+    refuse("{}: is not a result.json: {}", name, valid_utf8(error.what()));
+  }
+}
+
+}  // namespace tilecast

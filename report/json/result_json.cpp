@@ -1,0 +1,175 @@
+#include "report/json/result_json.hpp"
+
+#include <cmath>
+
+#include "program/model/costs.hpp"
+#include "report/json/documents.hpp"
+
+namespace tilecast {
+namespace {
+
+Json decibels_json(double decibels) { return std::isfinite(decibels) ? Json(decibels) : Json(); }
+
+Json with_facts(Json json, const RunFacts& facts) {
+  json["outputs"] = Json::object();
+  for (const RunFacts::Output& output : facts.outputs) json["outputs"][output.name] = output.path;
+  for (const RunFacts::Output& output : facts.outputs) json["output_sha256"][output.name] = output.sha256;
+  if (facts.accuracy) json["accuracy"] = {{"right", facts.accuracy->right}, {"total", facts.accuracy->total}};
+  for (const RunFacts::AgainstFloat& output : facts.against_float) {
+    json["against_float"][output.name] = {{"snr_db", decibels_json(output.decibels.value_or(NAN))},
+                                          {"equal_share", output.equal_share},
+                                          {"frames", output.frames}};
+  }
+  json["problems"] = Json::array();
+  for (const Problem& problem : facts.problems)
+    json["problems"].push_back({{"kind", problem.kind}, {"message", problem.message}});
+  json["notes"] = facts.notes;
+  return json;
+}
+
+std::string finished(Json json, const RunFacts& facts) {
+  json["runtime"] = {{"version", TILECAST_VERSION},
+                     {"seconds", std::round(facts.seconds * 1000) / 1000},
+                     {"kernel", facts.kernel},
+                     {"command", facts.command},
+                     {"cached", facts.cached_steps}};
+  return json_text(json, 2);
+}
+
+Json breakdown_json(const Breakdown& breakdown) {
+  Json json;
+  for (const auto& [name, amount] : breakdown.parts) json[std::string(name)] = amount;
+  return json;
+}
+
+Json efficiency_json(const Efficiency& efficiency) {
+  const auto or_null = [](std::optional<double> ratio) { return ratio ? Json(*ratio) : Json(); };
+  return {{"tops", efficiency.tops},
+          {"tops_per_w", or_null(efficiency.tops_per_w)},
+          {"tops_per_mm2", or_null(efficiency.tops_per_mm2)}};
+}
+
+void add_costs(Json& json, const Costs& costs, const Arch& arch) {
+  json["energy_uj"] = costs.energy_uj.total();
+  json["area_mm2"] = costs.area_mm2.total();
+  json.update(efficiency_json(costs.achieved));
+  json["peak"] = efficiency_json(costs.peak);
+  json["energy_by_part_uj"] = breakdown_json(costs.energy_uj);
+  json["area_by_part_mm2"] = breakdown_json(costs.area_mm2);
+  json["assumed_costs"] = assumed_costs(arch);
+}
+
+Json stages_json(const Program& program, const Measurements& measured) {
+  Json list = Json::array();
+  for (const StageFigures& stage : stage_figures(program)) {
+    const StageTiming& timing = measured.stages[list.size()];
+    list.push_back({{"layers", Json::array({stage.layers.begin, stage.layers.end})},
+                    {"tiles", stage.tiles},
+                    {"weight_bytes", stage.weight_bytes},
+                    {"spilled_bytes", stage.spilled_bytes},
+                    {"restored_bytes", stage.restored_bytes},
+                    {"reload_cycles", timing.reload_cycles},
+                    {"batch_cycles", timing.batch_cycles},
+                    {"bottleneck", timing.bottleneck.name}});
+  }
+  return list;
+}
+
+Json adc_json(const AnalogCounts& counts) {
+  return {{"conversions", counts.conversions},
+          {"clipped", counts.clipped},
+          {"peak", counts.peak},
+          {"snr_db", decibels_json(Difference{counts.signal, counts.error}.decibels())}};
+}
+
+Json analog_json(const Program& program, const Counters& counters, const RunFacts::Ideal& ideal) {
+  Json json = {{"outputs", Json::object()},
+               {"same_class", {{"right", ideal.agreement.right}, {"total", ideal.agreement.total}}}};
+  for (size_t i = 0; i < ideal.outputs.size(); ++i)
+    json["outputs"][ideal.outputs[i].name] = {{"ideal", ideal.outputs[i].path},
+                                              {"snr_db", decibels_json(ideal.differences[i].decibels())},
+                                              {"largest_error", ideal.differences[i].largest}};
+  if (ideal.accuracy)
+    json["ideal_accuracy"] = {{"right", ideal.accuracy->right}, {"total", ideal.accuracy->total}};
+  Json& crossbars = json["crossbars"] = Json::object();
+  auto counts = counters.units.begin();
+  for (const Stage& stage : program.stages) {
+    for (const Unit& unit : stage.units) {
+      if (unit.matrix) append(crossbars, unit.key.text(), adc_json(counts->analog));
+      ++counts;
+    }
+  }
+  return json;
+}
+
+Json layers_json(const Program& program, const Counters& counters, const Costs& costs) {
+  Json list = Json::array();
+  for (const LayerFigures& layer : layer_figures(program, counters)) {
+    list.push_back({{"name", layer.name},
+                    {"op_type", layer.operators},
+                    {"stage", layer.first_stage},
+                    {"tiles", layer.tiles},
+                    {"replicas", layer.replicas},
+                    {"copies", layer.copies},
+                    {"macs", layer.macs},
+                    {"busy_cycles", layer.busy_cycles},
+                    {"starved_cycles", layer.starved_cycles},
+                    {"blocked_cycles", layer.blocked_cycles},
+                    {"energy_uj", costs.layer_uj[LayerId(std::ssize(list))]}});
+    if (layer.analog.conversions > 0) list.back()["analog"] = adc_json(layer.analog);
+    if (layer.widest_sum_bits > 0)
+      list.back().update({{"sum_overflows", layer.overflows}, {"widest_sum_bits", layer.widest_sum_bits}});
+  }
+  return list;
+}
+
+}  // namespace
+
+Json result_document(const Program& program, const Measurements& measured, const RunFacts& facts) {
+  const SteadyState& steady = measured.steady;
+  Json json = json_document();
+  json["model"] = facts.model_name;
+  json["model_sha256"] = program.model_sha256;
+  json["arch"] = arch_json(program);
+  json["frames"] = facts.frames;
+  json["timing_only"] = facts.timing_only;
+  json["verified"] = facts.verified;
+  json["total_cycles"] = measured.run.cycles;
+  json["latency_cycles"] = measured.latency_cycles;
+  json["latency_us"] = static_cast<double>(measured.latency_cycles) / program.arch.clock_mhz;
+  json["interval_cycles"] = steady.interval_cycles;
+  json["frames_per_second"] =
+      steady.interval_cycles == 0
+          ? Json()
+          : Json(program.arch.clock_mhz * 1e6 / static_cast<double>(steady.interval_cycles));
+  json["tiles_used"] = tiles_used(program);
+  json["cell_use"] = cell_use(program);
+  json["buffer_kib_used"] = fullest_tile_kib(program);
+  json["macs"] = {{"device", device_macs(program)}, {"host", program.host_macs}};
+  json["flit_hops"] = measured.run.flits.hops(program.mesh);
+  json["bottleneck"] = {{"kind", bottleneck_kind_name(steady.bottleneck.kind)},
+                        {"name", steady.bottleneck.name},
+                        {"utilization", steady.bottleneck.utilization},
+                        {"advice", advice_for(steady.bottleneck, program.stages.size() > 1)}};
+  json["crossbar_bound_cycles"] = crossbar_bound_cycles(program);
+  const Costs costs = costs_of(program, measured);
+  add_costs(json, costs, program.arch);
+  json["stages"] = stages_json(program, measured);
+  json["layers"] = layers_json(program, measured.run, costs);
+  json["host_operators"] = host_operators_json(program.host);
+  if (facts.ideal) json["analog"] = analog_json(program, measured.run, *facts.ideal);
+  return with_facts(std::move(json), facts);
+}
+
+std::string result_json(const Program& program, const Measurements& measured, const RunFacts& facts) {
+  return finished(result_document(program, measured, facts), facts);
+}
+
+std::string result_json(const RunFacts& facts) {
+  Json json = json_document();
+  json["model"] = facts.model_name;
+  json["frames"] = facts.frames;
+  return finished(with_facts(std::move(json), facts), facts);
+}
+
+}  // namespace tilecast

@@ -1,0 +1,206 @@
+#include "report/rtl/rtl_export.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "program/model/dataflow.hpp"
+#include "report/json/json.hpp"
+#include "report/rtl/hex_file.hpp"
+
+namespace tilecast {
+namespace {
+
+Json range_json(Range range) { return Json::array({range.begin, range.end}); }
+
+/// The whole rectangle. A cell outside its row's group holds its column's zero point, and so adds nothing.
+std::vector<int32_t> cells_of(const Matrix& matrix) {
+  std::vector<int32_t> cells;
+  const auto* weight = matrix.weights.data<int8_t>();
+  for (const RowRun& run : matrix.runs) {
+    for (int64_t channel = run.channels.begin; channel < run.channels.end;
+         ++channel, weight += matrix.row_width()) {
+      const auto row = cells.insert(cells.end(), matrix.zero_points.begin(), matrix.zero_points.end());
+      std::copy_n(weight, matrix.row_width(),
+                  row + (matrix.columns_of(channel).begin - matrix.columns.begin));
+    }
+  }
+  return cells;
+}
+
+class UnitWriter {
+ public:
+  UnitWriter(const Unit& unit, const FileSink& sink)
+      : unit_(unit), folder_(unit_folder(unit.key)), sink_(sink) {}
+
+  Json write(size_t stage, int64_t sum_bits) {
+    Json json = {{"stage", stage},
+                 {"folder", folder_},
+                 {"position", Json::array({unit_.position.x, unit_.position.y})},
+                 {"channels", range_json(unit_.channels)},
+                 {"window", window_json(unit_.window)},
+                 {"windows", pixels_json(unit_.windows)},
+                 {"ports", ports_json()},
+                 {"steps", Json::array()}};
+    const int64_t rows = unit_.matrix ? unit_.matrix->rows() : 0;
+    parameter("ROWS", rows);
+    parameter("COLUMNS", unit_.channels.size());
+    parameter("SUM_BITS", sum_bits);
+    parameter("STEPS", std::ssize(unit_.steps));
+    if (const auto& matrix = unit_.matrix) {
+      sink_(folder_ + "weights.hex", hex_text(cells_of(*matrix), 8, unit_.channels.size()));
+      sink_(folder_ + "weight_zeros.hex", hex_text(matrix->zero_points, 8));
+      json.update({{"corner", Json::array({unit_.corner.y, unit_.corner.x})},
+                   {"copies", unit_.copies},
+                   {"padding", matrix->padding}});
+      for (const RowRun& run : matrix->runs)
+        json["rows"].push_back({run.tap, run.channels.begin, run.channels.end});
+    }
+    for (const Step& step : unit_.steps) {
+      step_ = std::ssize(json["steps"]);
+      json["steps"].push_back(std::visit([&](const auto& held) { return write_step(held); }, step));
+    }
+    sink_(folder_ + "parameters.svh", parameters_);
+    return json;
+  }
+
+ private:
+  void parameter(const std::string& name, int64_t value) {
+    parameters_ += fmt::format("localparam int {} = {};\n", name, value);
+  }
+  std::string step_file(std::string_view what) const {
+    return fmt::format("{}step{}_{}.hex", folder_, step_, what);
+  }
+
+  Json ports_json() const {
+    constexpr std::array kRoles = {"input", "sums", "side"};
+    Json ports = Json::array();
+    int64_t tables = 0;
+    for (const Port& port : unit_.ports) {
+      Json inlets = Json::array();
+      for (const Inlet& inlet : port.inlets) {
+        Json copies = Json::array();
+        for (const Copy& copy : inlet.copies) {
+          copies.push_back({{"from", copy.from}, {"to", copy.to}, {"count", copy.count}});
+          if (copy.table.empty()) continue;
+          const std::string name = copies.back()["table"] = fmt::format("inlet_table{}.hex", tables++);
+          sink_(folder_ + name, hex_text(copy.table, 8));
+        }
+        inlets.push_back(
+            {{"flow", inlet.flow.value}, {"capacity_pixels", inlet.capacity_pixels}, {"copies", copies}});
+      }
+      ports.push_back({{"role", kRoles.at(static_cast<size_t>(port.role))},
+                       {"channels", port.channels},
+                       {"inlets", inlets}});
+    }
+    return ports;
+  }
+
+  void write_multipliers(const std::vector<double>& multipliers, const std::vector<double>& offsets) const {
+    std::array<std::vector<int64_t>, 3> words;
+    for (size_t lane = 0; lane < multipliers.size(); ++lane) {
+      const FixedPoint fixed(multipliers[lane], offsets.empty() ? 0 : offsets[lane]);
+      words[0].push_back(fixed.mantissa);
+      words[1].push_back(fixed.shift);
+      words[2].push_back(fixed.addend);
+    }
+    sink_(step_file("mantissas"), hex_text(words[0], 32));
+    sink_(step_file("shifts"), hex_text(words[1], 8));
+    if (!offsets.empty()) sink_(step_file("addends"), hex_text(words[2], 64));
+  }
+
+  Json write_step(const Rescale& step) {
+    sink_(step_file("bias"), hex_text(step.bias, 32));
+    write_multipliers(step.multipliers, step.offsets);
+    for (const auto& [name, value] :
+         {std::pair("ZERO", step.zero), std::pair("LOW", step.low), std::pair("HIGH", step.high)})
+      parameter(fmt::format("STEP{}_{}", step_, name), value);
+    return {{"step", "rescale"}, {"zero_point", step.zero}, {"clamp", Json::array({step.low, step.high})}};
+  }
+  Json write_step(const Leaky& step) const {
+    write_multipliers(step.slopes, {});
+    return {{"step", "leaky"}};
+  }
+  Json write_step(const AddSide& step) const {
+    write_multipliers({step.multiplier}, {});
+    return side_json("add", step.read);
+  }
+  static Json write_step(const MultiplySide& step) { return side_json("multiply", step.read); }
+  Json write_step(const Lookup& step) const {
+    sink_(step_file("table"), hex_text(step.entries, 32, step.size));
+    return {{"step", "table"}, {"tables", std::ssize(step.entries) / step.size}, {"size", step.size}};
+  }
+  Json write_step(const Softmax& step) const {
+    sink_(step_file("exponentials"), hex_text(step.exponentials, 32));
+    return {{"step", step.is_fine ? "fine_softmax" : "softmax"}};
+  }
+
+  Json write_step(const Pool& step) const {
+    for (size_t axis = 0; axis < step.weights.size(); ++axis)
+      sink_(step_file(fmt::format("{}_weights", "zyx"[axis])),
+            hex_text(step.weights[axis], 32, step.window.axes().at(axis)->kernel));
+    return {{"step", pool_kind_name(step.kind)},
+            {"window", window_json(step.window)},
+            {"windows", pixels_json(step.outputs)},
+            {"fill", step.fill}};
+  }
+  static Json side_json(const char* name, const SideRead& read) {
+    return {{"step", name}, {"side", read.side}, {"repeat", read.repeat}, {"zero_point", read.zero}};
+  }
+
+  const Unit& unit_;
+  std::string folder_;
+  const FileSink& sink_;
+  std::string parameters_;
+  int64_t step_ = 0;
+};
+
+/// Writes the routers' tables, and gives the flows.
+Json write_routes(const Program& program, size_t index, const FileSink& sink) {
+  const Stage& stage = program.stages[index];
+  std::map<Position, std::vector<int64_t>> tables;
+  Json flows = Json::array();
+  for (const FlowId id : stage.flows.ids()) {
+    const Flow& flow = stage.flows[id];
+    for (const Hop& hop : flow.route)
+      tables[hop.router].push_back(int64_t{id.value} << 8 | flow.mesh_number(program.arch.noc) << 7 |
+                                   hop.sides);
+    flows.push_back({{"kind", flow_kind_name(flow.kind)},
+                     {"tensor", flow.tensor},
+                     {"source", flow.source ? stage.units[*flow.source].key.text() : "host"},
+                     {"channels", range_json(flow.channels)},
+                     {"bits", flow.bits()},
+                     {"frame_pixels", flow.frame_pixels},
+                     {"pixels", pixels_json(flow.pixels)},
+                     {"queue_pixels", flow.queue_pixels}});
+    if (flow.element == Element::kInt8) flows.back()["lowest_code"] = flow.codes.low;
+  }
+  for (const auto& [at, words] : tables)
+    sink(fmt::format("routers/stage{}/{}_{}.hex", index, at.x, at.y), hex_text(words, 32));
+  return flows;
+}
+
+}  // namespace
+
+std::string unit_folder(const TileKey& key) {
+  std::string name = key.text();
+  std::ranges::replace(name, ',', '_');
+  return "units/" + name + "/";
+}
+
+void write_export(const Program& program, const FileSink& sink) {
+  Json json = json_document();
+  json.update({{"model", program.model_name},
+               {"model_sha256", program.model_sha256},
+               {"arch", arch_json(program)},
+               {"units", Json::object()},
+               {"flows", Json::array()}});
+  for (size_t stage = 0; stage < program.stages.size(); ++stage) {
+    for (const Unit& unit : program.stages[stage].units)
+      append(json["units"], unit.key.text(), UnitWriter(unit, sink).write(stage, program.arch.tile.sum_bits));
+    json["flows"].push_back(write_routes(program, stage, sink));
+  }
+  sink("manifest.json", json_text(json, 3));
+}
+
+}  // namespace tilecast

@@ -1,0 +1,210 @@
+#include "report/text/summary.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <map>
+
+#include "program/model/costs.hpp"
+#include "report/text/table.hpp"
+#include "support/text.hpp"
+
+namespace tilecast {
+namespace {
+
+std::string line(std::string_view label, const std::string& text) {
+  return fmt::format("{:<12}{}\n", label, text);
+}
+
+std::string counted(int64_t count, std::string_view thing) {
+  return fmt::format("{} {}{}", with_commas(count), thing, count == 1 ? "" : "s");
+}
+
+/// Three figures, or all those before the point.
+std::string figure(double number) {
+  return number < 100 ? fmt::format("{:.3g}", number) : with_commas(std::llround(number));
+}
+
+std::string layer_table(const Program& program, const Counters& counters, const Costs& costs) {
+  if (program.layers.empty()) return "";
+  const std::vector<LayerFigures> layers = layer_figures(program, counters);
+  const bool is_spread = std::ranges::any_of(
+      layers, [](const LayerFigures& layer) { return layer.replicas * layer.copies > 1; });
+  std::vector<std::string> headings = {">#", "layer", "operators", ">tiles", ">MACs"};
+  if (is_spread) headings.insert(headings.end(), {">replicas", ">copies"});
+  if (counters.cycles > 0) headings.insert(headings.end(), {">busy", ">starved", ">blocked", ">uJ"});
+  Table table(headings);
+  const auto share = [&](Cycle cycles) {
+    return percent(static_cast<double>(cycles) / static_cast<double>(counters.cycles));
+  };
+  for (const LayerId id : program.layers.ids()) {
+    const LayerFigures& layer = layers[id.value];
+    std::vector<std::string> cells = {std::to_string(id.value), layer.name, layer.operators,
+                                      with_commas(layer.tiles),
+                                      with_si_prefix(static_cast<double>(layer.macs))};
+    if (is_spread) cells.insert(cells.end(), {with_commas(layer.replicas), with_commas(layer.copies)});
+    if (counters.cycles > 0)
+      cells.insert(cells.end(), {share(layer.busy_cycles), share(layer.starved_cycles),
+                                 share(layer.blocked_cycles), figure(costs.layer_uj[id])});
+    table.add(std::move(cells));
+  }
+  return table.text() + "\n";
+}
+
+std::string stage_table(const Program& program, const std::vector<StageTiming>& timings) {
+  if (program.stages.size() < 2) return "";
+  std::vector<std::string> headings = {">stage", "layers", ">tiles", ">weight bytes", ">spilled bytes"};
+  if (!timings.empty()) headings.insert(headings.end(), {">cycles to program", ">cycles for a batch"});
+  Table table(headings);
+  size_t index = 0;
+  for (const StageFigures& stage : stage_figures(program)) {
+    const StageTiming timing = timings.empty() ? StageTiming() : timings[index];
+    table.add({std::to_string(index++), fmt::format("{} to {}", stage.layers.begin, stage.layers.end - 1),
+               with_commas(stage.tiles), with_commas(stage.weight_bytes), with_commas(stage.spilled_bytes),
+               with_commas(timing.reload_cycles), with_commas(timing.batch_cycles)});
+  }
+  return table.text() + "\n" +
+         line("STAGED",
+              fmt::format("the model does not fit: the chip is programmed {} times for each batch of {}",
+                          program.stages.size(), counted(program.arch.mapping.batch, "frame")));
+}
+
+std::string cost_line(std::string_view label, const std::string& total, Breakdown breakdown) {
+  constexpr size_t kShown = 3;
+  std::ranges::stable_sort(breakdown.parts, std::greater<>(), &Breakdown::Part::amount);
+  std::vector<std::string> parts;
+  for (const auto& [name, amount] : breakdown.parts) {
+    if (amount > 0 && parts.size() < kShown)
+      parts.push_back(fmt::format("{} {}", name, percent(amount / breakdown.total())));
+  }
+  return line(label, parts.empty() ? total : fmt::format("{} ({})", total, join(parts)));
+}
+
+std::string efficiency_text(const Efficiency& efficiency) {
+  std::string text = figure(efficiency.tops) + " TOPS";
+  if (efficiency.tops_per_w) text += ", " + figure(*efficiency.tops_per_w) + " TOPS/W";
+  if (efficiency.tops_per_mm2) text += ", " + figure(*efficiency.tops_per_mm2) + " TOPS/mm2";
+  return text;
+}
+
+std::string cost_lines(const Costs& costs) {
+  return cost_line("energy", figure(costs.energy_uj.total()) + " uJ a frame", costs.energy_uj) +
+         cost_line("area", figure(costs.area_mm2.total()) + " mm2", costs.area_mm2) +
+         line("efficiency", efficiency_text(costs.achieved) + "; at peak " + efficiency_text(costs.peak));
+}
+
+/// A row for each type and reason, so that hundreds of nodes stay readable. result.json lists each.
+std::string host_table(const Graph& host) {
+  std::map<std::pair<std::string, std::string>, std::vector<std::string>> groups;
+  for (const Node* node : host_operators(host))
+    groups[{node->shown_type(), node->host_reason}].push_back(node->name);
+  if (groups.empty()) return "";
+  Table table({"on the host", "node", "because"});
+  for (const auto& [kind, names] : groups)
+    table.add({kind.first, names.size() == 1 ? names[0] : counted(std::ssize(names), "node"), kind.second});
+  return table.text() + "\n";
+}
+
+std::string chip_lines(const Program& program) {
+  return line("model", fmt::format("{}: {}, {} MACs on tiles and {} on the host", program.model_name,
+                                   counted(std::ssize(program.layers), "layer"),
+                                   with_si_prefix(static_cast<double>(device_macs(program))),
+                                   with_si_prefix(static_cast<double>(program.host_macs)))) +
+         line("chip",
+              fmt::format("{}: {} in a mesh of {}x{} at {} MHz, {} full, with up to {} KiB of buffers each",
+                          program.arch.name, counted(tiles_used(program), "tile"), program.mesh.width,
+                          program.mesh.height, program.arch.clock_mhz, percent(cell_use(program)),
+                          with_commas(fullest_tile_kib(program))));
+}
+
+std::string duration(Cycle cycles, double clock_mhz) {
+  const double us = static_cast<double>(cycles) / clock_mhz;
+  return us < 1000 ? fmt::format("{:.2f} us", us) : fmt::format("{:.2f} ms", us / 1000);
+}
+
+std::string accuracy_text(RunFacts::Accuracy accuracy) {
+  return fmt::format("{} of {} right ({:.4g}%)", accuracy.right, accuracy.total,
+                     100 * static_cast<double>(accuracy.right) / static_cast<double>(accuracy.total));
+}
+
+std::string analog_table(const Program& program, const Counters& counters) {
+  Table table({"analog error of", ">conversions", ">clipped", ">peak current", ">SNR of sums"});
+  bool any = false;
+  for (const LayerFigures& layer : layer_figures(program, counters)) {
+    const AnalogCounts& counts = layer.analog;
+    if (counts.conversions == 0) continue;
+    table.add({layer.name, with_si_prefix(static_cast<double>(counts.conversions)),
+               fmt::format("{:.3g}%", 100 * static_cast<double>(counts.clipped) /
+                                          static_cast<double>(counts.conversions)),
+               percent(counts.peak), decibels_text(Difference{counts.signal, counts.error}.decibels())});
+    any = true;
+  }
+  return any ? table.text() + "\n" : "";
+}
+
+std::string ideal_lines(const RunFacts::Ideal& ideal) {
+  std::string text;
+  for (size_t i = 0; i < ideal.outputs.size(); ++i)
+    text += line("analog", fmt::format("'{}' against {}: SNR {}, largest error {:.3g}", ideal.outputs[i].name,
+                                       ideal.outputs[i].path, decibels_text(ideal.differences[i].decibels()),
+                                       ideal.differences[i].largest));
+  return text + line("analog",
+                     fmt::format("{} of {} items keep their top class{}", ideal.agreement.right,
+                                 ideal.agreement.total,
+                                 ideal.accuracy ? "; without error, " + accuracy_text(*ideal.accuracy) : ""));
+}
+
+std::string value_lines(const RunFacts& facts) {
+  std::string text;
+  for (const RunFacts::Output& output : facts.outputs)
+    text += line("output", fmt::format("'{}' in {}", output.name, output.path));
+  if (facts.verified)
+    text += line("verified",
+                 fmt::format("{}every output equals that of infer, bit for bit{}",
+                             facts.ideal ? "without analog error, " : "",
+                             facts.problems.empty() ? "" : ", but the run has a PROBLEM: see the warning"));
+  for (const RunFacts::AgainstFloat& output : facts.against_float) {
+    const std::string nearness =
+        output.decibels ? "SNR " + decibels_text(*output.decibels) : percent(output.equal_share) + " equal";
+    text +=
+        line("quantized", fmt::format("'{}' against float: {}, on {}", output.name, nearness, output.frames));
+  }
+  if (facts.accuracy) text += line("accuracy", accuracy_text(*facts.accuracy));
+  return text + (facts.ideal ? ideal_lines(*facts.ideal) : "") + notes_text(facts.notes);
+}
+
+}  // namespace
+
+std::string mapping_summary(const Program& program, const RunFacts& facts) {
+  return layer_table(program, {}, {}) + host_table(program.host) + stage_table(program, {}) +
+         chip_lines(program) + value_lines(facts);
+}
+
+std::string run_summary(const Program& program, const Measurements& measured, const RunFacts& facts) {
+  const Costs costs = costs_of(program, measured);
+  std::string text = layer_table(program, measured.run, costs) + analog_table(program, measured.run) +
+                     host_table(program.host) + stage_table(program, measured.stages) + chip_lines(program);
+  if (program.stages.empty()) return text + value_lines(facts);
+  const double mhz = program.arch.clock_mhz;
+  const SteadyState& steady = measured.steady;
+  const double rate = mhz * 1e6 / static_cast<double>(steady.interval_cycles);
+  text += line("latency", fmt::format("{} ({})", counted(measured.latency_cycles, "cycle"),
+                                      duration(measured.latency_cycles, mhz)));
+  text += line("throughput", fmt::format("{} frames/s (one every {})", figure(rate),
+                                         counted(steady.interval_cycles, "cycle")));
+  text += line("bottleneck",
+               fmt::format("{} ({} busy)", steady.bottleneck.name, percent(steady.bottleneck.utilization)));
+  text += cost_lines(costs);
+  text += line("simulated",
+               fmt::format("{}{} in {}, with {}", counted(facts.frames, "frame"),
+                           facts.timing_only ? " without values" : "", counted(measured.run.cycles, "cycle"),
+                           counted(measured.run.flits.hops(program.mesh), "flit-hop")));
+  return text + value_lines(facts);
+}
+
+std::string inference_summary(const RunFacts& facts) {
+  return line("model", fmt::format("{}: {}, untiled", facts.model_name, counted(facts.frames, "frame"))) +
+         value_lines(facts);
+}
+
+}  // namespace tilecast

@@ -1,0 +1,129 @@
+#include "report/text/traffic_report.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "report/html/plot.hpp"
+#include "report/json/json.hpp"
+#include "report/text/table.hpp"
+#include "support/text.hpp"
+
+namespace tilecast {
+namespace {
+
+/// The load is in flits per cycle.
+struct LinkLoad {
+  Position from;
+  Position to;
+  double load;
+};
+
+std::vector<LinkLoad> link_loads(MeshSize mesh, const TrafficResult& result) {
+  std::vector<LinkLoad> links;
+  for (int32_t port = 0; port < mesh.routers() * kSides; ++port) {
+    const Position from = mesh.position(port / kSides);
+    const auto side = static_cast<Side>(port % kSides);
+    if (mesh.has_link(from, side))
+      links.push_back({from, beside(from, side),
+                       static_cast<double>(result.flits.out[port]) / static_cast<double>(result.cycles)});
+  }
+  return links;
+}
+
+std::string title_of(const TrafficReport& report) {
+  const NocConfig& noc = report.arch.noc;
+  return fmt::format("{} on a mesh of {}x{}, {} VCs of {} flits, packets of {}", report.traffic,
+                     report.mesh.width, report.mesh.height, noc.vcs, noc.vc_depth, noc.packet_flits);
+}
+
+/// The busiest link out of each router, laid out as the mesh is.
+std::string load_map(MeshSize mesh, const std::vector<LinkLoad>& links) {
+  constexpr int32_t kWidestShown = 32;
+  if (mesh.width > kWidestShown || links.empty()) return "";
+  std::vector<double> loads(mesh.routers());
+  for (const LinkLoad& link : links)
+    loads[mesh.index(link.from)] = std::max(loads[mesh.index(link.from)], link.load);
+  std::string text = "\nload of the busiest link out of each router, in % (--json has every link)\n";
+  for (int32_t router = 0; router < mesh.routers(); ++router) {
+    text += fmt::format("{:4.0f}{}", 100 * loads[router], (router + 1) % mesh.width == 0 ? "\n" : "");
+  }
+  return text;
+}
+
+Json point_json(MeshSize mesh, const TrafficResult& point) {
+  Json json = {{"offered_rate", point.offered_rate},
+               {"accepted_rate", point.accepted_rate},
+               {"packet_latency", point.mean_latency},
+               {"packet_latency_p50", point.median_latency},
+               {"packet_latency_p99", point.p99_latency},
+               {"packet_latency_max", point.max_latency},
+               {"idle_latency", point.idle_latency},
+               {"saturated", point.saturated()},
+               {"packets", point.packets},
+               {"undelivered", point.undelivered},
+               {"flit_hops", point.flits.hops(mesh)},
+               {"cycles", point.cycles},
+               {"links", Json::array()}};
+  for (const LinkLoad& link : link_loads(mesh, point))
+    json["links"].push_back(
+        {{"link", {link.from.x, link.from.y, link.to.x, link.to.y}}, {"load", link.load}});
+  return json;
+}
+
+}  // namespace
+
+std::string traffic_text(const TrafficReport& report) {
+  Table table({">offered", ">accepted", ">mean latency", ">median", ">99%", ">worst", "busiest link", ""});
+  for (const TrafficResult& point : report.points) {
+    const std::vector<LinkLoad> links = link_loads(report.mesh, point);
+    const auto busiest = std::ranges::max_element(links, {}, &LinkLoad::load);
+    const std::string least = point.undelivered > 0 ? ">" : "";
+    table.add({fmt::format("{:.4f}", point.offered_rate), fmt::format("{:.4f}", point.accepted_rate),
+               fmt::format("{}{:.1f}", least, point.mean_latency), least + with_commas(point.median_latency),
+               least + with_commas(point.p99_latency), least + with_commas(point.max_latency),
+               links.empty() ? ""
+                             : fmt::format("{} {} to {}", percent(busiest->load),
+                                           position_text(busiest->from), position_text(busiest->to)),
+               point.saturated() ? "saturated" : ""});
+  }
+  std::string text =
+      title_of(report) + "\nrates are flits per node per cycle; latencies are cycles\n\n" + table.text();
+  if (report.points.size() == 1) text += load_map(report.mesh, link_loads(report.mesh, report.points[0]));
+  if (std::ranges::any_of(report.points, &TrafficResult::saturated)) {
+    text +=
+        notes_text({"saturated: the mean latency is over 3 times an idle mesh's, or packets were still "
+                    "queued when the run was ended"});
+  }
+  return text;
+}
+
+std::string traffic_json(const TrafficReport& report) {
+  Json json = json_document();
+  json.update({{"traffic", report.traffic},
+               {"mesh", {{"width", report.mesh.width}, {"height", report.mesh.height}}},
+               {"noc", arch_json(report.arch)["noc"]}});
+  if (report.points.size() == 1) {
+    json.update(point_json(report.mesh, report.points[0]));
+    return json_text(json, 2);
+  }
+  for (const TrafficResult& point : report.points) json["points"].push_back(point_json(report.mesh, point));
+  return json_text(json, 3);
+}
+
+std::string traffic_svg(const TrafficReport& report) {
+  std::vector<TrafficResult> points = report.points;
+  std::ranges::sort(points, {}, &TrafficResult::offered_rate);
+  Plot plot{title_of(report),
+            "offered load (flits per node per cycle)",
+            "latency (cycles)",
+            {{"mean"}, {"99th percentile"}}};
+  for (const TrafficResult& point : points) {
+    plot.series[0].points.emplace_back(point.offered_rate, point.mean_latency);
+    plot.series[1].points.emplace_back(point.offered_rate, static_cast<double>(point.p99_latency));
+    plot.top = std::max(plot.top, 6 * point.idle_latency);
+  }
+  return plot_svg(plot);
+}
+
+}  // namespace tilecast

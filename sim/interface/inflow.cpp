@@ -1,0 +1,106 @@
+#include "sim/interface/inflow.hpp"
+
+#include <algorithm>
+
+#include "kernels/narrow_sums.hpp"
+
+namespace tilecast {
+
+Inflow::Inflow(ReceiverId id, const Fabric& fabric, PortBuffer& buffer)
+    : id_(id),
+      receiver_(fabric.dataflow.receivers[id]),
+      flow_(fabric.stage.flows[receiver_.flow]),
+      inlet_(inlet_of(fabric.stage, receiver_)),
+      fabric_(fabric),
+      buffer_(buffer),
+      pixel_bytes_(flow_.pixel_bytes()),
+      is_packed_(flow_.is_packed()),
+      grant_cycles_(fabric.program.arch.noc.grant_cycles(
+          distance(flow_.route.front().router, attachment_of(receiver_, fabric.stage).router))),
+      pixels_per_frame_(flow_.pixels_per_frame()) {}
+
+void Inflow::receive(int64_t tag, Cycle now) {
+  const auto is_next = [&](int64_t other) { return fabric_.messages[other].offset == received_bytes_; };
+  if (fabric_.observer != nullptr) fabric_.observer->receive(id_, now);
+  if (!is_next(tag)) return early_.push_back(tag);
+  read(tag);
+  for (auto next = early_.end(); (next = std::ranges::find_if(early_, is_next)) != early_.end();
+       early_.erase(next))
+    read(*next);
+  if (received_bytes_ < (arrived_ + 1) * pixel_bytes_) return;
+  arrived_ = received_bytes_ / pixel_bytes_;
+  if (fabric_.watch_inlets) most_held_ = std::max(most_held_, arrived_ - let_go_.at(now));
+  if (receiver_.unit && receiver_.demand.unread.per_frame() > 0) {
+    const int64_t unread = receiver_.demand.unread.after(arrived_);
+    send_grant(unread - std::exchange(unread_, unread), now);
+  }
+  if (ring_when_arrived_ && arrived_ >= *ring_when_arrived_) {
+    ring_when_arrived_.reset();
+    fabric_.alarm.ring(now);
+  }
+}
+
+void Inflow::read(int64_t tag) {
+  received_bytes_ += fabric_.messages[tag].size;
+  fabric_.with_values ? loaded_.push_back(tag) : fabric_.messages.release(tag);
+}
+
+void Inflow::unload() {
+  for (const int64_t tag : loaded_) {
+    const Message& message = fabric_.messages[tag];
+    if (message.owed_by != nullptr) message.owed_by->catch_up();
+    assemble(message.bytes.data(), message.size);
+    fabric_.messages.release(tag);
+  }
+  loaded_.clear();
+}
+
+void Inflow::assemble(const std::byte* bytes, int64_t size) {
+  for (const std::byte* const end = bytes + size; bytes < end;) {
+    const int64_t count = std::min(end - bytes, pixel_bytes_ - std::ssize(partial_));
+    if (count == pixel_bytes_) {
+      store(bytes);
+    } else {
+      partial_.insert(partial_.end(), bytes, bytes + count);
+      if (std::ssize(partial_) == pixel_bytes_) {
+        store(partial_.data());
+        partial_.clear();
+      }
+    }
+    bytes += count;
+  }
+}
+
+void Inflow::store(const std::byte* pixel) {
+  const int64_t number = frame_start_ + flow_.pixels.member(index_);
+  if (++index_ == pixels_per_frame_) {
+    index_ = 0;
+    frame_start_ += flow_.frame_pixels;
+  }
+
+  if (is_packed_) {
+    unpacked_.resize(flow_.channels.size());
+    flow_.element == Element::kInt8
+        ? unpack_codes({reinterpret_cast<int8_t*>(unpacked_.data()), unpacked_.size()}, pixel, flow_.codes)
+        : unpack_sums(unpacked_, pixel, flow_.sum_bits);
+    pixel = reinterpret_cast<const std::byte*>(unpacked_.data());
+  }
+  if (fabric_.observer != nullptr)
+    fabric_.observer->pixel_in(id_, {pixel, pixel + flow_.channels.size() * element_bytes(flow_.element)});
+  if (number < buffer_.oldest) return;
+  buffer_.pixels.hold({buffer_.oldest, number + 1});
+  for (const Copy& copy : inlet_.copies) {
+    buffer_.pixels.write(number, copy.to, pixel + copy.from * element_bytes(flow_.element), copy.count,
+                         copy.table);
+  }
+}
+
+void Inflow::free(int64_t pixels, Cycle cycle) { send_grant(pixels - std::exchange(freed_, pixels), cycle); }
+
+void Inflow::send_grant(int64_t pixels, Cycle now) {
+  if (pixels == 0) return;
+  if (fabric_.watch_inlets) let_go_.add(pixels, now);
+  fabric_.grants.grant(id_, pixels, now + grant_cycles_);
+}
+
+}  // namespace tilecast

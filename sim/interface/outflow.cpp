@@ -1,0 +1,96 @@
+#include "sim/interface/outflow.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace tilecast {
+
+Outflow::Outflow(FlowId id, const Fabric& fabric)
+    : id_(id),
+      flow_(fabric.stage.flows[id]),
+      fabric_(fabric),
+      pixel_bytes_(flow_.pixel_bytes()),
+      most_bytes_(fabric.program.arch.noc.payload_bytes(is_multicast(flow_.route))),
+      limits_(1) {
+  for (const ReceiverId to : fabric.dataflow.flows[id].receivers) {
+    const Receiver& receiver = fabric.dataflow.receivers[to];
+    if (!receiver.unit) continue;
+    fabric.grants.connect(to, *this, limits_.size());
+    limits_.emplace_back(inlet_of(fabric.stage, receiver).capacity_pixels);
+  }
+}
+
+std::byte* Outflow::append(int64_t pixels) {
+  const size_t bytes = pixels * pixel_bytes_;
+  if (queue_end_ + bytes > queue_.size()) {
+    queue_end_ -= queue_begin_;
+    if (queue_end_ > 0) std::memmove(queue_.data(), queue_.data() + queue_begin_, queue_end_);
+    queue_begin_ = 0;
+    queue_.resize(std::max(queue_.size(), 2 * (queue_end_ + bytes)));
+  }
+  queue_end_ += bytes;
+  return queue_.data() + queue_end_ - bytes;
+}
+
+void Outflow::fill(Message& message) {
+  message.bytes.assign(queue_.data() + queue_begin_, queue_.data() + queue_begin_ + message.size);
+  message.owed_by = nullptr;
+  queue_begin_ += message.size;
+}
+
+void Outflow::fill_messages() {
+  for (const int64_t tag : unfilled_) fill(fabric_.messages[tag]);
+  unfilled_.clear();
+}
+
+void Outflow::produce(int64_t pixels, Cycle cycle) { grant(0, pixels, cycle); }
+
+void Outflow::grant(size_t receiver, int64_t pixels, Cycle cycle) {
+  limits_[receiver].add(pixels, cycle);
+  if (ready_at_ > cycle) find_ready_cycle(-1);
+}
+
+bool Outflow::has_room(int64_t pixels) {
+  if (pixels <= sent_pixels_ + flow_.queue_pixels) return true;
+  ring_when_sent_ = pixels - flow_.queue_pixels;
+  return false;
+}
+
+void Outflow::find_ready_cycle(Cycle now) {
+  const Cycle poked = std::exchange(ready_at_, 0);
+  for (const TimedCount& limit : limits_) {
+    ready_at_ = std::max(ready_at_, limit.reaches(sent_pixels_ + 1));
+    if (ready_at_ == kNever) return;
+  }
+  if (ready_at_ > now && ready_at_ != poked) fabric_.mesh.poke(fabric_.at, ready_at_);
+}
+
+std::optional<Packet> Outflow::send(Cycle now) {
+  int64_t pixels = std::numeric_limits<int64_t>::max();
+  for (TimedCount& limit : limits_) pixels = std::min(pixels, limit.at(now));
+  most_queued_ = std::max(most_queued_, limits_.front().latest() - sent_pixels_);
+  const int64_t size = std::min(most_bytes_, pixels * pixel_bytes_ - sent_bytes_);
+  const int64_t tag = fabric_.messages.open();
+  Message& message = fabric_.messages[tag];
+  message.flow = id_;
+  message.offset = sent_bytes_;
+  message.size = size;
+  message.readers = std::ssize(fabric_.dataflow.flows[id_].receivers);
+  if (fabric_.with_values) {
+    message.owed_by = maker_;
+    unfilled_.empty() && queue_begin_ + size <= queue_end_ ? fill(message) : unfilled_.push_back(tag);
+  }
+  sent_bytes_ += size;
+  sent_pixels_ = sent_bytes_ / pixel_bytes_;
+  if (ring_when_sent_ && sent_pixels_ >= *ring_when_sent_) {
+    ring_when_sent_.reset();
+    fabric_.alarm.ring(now);
+  }
+  if (sent_pixels_ == pixels) find_ready_cycle(now);
+  const int64_t flits = fabric_.program.arch.noc.flits_for(size);
+  sent_flits_ += flits;
+  if (fabric_.observer != nullptr) fabric_.observer->send(id_, flits, now);
+  return Packet{&flow_.route, {}, static_cast<int32_t>(flits), tag};
+}
+
+}  // namespace tilecast

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "sim/fabric.hpp"
+#include "sim/interface/timed_count.hpp"
+
+namespace tilecast {
+
+/// The sender's end of a flow: its queue, and the room that each receiver has granted.
+class Outflow {
+ public:
+  Outflow(FlowId id, const Fabric& fabric);
+  Outflow(const Outflow&) = delete;
+
+  const Flow& flow() const { return flow_; }
+  /// Where to write the next pixels. Only in a run with values.
+  std::byte* append(int64_t pixels);
+  /// The bytes come from `maker`, perhaps after their packets have left. It then calls `fill_messages`.
+  void set_maker(Arithmetic& maker) { maker_ = &maker; }
+  void fill_messages();
+  /// That many more pixels enter the queue in `cycle`.
+  void produce(int64_t pixels, Cycle cycle);
+  void grant(size_t receiver, int64_t pixels, Cycle cycle);
+  /// Whether the queue has room if `pixels` are to have entered it. If not, the alarm rings when it has.
+  bool has_room(int64_t pixels);
+
+  bool can_send(Cycle now) const { return ready_at_ <= now; }
+  /// A packet of all that is ready and granted, up to the longest allowed.
+  std::optional<Packet> send(Cycle now);
+  void add_counters(Counters& counters) const {
+    counters.flows[id_] = {sent_bytes_, sent_flits_, most_queued_};
+  }
+
+ private:
+  void find_ready_cycle(Cycle now);
+  void fill(Message& message);
+
+  FlowId id_;
+  const Flow& flow_;
+  const Fabric& fabric_;
+  int64_t pixel_bytes_;
+  int64_t most_bytes_;
+  /// The pixels produced, then those granted by each receiver: a pixel may go when all have reached it.
+  std::vector<TimedCount> limits_;
+  int64_t sent_bytes_ = 0;
+  int64_t sent_flits_ = 0;
+  int64_t most_queued_ = 0;
+  int64_t sent_pixels_ = 0;
+  Cycle ready_at_ = kNever;
+  std::optional<int64_t> ring_when_sent_;
+  std::vector<std::byte> queue_;
+  size_t queue_begin_ = 0;
+  size_t queue_end_ = 0;
+  Arithmetic* maker_ = nullptr;
+  std::vector<int64_t> unfilled_;
+};
+
+}  // namespace tilecast

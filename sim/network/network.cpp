@@ -1,0 +1,259 @@
+#include "sim/network/network.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <set>
+
+#include "sim/network/router.hpp"
+#include "support/error.hpp"
+
+namespace tilecast {
+
+using mesh::kAtEdge;
+using mesh::kSideBits;
+using mesh::kSideMask;
+using mesh::Slot;
+
+Network::Network(MeshSize size, const NocConfig& config, int32_t meshes, const std::vector<bool>& in_use)
+    : one_mesh_(size),
+      size_{size.width, size.height * meshes},
+      vcs_(config.vcs),
+      vc_bits_(vcs_ <= 4   ? 2
+               : vcs_ <= 8 ? 3
+                           : 5),
+      depth_(static_cast<int32_t>(config.vc_depth)),
+      flight_cycles_(std::max<Cycle>(1, config.router_cycles - 1) + config.link_cycles),
+      credit_cycles_(2 + config.link_cycles),
+      state_(size_.routers(), vc_bits_, config.router_cycles == 1),
+      source_credits_(static_cast<size_t>(size_.routers()) << (kSideBits + vc_bits_)),
+      edges_(static_cast<size_t>(size_.routers()) << kSideBits),
+      wheel_(std::bit_ceil<uint64_t>(std::max(flight_cycles_, credit_cycles_) + 1)),
+      wheel_mask_(std::ssize(wheel_) - 1),
+      pokes_(kPokeCycles) {
+  // That many take about half a gigabyte.
+  constexpr int64_t kMostChannels = 1 << 20;
+  const int64_t routers = in_use.empty() ? size_.routers() : meshes * std::ranges::count(in_use, true);
+  require(routers << vc_bits_ <= kMostChannels,
+          "{} routers in use with {} virtual channels are too many to simulate; lower noc.vcs to 8, or use "
+          "at most {} routers",
+          routers, vcs_, kMostChannels >> vc_bits_);
+  for (int32_t index = 0; index < size_.routers(); ++index) {
+    if (!in_use.empty() && !in_use[index % one_mesh_.routers()]) continue;
+    for (const Side side : {kEast, kWest, kSouth, kNorth, kLocal}) connect({size_.position(index), side});
+  }
+}
+
+void Network::connect(Attachment at) {
+  const bool linked = has_link(at);
+  mesh::Router& router = state_.routers[size_.index(at.router)];
+  router.at = {at.router.x, at.router.y % one_mesh_.height};
+  router.links |= static_cast<uint32_t>(linked) << at.side;
+  const uint32_t own = port_of(at) << vc_bits_;
+  const uint32_t across =
+      linked ? port_of({beside(at.router, at.side), opposite(at.side)}) << vc_bits_ : own | kAtEdge;
+  mesh::Port& port = state_.ports[port_of(at)] = {};
+  port.free = UINT32_MAX >> (32 - vcs_);
+  port.side = at.side;
+  port.vcs = &state_.inputs[own];
+  for (uint32_t vc = 0; vc < vcs_; ++vc) {
+    state_.outputs[own | vc] = {.downstream = across | vc, .credits = static_cast<uint16_t>(depth_)};
+    source_credits_[own | vc] = depth_;
+    port.vcs[vc].out = &state_.outputs[own];
+    port.vcs[vc].upstream = (across & ~kAtEdge) | vc;
+    port.vcs[vc].credit_mail = linked ? mesh::kCredits : mesh::kSourceCredits;
+    port.vcs[vc].pointers_after.vc = vc + 1;
+  }
+}
+
+void Network::attach(Attachment at, Terminal& terminal) {
+  ensure(size_.contains(at.router) && !has_link(at), "a terminal needs a free port");
+  Edge& edge = edges_[port_of(at)];
+  edge.terminal = &terminal;
+  edge.vc = vcs_ - 1;
+}
+
+void Network::poke(Attachment at, Cycle cycle) { schedule_poke(port_of(at), std::max(cycle, now_ + 1)); }
+
+void Network::pause(Attachment at, Cycle until) {
+  Edge& edge = edges_[port_of(at)];
+  if (until <= std::max(now_, edge.paused_until)) return;
+  edge.paused_until = until;
+  paused_until_ = std::max(paused_until_, until);
+  schedule_poke(port_of(at), until);
+}
+
+void Network::schedule_poke(uint32_t port, Cycle cycle) {
+  if (cycle - now_ >= kPokeCycles) return late_pokes_.emplace(cycle, port);
+  pokes_[cycle % kPokeCycles].push_back(port);
+  horizon_ = std::max(horizon_, cycle);
+}
+
+Cycle Network::next_due() const {
+  const Cycle late = late_pokes_.empty() ? kNever : late_pokes_.top().first;
+  for (Cycle cycle = now_ + 1; cycle <= std::min(horizon_, late); ++cycle) {
+    if (!wheel_[cycle & wheel_mask_].empty() || !pokes_[cycle % kPokeCycles].empty()) return cycle;
+  }
+  return late;
+}
+
+bool Network::step(Cycle cycle) {
+  now_ = cycle;
+  called_terminal_ = false;
+  horizon_ = std::max(horizon_, now_ + wheel_mask_);
+  Slot& due = slot_at(now_);
+  if (due.ejections.size() > 0) eject(due);
+  std::vector<uint32_t>& pokes = pokes_[now_ % kPokeCycles];
+  if (!pokes.empty() || !late_pokes_.empty()) take_pokes(pokes);
+  for (const uint32_t channel : due.source_credits) {
+    if (source_credits_[channel]++ == 0) wake_source(channel >> vc_bits_);
+  }
+  if (!awake_sources_.empty()) inject();
+  mesh::step_routers(state_, {due, slot_at(now_ + flight_cycles_), slot_at(now_ + credit_cycles_),
+                              slot_at(now_ + kInjectionCycles)});
+  due.source_credits.clear();
+  due.credits.clear();
+  due.arrivals.clear();
+  return called_terminal_;
+}
+
+void Network::eject(Slot& due) {
+  mesh::Batch& credits = slot_at(now_ + credit_cycles_).credits;
+  if (paused_until_ <= now_) {
+    credits.append(due.ejections);
+  } else {
+    for (const uint32_t output : due.ejections) {
+      Edge& edge = edges_[output >> vc_bits_];
+      edge.paused_until > now_ ? edge.withheld.push_back(output) : credits.add(output);
+    }
+  }
+  due.ejections.clear();
+  for (const mesh::Delivery delivery : due.deliveries) {
+    Terminal* terminal = edges_[delivery.port].terminal;
+    ensure(terminal != nullptr, "a packet left the mesh where nothing is attached");
+    terminal->deliver(delivery.tag, now_);
+    called_terminal_ = true;
+  }
+  due.deliveries.clear();
+}
+
+void Network::take_pokes(std::vector<uint32_t>& due) {
+  for (; !late_pokes_.empty() && late_pokes_.top().first <= now_; late_pokes_.pop()) {
+    due.push_back(late_pokes_.top().second);
+  }
+  for (const uint32_t port : due) {
+    Edge& edge = edges_[port];
+    edge.has_work = true;
+    wake_source(port);
+    if (edge.withheld.empty() || edge.paused_until > now_) continue;
+    mesh::Batch& credits = slot_at(now_ + credit_cycles_).credits;
+    for (const uint32_t output : edge.withheld) credits.add(output);
+    edge.withheld.clear();
+  }
+  due.clear();
+}
+
+void Network::wake_source(uint32_t port) {
+  Edge& edge = edges_[port];
+  if (edge.awake || !edge.has_work) return;
+  edge.awake = true;
+  awake_sources_.push_back(port);
+}
+
+/// Each source sends one flit if it can, or else sleeps until a credit or a poke comes.
+void Network::inject() {
+  mesh::Batch& arrivals = slot_at(now_ + kInjectionCycles).arrivals;
+  uint32_t* next = arrivals.open(awake_sources_.size());
+  auto kept = awake_sources_.begin();
+  for (const uint32_t port : awake_sources_) {
+    Edge& edge = edges_[port];
+    const bool has_flit = edge.left > 0 || start_packet(port);
+    const uint32_t channel = port << vc_bits_ | edge.vc;
+    if (!has_flit || source_credits_[channel] == 0) {
+      edge.awake = false;
+      continue;
+    }
+    --source_credits_[channel];
+    --edge.left;
+    *next++ = channel;
+    *kept++ = port;
+  }
+  arrivals.close(next);
+  awake_sources_.erase(kept, awake_sources_.end());
+}
+
+__attribute__((noinline)) bool Network::start_packet(uint32_t port) {
+  Edge& edge = edges_[port];
+  uint32_t vc = edge.vc;
+  do {
+    vc = vc + 1 == vcs_ ? 0 : vc + 1;
+  } while (vc != edge.vc && source_credits_[port << vc_bits_ | vc] == 0);
+  if (source_credits_[port << vc_bits_ | vc] == 0) return false;
+  const std::optional<Packet> packet = edge.terminal->take(now_);
+  edge.has_work = packet.has_value();
+  called_terminal_ = true;
+  if (!packet) return false;
+  edge.vc = vc;
+  edge.left = packet->flits;
+  edge.injected += packet->flits;
+  state_.enqueue(port << vc_bits_ | vc,
+                 {packet->route == nullptr ? nullptr : packet->route->data(), packet->tag, 0, mesh::kNoVisit,
+                  static_cast<uint16_t>(packet->flits), static_cast<uint8_t>(packet->to.x),
+                  static_cast<uint8_t>(packet->to.y)});
+  return true;
+}
+
+PortFlits Network::flits() const {
+  PortFlits counts;
+  for (uint32_t port = 0; port < edges_.size(); ++port) {
+    if ((port & kSideMask) >= kSides) continue;
+    counts.out.push_back(state_.ports[port].flits_out);
+    counts.injected.push_back(edges_[port].injected - edges_[port].left);
+  }
+  return counts;
+}
+
+bool Network::at_rest() const {
+  for (uint32_t port = 0; port < state_.ports.size(); ++port) {
+    for (uint32_t vc = 0; state_.ports[port].vcs != nullptr && vc < vcs_; ++vc) {
+      const uint32_t channel = port << vc_bits_ | vc;
+      const mesh::InputVc& in = state_.inputs[channel];
+      if (in.buffered != 0 || in.front != mesh::kNoVisit || state_.outputs[channel].credits != depth_ ||
+          source_credits_[channel] != depth_)
+        return false;
+    }
+  }
+  return true;
+}
+
+std::vector<std::string> Network::waits() const {
+  constexpr uint32_t kNoPort = UINT32_MAX;
+  // The port to which the first stuck packet of each input port is bound.
+  std::vector<uint32_t> bound_for(edges_.size(), kNoPort);
+  for (uint32_t input = 0; input < state_.inputs.size(); ++input) {
+    const mesh::InputVc& in = state_.inputs[input];
+    const uint32_t sides = in.unallocated != 0 ? in.unallocated : in.branches;
+    if (in.buffered == 0 || sides == 0 || bound_for[input >> vc_bits_] != kNoPort) continue;
+    const uint32_t out_port = (input >> vc_bits_ & ~kSideMask) | std::countr_zero(sides);
+    const uint32_t downstream = state_.outputs[out_port << vc_bits_].downstream;
+    if ((downstream & kAtEdge) == 0) bound_for[input >> vc_bits_] = downstream >> vc_bits_;
+  }
+  std::vector<uint32_t> path;
+  std::set<uint32_t> seen;
+  auto port = static_cast<uint32_t>(
+      std::ranges::find_if(bound_for, [](uint32_t to) { return to != kNoPort; }) - bound_for.begin());
+  for (; port < bound_for.size() && bound_for[port] != kNoPort && seen.insert(port).second;
+       port = bound_for[port]) {
+    path.push_back(port);
+  }
+  if (seen.contains(port)) path.erase(path.begin(), std::ranges::find(path, port));
+  std::vector<std::string> lines;
+  lines.reserve(path.size());
+  for (const uint32_t stuck : path) {
+    const Position at = state_.routers[stuck >> kSideBits].at;
+    lines.push_back(fmt::format("a packet in router {} waits for the link to {}", position_text(at),
+                                position_text(state_.routers[bound_for[stuck] >> kSideBits].at)));
+  }
+  return lines;
+}
+
+}  // namespace tilecast

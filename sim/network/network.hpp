@@ -1,0 +1,102 @@
+#pragma once
+
+#include <queue>
+#include <string>
+#include <vector>
+
+#include "arch/arch.hpp"
+#include "sim/network/state.hpp"
+#include "sim/network/terminal.hpp"
+
+namespace tilecast {
+
+/// The mesh: input-queued routers with virtual channels, credits and round-robin allocation, flit by flit.
+/// docs/mesh.md follows one flit through it. network.cpp moves flits and credits between routers and
+/// terminals; router.cpp is one router's cycle.
+class Network final : public MeshAccess {
+ public:
+  /// Several meshes lie one below the other, with no links between them.
+  /// If `in_use` is not empty, packets pass only the routers that it marks, by their number in one mesh.
+  Network(MeshSize size, const NocConfig& config, int32_t meshes = 1, const std::vector<bool>& in_use = {});
+
+  void attach(Attachment at, Terminal& terminal) override;
+  void poke(Attachment at, Cycle cycle) override;
+  void pause(Attachment at, Cycle until) override;
+
+  /// The next cycle in which anything can happen. Absent if nothing will, unless a terminal pokes.
+  std::optional<Cycle> next_cycle() const {
+    const Cycle next = state_.busy() || !awake_sources_.empty() ? now_ + 1 : next_due();
+    return next == kNever ? std::nullopt : std::optional(next);
+  }
+  /// Simulates a cycle, which must not be later than next_cycle(). True if it called on a terminal.
+  bool step(Cycle cycle);
+
+  /// A packet counts at an output when its tail has crossed the switch.
+  PortFlits flits() const;
+  /// Whether every buffer is empty and every credit of a router in use is back.
+  bool at_rest() const;
+  /// When it is not at rest and nothing can happen: the links that wait for each other, a line each.
+  std::vector<std::string> waits() const;
+
+ private:
+  static constexpr Cycle kInjectionCycles = 2;
+  /// Most pokes are nearer than this; the rest wait in a heap.
+  static constexpr Cycle kPokeCycles = 256;
+
+  /// The sender and the receiver on one port.
+  struct Edge {
+    Terminal* terminal = nullptr;
+    /// Flits of the current packet that are yet to be sent, and its virtual channel.
+    int32_t left = 0;
+    uint32_t vc = 0;
+    bool awake = false;
+    /// It has been poked, and has not since answered that it has nothing.
+    bool has_work = false;
+    int64_t injected = 0;
+    Cycle paused_until = 0;
+    std::vector<uint32_t> withheld;
+  };
+
+  uint32_t port_of(Attachment at) const { return size_.index(at.router) << mesh::kSideBits | at.side; }
+  mesh::Slot& slot_at(Cycle cycle) { return wheel_[cycle & wheel_mask_]; }
+  bool has_link(Attachment at) const {
+    return one_mesh_.has_link({at.router.x, at.router.y % one_mesh_.height}, at.side);
+  }
+  void connect(Attachment at);
+  Cycle next_due() const;
+  void schedule_poke(uint32_t port, Cycle cycle);
+  void take_pokes(std::vector<uint32_t>& due);
+  void eject(mesh::Slot& due);
+  void wake_source(uint32_t port);
+  void inject();
+  bool start_packet(uint32_t port);
+
+  MeshSize one_mesh_;
+  MeshSize size_;
+  uint32_t vcs_;
+  uint32_t vc_bits_;
+  int32_t depth_;
+  /// From a switch grant to the flit's arrival, and to the use of its slot's credit.
+  Cycle flight_cycles_;
+  Cycle credit_cycles_;
+
+  Cycle now_ = -1;
+  /// No terminal is paused beyond this.
+  Cycle paused_until_ = 0;
+  bool called_terminal_ = false;
+  mesh::Routers state_;
+  mesh::SparseVector<uint16_t> source_credits_;
+  std::vector<Edge> edges_;
+  std::vector<uint32_t> awake_sources_;
+
+  std::vector<mesh::Slot> wheel_;
+  Cycle wheel_mask_;
+  /// Pokes have a longer wheel of their own, so that the one above stays in cache.
+  std::vector<std::vector<uint32_t>> pokes_;
+  /// Neither wheel holds anything later than this.
+  Cycle horizon_ = -1;
+  using LatePoke = std::pair<Cycle, uint32_t>;
+  std::priority_queue<LatePoke, std::vector<LatePoke>, std::greater<>> late_pokes_;
+};
+
+}  // namespace tilecast

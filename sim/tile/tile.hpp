@@ -1,0 +1,120 @@
+// A tile's timing, by the rule in program/model/dataflow.hpp.
+//
+// A firing is booked as soon as all that it waits for is known, even if its engine is still busy. Its results
+// and grants carry the cycles at which they take effect, so a tile wakes only for a packet or for room in a
+// queue, unless several units share it.
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "sim/interface/endpoint.hpp"
+#include "sim/tile/datapath.hpp"
+
+namespace tilecast {
+
+/// When a tile's engines, which its units share, are next free.
+struct Engines {
+  Cycle crossbar_free = 0;
+  Cycle vector_free = 0;
+  /// Units that share them book nothing ahead, since another's window might come first. The tile is woken at
+  /// `next_start` instead.
+  bool shared = false;
+  Cycle next_start = kNever;
+
+  bool must_wait(Cycle start, Cycle now) {
+    if (!shared || start <= now) return false;
+    next_start = std::min(next_start, start);
+    return true;
+  }
+};
+
+class RunningUnit final : public Arithmetic {
+ public:
+  RunningUnit(UnitId id, const Fabric& fabric, std::deque<Endpoint>& endpoints, Engines& engines);
+  RunningUnit(const RunningUnit&) = delete;
+
+  /// Books at most one firing of each engine. False if neither can fire.
+  bool advance(Cycle now);
+  void catch_up() override;
+  UnitId id() const { return id_; }
+  UnitCounters counters() const;
+
+ private:
+  /// An engine's next firing.
+  struct Cursor {
+    int64_t count = 0;
+    int64_t frame = 0;
+    int64_t firing = 0;
+    size_t slot = 0;
+    std::vector<Inflow*> inflows;
+
+    bool has_inputs() const;
+    /// Frees what the firing has finished with, and moves on.
+    void fire(int64_t firings, size_t slots, Cycle frees_at);
+  };
+
+  bool fire_crossbar(Cycle now);
+  bool fire_vector(Cycle now);
+  bool has_room();
+  /// Call for every firing, so that no frame is left out.
+  void extend_frame(int64_t frame, Range cycles);
+  void compute(Datapath& datapath, int64_t frame, Range firings);
+
+  UnitId id_;
+  const Unit& unit_;
+  const UnitPlan& plan_;
+  Engines& engines_;
+  Observer* observer_;
+  Cycle mvm_cycles_;
+  Cycle pass_cycles_;
+  std::vector<PortBuffer> ports_;
+  struct Outlet {
+    Outflow* outflow;
+    const Staircase* emitted;
+    int64_t produced = 0;
+  };
+  std::vector<Outlet> outlets_;
+  std::optional<Datapath> datapath_;
+
+  Cursor crossbar_;
+  Cursor vector_;
+  int64_t passes_ = 0;
+  /// The firings whose arithmetic is done.
+  int64_t computed_ = 0;
+  int64_t batch_;
+  /// For each slot of the sums queue: when the vector unit took its last sums, and when the next are ready.
+  struct Slot {
+    Cycle free = 0;
+    Cycle ready = 0;
+  };
+  std::vector<Slot> slots_;
+  /// The latest read that it has booked, and how many more windows its copies have room for.
+  Cycle read_start_ = 0;
+  int64_t read_room_ = 0;
+  std::optional<Cycle> blocked_since_;
+  Cycle blocked_cycles_ = 0;
+  UnitWork work_;
+  std::vector<Range> frames_;
+};
+
+class Tile {
+ public:
+  Tile(const Fabric& fabric, const std::vector<UnitId>& units);
+
+  /// Call when the alarm rings.
+  void advance(Cycle now);
+  void catch_up();
+  void add_counters(Counters& counters) const;
+
+ private:
+  /// One for each mesh.
+  std::deque<Endpoint> endpoints_;
+  Engines engines_;
+  Alarm& alarm_;
+  std::deque<RunningUnit> units_;
+  /// The unit that has first call on the crossbar.
+  size_t turn_ = 0;
+};
+
+}  // namespace tilecast
