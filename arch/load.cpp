@@ -79,9 +79,9 @@ std::vector<std::string> words_of(const YAML::Node& node, const Key& key) {
   return words;
 }
 
-class Reader {
+class ChipReader {
  public:
-  Reader(Arch& arch, bool name_lines) : arch_(arch), name_lines_(name_lines) {}
+  ChipReader(Arch& arch, bool name_lines) : arch_(arch), name_lines_(name_lines) {}
 
   void read(const std::string& path, const YAML::Node& node, int line) {
     if (node.IsMap() && (path.empty() || is_section(path))) return read_section(path, node);
@@ -149,7 +149,7 @@ Arch parse_arch(std::string_view yaml) {
   const YAML::Node root = parse_yaml(yaml);
   require(!root.IsNull(), "it is empty; write at least one key, or leave out --arch for the defaults");
   Arch arch;
-  Reader(arch, true).read("", root, root.Mark().line + 1);
+  ChipReader(arch, true).read("", root, root.Mark().line + 1);
   return arch;
 }
 
@@ -182,7 +182,7 @@ void apply_setting(Arch& arch, const std::string& setting) {
     require(equals != std::string::npos && !key.empty(), "write KEY=VALUE, as in noc.link_bits=64");
     const YAML::Node value = parse_yaml(setting.substr(equals + 1));
     require(!value.IsNull(), "the value is missing");
-    Reader(arch, false).read(key, value, 1);
+    ChipReader(arch, false).read(key, value, 1);
   });
 }
 

@@ -17,7 +17,7 @@ constexpr double kLinkUse = 0.9;
 /// A later plan must be this much better than an earlier one.
 constexpr double kWorthwhile = 0.98;
 
-struct Tried {
+struct Candidate {
   Stage stage;
   Floor floor;
   BufferNeeds buffers;
@@ -31,24 +31,24 @@ class ModelMapper {
       : arch_(arch),
         hints_(hints),
         steps_(steps),
-        outline_(outline_of(model, arch, hints)),
+        cut_model_(cut_model_of(model, arch, hints)),
         largest_(choose_floor(arch, kMaxMeshSide * kMaxMeshSide)) {}
 
   Program run(std::vector<BufferNeeds>& buffers) const {
-    const Model& model = outline_.model;
+    const Model& model = cut_model_.model;
     Program program{"", arch_, {}, {}, {}, {}, model.host, model.host_macs, model.no_values_reason};
     program.fidelity = model.fidelity;
     program.has_made_up_weights = model.has_made_up_weights;
-    for (const CutLayer& cut : outline_.layers)
+    for (const CutLayer& cut : cut_model_.layers)
       program.layers.push_back({cut.layer->operators, cut.layer->absorbed, cut.layer->macs});
-    const std::vector<Portions> stages = cut_into_stages(outline_, largest_.living_tiles());
+    const std::vector<Portions> stages = cut_into_stages(cut_model_, largest_.living_tiles());
     for (const Portions& portions : stages) {
       // A mesh of `auto` grows for the layers themselves, not for their replicas.
       std::optional<Floor> floor;
       if (stages.size() > 1) floor = largest_;
       if (!floor && arch_.mapping.replicate)
-        floor = choose_floor(arch_, plain_plan(outline_, portions).packed.packing.tiles());
-      Tried best = best_plan(portions, floor, program);
+        floor = choose_floor(arch_, plain_plan(cut_model_, portions).packed.packing.tiles());
+      Candidate best = best_plan(portions, floor, program);
       program.mesh = best.floor.mesh;
       program.host_ports = best.floor.host_ports;
       if (best.stage.outputs.empty()) continue;
@@ -60,12 +60,13 @@ class ModelMapper {
 
  private:
   /// The first plan most often wins, so the others get only a quick look unless they beat it.
-  Tried best_plan(const Portions& portions, const std::optional<Floor>& floor, const Program& program) const {
-    const std::vector<Plan> plans = plan_stage(outline_, portions, floor.value_or(largest_).living_tiles());
+  Candidate best_plan(const Portions& portions, const std::optional<Floor>& floor,
+                      const Program& program) const {
+    const std::vector<Plan> plans = plan_stage(cut_model_, portions, floor.value_or(largest_).living_tiles());
     const bool by_latency = arch_.mapping.objective == Objective::kLatency && plans.size() > 1;
     const auto try_out = [&](const Plan& plan, Effort effort) {
-      Tried tried{
-          steps_.tile(arch_, hints_, portions, plan, [&] { return build_stage(outline_, portions, plan); }),
+      Candidate tried{
+          steps_.tile(arch_, hints_, portions, plan, [&] { return build_stage(cut_model_, portions, plan); }),
           floor ? *floor : choose_floor(arch_, plan.packed.packing.tiles())};
       const StageLoad load =
           place_and_route(tried.stage, plan.packed.packing, tried.floor, arch_, effort, steps_.placements());
@@ -78,17 +79,17 @@ class ModelMapper {
       }
       return tried;
     };
-    Tried best = try_out(plans.front(), Effort::kFull);
+    Candidate best = try_out(plans.front(), Effort::kFull);
     size_t winner = 0;
     for (size_t index = 1; index < plans.size(); ++index) {
       if (plans[index].least_pace >= kWorthwhile * best.score) continue;
-      Tried tried = try_out(plans[index], Effort::kQuick);
+      Candidate tried = try_out(plans[index], Effort::kQuick);
       if (tried.score >= kWorthwhile * best.score) continue;
       best = std::move(tried);
       winner = index;
     }
     if (winner > 0 && arch_.mapping.placement == Placement::kAnneal) {
-      Tried again = try_out(plans[winner], Effort::kFull);
+      Candidate again = try_out(plans[winner], Effort::kFull);
       if (again.score <= best.score) best = std::move(again);
     }
     if (!by_latency) best.buffers = size_buffers(best.stage, arch_, best.floor.mesh);
@@ -98,7 +99,7 @@ class ModelMapper {
   const Arch& arch_;
   const BufferHints& hints_;
   const StepCache& steps_;
-  Outline outline_;
+  CutModel cut_model_;
   Floor largest_;
 };
 

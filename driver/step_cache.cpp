@@ -34,9 +34,9 @@ Stage StepCache::tile(const Arch& arch, const BufferHints& hints, const Portions
     text += fmt::format("h{} {}", layer.value, hint.most_columns.value_or(0));
   for (const Portion& part : portions)
     text += fmt::format("p{} {} {} {}", part.layer.value, part.cluster, part.pieces.begin, part.pieces.end);
-  for (const Spread& spread : plan.spreads)
-    text +=
-        fmt::format("s{} {} {} {}", spread.replicas, spread.copies, spread.pool_units, spread.pool_replicas);
+  for (const Replication& replication : plan.replications)
+    text += fmt::format("s{} {} {} {}", replication.replicas, replication.copies, replication.pool_units,
+                        replication.pool_replicas);
   for (const Position corner : plan.packed.corners) text += position_text(corner);
   return cache_.stage((KeyMaker() << *model_key_ << arch_words(arch, decides_tiling) << text).key(), build);
 }

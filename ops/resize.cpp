@@ -19,7 +19,7 @@ struct ResizedAxis {
   bool unchanged() const { return input == output && scale == 1 && roi_begin == 0 && roi_end == 1; }
 };
 
-struct Method {
+struct Interpolation {
   std::string mode;
   std::string coordinates;
   std::string rounding;
@@ -32,7 +32,7 @@ struct Method {
 };
 
 /// In float32, as onnxruntime has it: which pixel is nearest can turn on the last bit.
-float source_coordinate(const ResizedAxis& axis, const Method& method, int64_t index) {
+float source_coordinate(const ResizedAxis& axis, const Interpolation& method, int64_t index) {
   const auto x = static_cast<float>(index);
   const auto input = static_cast<float>(axis.input);
   const auto output = static_cast<float>(axis.output);
@@ -49,11 +49,11 @@ float source_coordinate(const ResizedAxis& axis, const Method& method, int64_t i
   return shift + (x + 0.5F) / axis.scale - 0.5F;
 }
 
-bool is_outside(float x, const ResizedAxis& axis, const Method& method) {
+bool is_outside(float x, const ResizedAxis& axis, const Interpolation& method) {
   return method.crops() && !(x >= 0 && x <= static_cast<float>(axis.input - 1));
 }
 
-std::vector<int32_t> nearest_picks(const ResizedAxis& axis, const Method& method) {
+std::vector<int32_t> nearest_picks(const ResizedAxis& axis, const Interpolation& method) {
   std::vector<int32_t> picks(axis.output);
   std::iota(picks.begin(), picks.end(), 0);
   if (axis.unchanged()) return picks;
@@ -71,7 +71,7 @@ std::vector<int32_t> nearest_picks(const ResizedAxis& axis, const Method& method
 }
 
 /// The triangle, or Keys' cubic, at a distance from its centre.
-double filter_weight(double distance, const Method& method) {
+double filter_weight(double distance, const Interpolation& method) {
   if (method.mode == "linear") return std::max(0.0, 1 - distance);
   const double a = method.cubic;
   if (distance <= 1) return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
@@ -79,7 +79,7 @@ double filter_weight(double distance, const Method& method) {
 }
 
 /// The inputs that make one output, with weights that sum to 1. Empty outside a crop.
-std::vector<std::pair<int64_t, double>> filter_taps(const ResizedAxis& axis, const Method& method,
+std::vector<std::pair<int64_t, double>> filter_taps(const ResizedAxis& axis, const Interpolation& method,
                                                     int64_t index) {
   const float x = source_coordinate(axis, method, index);
   if (is_outside(x, axis, method)) return {};
@@ -97,7 +97,7 @@ std::vector<std::pair<int64_t, double>> filter_taps(const ResizedAxis& axis, con
   return taps;
 }
 
-Tensor interpolate(const Tensor& x, const std::vector<ResizedAxis>& axes, const Method& method) {
+Tensor interpolate(const Tensor& x, const std::vector<ResizedAxis>& axes, const Interpolation& method) {
   std::vector<double> values = x.to<double>();
   Shape shape = x.shape();
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
@@ -122,7 +122,7 @@ Tensor interpolate(const Tensor& x, const std::vector<ResizedAxis>& axes, const 
 
 /// One axis of a blend. Absent if an output lies outside a crop, or the weights overshoot too far.
 std::optional<std::pair<WindowAxis, std::vector<int32_t>>> blended_axis(const ResizedAxis& axis,
-                                                                        const Method& method) {
+                                                                        const Interpolation& method) {
   std::vector<std::map<int64_t, double>> outputs(axis.output);
   WindowAxis window = WindowAxis::picking(axis.input, std::vector<int32_t>(axis.output));
   for (int64_t index = 0; index < axis.output; ++index) {
@@ -149,7 +149,7 @@ std::optional<std::pair<WindowAxis, std::vector<int32_t>>> blended_axis(const Re
                                                               : std::nullopt;
 }
 
-TileForm blending_form(const std::vector<ResizedAxis>& axes, const Method& method) {
+TileForm blending_form(const std::vector<ResizedAxis>& axes, const Interpolation& method) {
   std::vector<WindowAxis> windows;
   BlendWeights weights;
   for (const ResizedAxis& axis : axes) {
@@ -194,7 +194,7 @@ void fit_sizes(const NodeView& node, const Shape& named, std::vector<ResizedAxis
                0.5F);
 }
 
-std::vector<ResizedAxis> resized_axes(const NodeView& node, const Method& method, bool legacy) {
+std::vector<ResizedAxis> resized_axes(const NodeView& node, const Interpolation& method, bool legacy) {
   require(node.type(0).count() > 0, "its input is empty");
   std::vector<ResizedAxis> axes;
   Shape all;
@@ -222,13 +222,13 @@ std::vector<ResizedAxis> resized_axes(const NodeView& node, const Method& method
 
 /// `legacy` is Upsample, and Resize before opset 11.
 Operator bind_resize(const NodeView& node, bool legacy) {
-  Method method{node.choice("mode", {"nearest", "linear", "cubic", "bilinear"}),
-                "asymmetric",
-                "legacy",
-                node.real("cubic_coeff_a", -0.75),
-                node.flag("exclude_outside"),
-                node.flag("antialias"),
-                node.real("extrapolation_value", 0)};
+  Interpolation method{node.choice("mode", {"nearest", "linear", "cubic", "bilinear"}),
+                       "asymmetric",
+                       "legacy",
+                       node.real("cubic_coeff_a", -0.75),
+                       node.flag("exclude_outside"),
+                       node.flag("antialias"),
+                       node.real("extrapolation_value", 0)};
   if (method.mode == "bilinear") method.mode = "linear";
   if (!legacy) {
     method.coordinates =

@@ -29,8 +29,9 @@ Tensor permuted_rows(const Tensor& weights, const std::vector<int32_t>& rows) {
 
 }  // namespace
 
-std::pair<Matrix, Lanes> lower_product(const form::Product& product, const Value& input, const Value& weights,
-                                       const std::optional<Flattening>& flattening) {
+std::pair<Matrix, StepBuilder> lower_product(const form::Product& product, const Value& input,
+                                             const Value& weights,
+                                             const std::optional<Flattening>& flattening) {
   if (!input.quantization || !input.is_plain_8_bit())
     throw Unfit{"its input is not quantized to 8 bits with one scale"};
   if (!weights.constant || !weights.quantization || !is_8_bit(weights.quantization->storage))
@@ -58,7 +59,7 @@ std::pair<Matrix, Lanes> lower_product(const form::Product& product, const Value
     matrix.zero_points.push_back(quantization.zero_points[index] -
                                  (quantization.storage == DType::kUint8 ? 128 : 0));
   }
-  Lanes lanes(grid, matrix, scales, product.bias);
+  StepBuilder lanes(grid, matrix, scales, product.bias);
   return {std::move(matrix), std::move(lanes)};
 }
 
@@ -79,7 +80,7 @@ SidePlan plan_side(const Shape& side, const Shape& lanes, int64_t channel_axis) 
   return plan;
 }
 
-int64_t lower_step(Lanes& lanes, const TileForm& form, const Value& input, int64_t axis,
+int64_t lower_step(StepBuilder& lanes, const TileForm& form, const Value& input, int64_t axis,
                    const Value& output) {
   const Shape& shape = input.type.shape;
   if (const auto* pooling = std::get_if<form::Pooling>(&form)) {
@@ -111,10 +112,10 @@ int64_t lower_step(Lanes& lanes, const TileForm& form, const Value& input, int64
   return axis;
 }
 
-void lower_output(Lanes& lanes, const Value& output) {
+void lower_output(StepBuilder& lanes, const Value& output) {
   if (!output.quantization) {
     // It may have to leave the layer as it is, and by then it is too late to turn back.
-    Lanes(lanes).close_wide();
+    StepBuilder(lanes).close_wide();
     return;
   }
   lanes.round(rounding_of(output));

@@ -7,8 +7,9 @@
 namespace tilecast {
 
 /// The whole matrix of a product, and the lanes that hold its sums.
-std::pair<Matrix, Lanes> lower_product(const form::Product& product, const Value& input, const Value& weights,
-                                       const std::optional<Flattening>& flattening);
+std::pair<Matrix, StepBuilder> lower_product(const form::Product& product, const Value& input,
+                                             const Value& weights,
+                                             const std::optional<Flattening>& flattening);
 
 /// A second operand, as the layer that combines it with its lanes sees it.
 struct SidePlan {
@@ -22,8 +23,9 @@ SidePlan plan_side(const Shape& side, const Shape& lanes, int64_t channel_axis);
 
 /// For any form with one variable input. `input` has its channels along `axis`; gives the output's channel
 /// axis.
-int64_t lower_step(Lanes& lanes, const TileForm& form, const Value& input, int64_t axis, const Value& output);
+int64_t lower_step(StepBuilder& lanes, const TileForm& form, const Value& input, int64_t axis,
+                   const Value& output);
 /// Rounds the lanes if the model quantizes `output`.
-void lower_output(Lanes& lanes, const Value& output);
+void lower_output(StepBuilder& lanes, const Value& output);
 
 }  // namespace tilecast

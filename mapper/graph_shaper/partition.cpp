@@ -19,8 +19,8 @@ constexpr const char* kNoFlow = "flows cannot bring its result to what reads it"
 constexpr size_t kMaxLayerOperators = 64;
 
 /// A layer that later nodes may still join.
-struct Draft {
-  Lanes lanes;
+struct OpenLayer {
+  StepBuilder lanes;
   size_t level = 0;
   /// How many layers lie on the longest path to it.
   int64_t depth = 0;
@@ -38,7 +38,7 @@ struct Finished {
 };
 
 /// What is known of a value.
-struct Whereabouts {
+struct ValuePlace {
   /// The first level at which the host can have it.
   size_t host_level = 0;
   int64_t depth = 0;
@@ -83,8 +83,9 @@ class Partitioner {
         if (--places_[input].readers_left == 0) places_[input].view.reset();
       }
     }
-    for (const Draft& draft : drafts_) close(draft.value);
-    for (Draft& draft : drafts_) finished_.push_back({draft.last_node, draft.level, std::move(draft.layer)});
+    for (const OpenLayer& draft : drafts_) close(draft.value);
+    for (OpenLayer& draft : drafts_)
+      finished_.push_back({draft.last_node, draft.level, std::move(draft.layer)});
     std::ranges::stable_sort(finished_, {}, &Finished::last_node);
     for (Finished& one : finished_) model_.devices[one.level].layers.push_back(std::move(one.layer));
     build_host_graph(model_, std::move(host_nodes_));
@@ -150,7 +151,7 @@ class Partitioner {
     for (const ValueId main : inputs) {
       if (try_to_join(op, main)) return true;
     }
-    const Whereabouts& first = places_[inputs[0]];
+    const ValuePlace& first = places_[inputs[0]];
     if (rounds && (graph_.values[inputs[0]].is_plain_8_bit() || !(first.open_draft || first.is_wide)))
       return false;
     return start_without_weights(op, inputs);
@@ -165,7 +166,7 @@ class Partitioner {
     auto [matrix, lanes] = lower_product(product, view.value(product.data_input()),
                                          view.value(product.weights_input), flattening);
     lower_output(lanes, graph_.values[output()]);
-    Draft draft{std::move(lanes), read.level, places_[input].depth + 1};
+    OpenLayer draft{std::move(lanes), read.level, places_[input].depth + 1};
     draft.layer.window = flattening ? flattening->window : product.window;
     draft.layer.matrix = std::move(matrix);
     draft.layer.macs = macs;
@@ -178,13 +179,13 @@ class Partitioner {
 
   /// The node's effect on lanes that hold `main`.
   struct Applied {
-    Lanes lanes;
+    StepBuilder lanes;
     int64_t axis;
     std::optional<Read> side;
     int64_t side_copies = 1;
   };
 
-  Applied apply(const Operator& op, Lanes lanes, ValueId main, int64_t axis, int64_t sides) {
+  Applied apply(const Operator& op, StepBuilder lanes, ValueId main, int64_t axis, int64_t sides) {
     Applied applied{std::move(lanes), axis};
     const Value& result = graph_.values[output()];
     if (const auto* combine = std::get_if<form::Combine>(&op.form)) {
@@ -211,7 +212,7 @@ class Partitioner {
   }
 
   void commit(Applied applied, size_t index, ValueId main) {
-    Draft& draft = drafts_[index];
+    OpenLayer& draft = drafts_[index];
     draft.lanes = std::move(applied.lanes);
     if (applied.side) {
       const Operand boxes = commit_read(*applied.side, draft);
@@ -228,7 +229,7 @@ class Partitioner {
     if (!index || readers_[main] != 1 || drafts_[*index].layer.operators.size() >= kMaxLayerOperators)
       return false;
     try {
-      const Draft& draft = drafts_[*index];
+      const OpenLayer& draft = drafts_[*index];
       Applied applied = apply(op, draft.lanes, main, draft.axis, std::ssize(draft.layer.sides));
       if (applied.side && applied.side->level > draft.level) return false;
       places_[main].open_draft.reset();
@@ -257,7 +258,7 @@ class Partitioner {
       try {
         const Read read = plan_read(main, axis);
         const Shape& shape = graph_.values[main].type.shape;
-        Applied applied = apply(op, Lanes(read.grid, shape[axis]), main, axis, 0);
+        Applied applied = apply(op, StepBuilder(read.grid, shape[axis]), main, axis, 0);
         const bool on_chip = read.boxes || (applied.side && applied.side->boxes);
         const auto is_on_host = [&](ValueId id) {
           return places_[id].after_host_operator || places_[id].host_level > 0;
@@ -267,8 +268,8 @@ class Partitioner {
           was_on_host = true;
           throw Unfit{"its input is already on the host"};
         }
-        Draft draft{applied.lanes, std::max(read.level, applied.side ? applied.side->level : 0),
-                    places_[main].depth + 1};
+        OpenLayer draft{applied.lanes, std::max(read.level, applied.side ? applied.side->level : 0),
+                        places_[main].depth + 1};
         draft.layer.window = Window::identity(element_count(shape) / shape[axis]);
         draft.layer.input = commit_read(read, draft);
         drafts_.push_back(std::move(draft));
@@ -286,7 +287,7 @@ class Partitioner {
 
   /// Records that the node's output is now the draft's result.
   void advance(size_t index, ValueId input, int64_t axis) {
-    Draft& draft = drafts_[index];
+    OpenLayer& draft = drafts_[index];
     for (const FusedNode& fused : node().fused) {
       if (node().type == builtin::kTable || node().type == builtin::kFineTable) {
         draft.layer.operators.push_back({fused.name, fused.type});
@@ -303,7 +304,7 @@ class Partitioner {
     draft.value = output();
     draft.axis = axis;
     draft.last_node = index_;
-    Whereabouts& place = places_[output()];
+    ValuePlace& place = places_[output()];
     place.open_draft = index;
     place.host_level = draft.level + 1;
     place.depth = draft.depth;
@@ -313,7 +314,7 @@ class Partitioner {
   void close(ValueId id) {
     const std::optional<size_t> index = std::exchange(places_[id].open_draft, std::nullopt);
     if (!index) return;
-    Draft& draft = drafts_[*index];
+    OpenLayer& draft = drafts_[*index];
     Value& value = graph_.values[id];
     places_[id].is_wide = !value.quantization;
     if (places_[id].is_wide) value.quantization = draft.lanes.close_wide();
@@ -327,7 +328,7 @@ class Partitioner {
   Read plan_read(ValueId id, int64_t axis, bool may_flatten = false) {
     close(id);
     const Value& value = graph_.values[id];
-    const Whereabouts& place = places_[id];
+    const ValuePlace& place = places_[id];
     if (!value.quantization || !(value.is_plain_8_bit() || place.is_wide))
       throw Unfit{"its input is not quantized to 8 bits with one scale"};
     if (value.type.count() == 0) throw Unfit{"its input is empty"};
@@ -352,7 +353,7 @@ class Partitioner {
     read.boxes = late_streams_.gathered(std::move(*gathering), read.value);
   }
 
-  Operand commit_read(const Read& read, Draft& draft) {
+  Operand commit_read(const Read& read, OpenLayer& draft) {
     if (model_.devices.size() <= draft.level) model_.devices.resize(draft.level + 1);
     DeviceGraph& device = model_.devices[draft.level];
     if (!read.boxes || read.level != draft.level) {
@@ -462,14 +463,14 @@ class Partitioner {
 
   IdVector<ValueId, int> readers_;
   IdVector<ValueId, std::optional<size_t>> producers_;
-  IdVector<ValueId, Whereabouts> places_;
+  IdVector<ValueId, ValuePlace> places_;
   Model model_;
   Graph& graph_;
   std::vector<Node> nodes_;
   size_t index_ = 0;
   /// Set for nodes that made views: whether a layer has been credited with the node.
   std::vector<std::optional<bool>> claimed_;
-  std::vector<Draft> drafts_;
+  std::vector<OpenLayer> drafts_;
   std::vector<Finished> finished_;
   std::vector<HostNode> host_nodes_;
   LateStreams late_streams_;

@@ -30,13 +30,13 @@ Grid Grid::of(const Quantization& quantization) {
 
 double Grid::reach() const { return element == Element::kInt8 ? 255 : kFine; }
 
-Lanes::Lanes(Grid grid, int64_t channels) : channels_(channels) {
+StepBuilder::StepBuilder(Grid grid, int64_t channels) : channels_(channels) {
   hold(grid.scale, grid.zero, grid.reach());
   if (grid.element == Element::kInt8) codes_ = grid;
 }
 
-Lanes::Lanes(Grid grid, const Matrix& matrix, const std::vector<double>& scales,
-             const std::vector<double>& bias)
+StepBuilder::StepBuilder(Grid grid, const Matrix& matrix, const std::vector<double>& scales,
+                         const std::vector<double>& bias)
     : channels_(matrix.columns.size()) {
   std::vector<int64_t> sums(channels_.size());
   std::vector<int64_t> magnitudes(channels_.size());
@@ -73,13 +73,13 @@ Lanes::Lanes(Grid grid, const Matrix& matrix, const std::vector<double>& scales,
   }
 }
 
-void Lanes::hold(double scale, int32_t zero, double reach) {
+void StepBuilder::hold(double scale, int32_t zero, double reach) {
   std::ranges::fill(channels_, Channel{scale, -zero, 0, reach});
   limits_ = {-kInfinity, kInfinity};
   codes_.reset();
 }
 
-double Lanes::real_reach() const {
+double StepBuilder::real_reach() const {
   double reach = 0;
   for (const Channel& channel : channels_)
     reach = std::max(reach, std::abs(channel.scale) * channel.reach + std::abs(channel.offset));
@@ -87,7 +87,7 @@ double Lanes::real_reach() const {
   return std::max(limited(-reach), limited(reach));
 }
 
-void Lanes::rescale(double unit, int32_t zero, double low, double high) {
+void StepBuilder::rescale(double unit, int32_t zero, double low, double high) {
   const auto code = [&](double real) {
     return static_cast<int32_t>(
         std::clamp(std::nearbyint(static_cast<float>(real / unit)) + static_cast<double>(zero), low, high));
@@ -106,7 +106,7 @@ void Lanes::rescale(double unit, int32_t zero, double low, double high) {
   steps_.emplace_back(std::move(step));
 }
 
-double Lanes::settle(double room, double limit) {
+double StepBuilder::settle(double room, double limit) {
   require_finite(room);
   double base = 0;
   for (const Channel& channel : channels_) base = std::max(base, std::abs(channel.scale));
@@ -124,7 +124,7 @@ double Lanes::settle(double room, double limit) {
   return unit;
 }
 
-void Lanes::affine(const std::vector<double>& scales, const std::vector<double>& offsets) {
+void StepBuilder::affine(const std::vector<double>& scales, const std::vector<double>& offsets) {
   if (is_clamped()) settle(real_reach(), kFine);
   codes_.reset();
   for (size_t i = 0; i < channels_.size(); ++i) {
@@ -133,14 +133,14 @@ void Lanes::affine(const std::vector<double>& scales, const std::vector<double>&
   }
 }
 
-void Lanes::clamp(form::Clamp limits) {
+void StepBuilder::clamp(form::Clamp limits) {
   if (!(limits.low < kInfinity && limits.high > -kInfinity)) throw Unfit{"a limit is not a number"};
   const auto limited = [&](double x) { return std::min(std::max(x, limits.low), limits.high); };
   limits_ = {limited(limits_.low), limited(limits_.high)};
   codes_.reset();
 }
 
-void Lanes::slope(const std::vector<double>& slopes) {
+void StepBuilder::slope(const std::vector<double>& slopes) {
   double steepest = 1;
   for (const double slope : slopes) {
     require_finite(slope);
@@ -152,7 +152,7 @@ void Lanes::slope(const std::vector<double>& slopes) {
   hold(unit, 0, room / unit);
 }
 
-void Lanes::pool(const form::Pooling& pooling) {
+void StepBuilder::pool(const form::Pooling& pooling) {
   const bool keeps_order =
       std::ranges::all_of(channels_, [](const Channel& channel) { return channel.scale >= 0; });
   if ((pooling.kind == PoolKind::kMax && keeps_order) || (pooling.kind == PoolKind::kPick && !pooling.fill)) {
@@ -172,7 +172,7 @@ void Lanes::pool(const form::Pooling& pooling) {
   hold(unit, 0, room / unit);
 }
 
-void Lanes::add(SideRead read, Grid side, double factor) {
+void StepBuilder::add(SideRead read, Grid side, double factor) {
   const double room = real_reach() + side.scale * side.reach();
   const double unit = settle(room, kFine);
   read.zero = side.zero;
@@ -180,7 +180,7 @@ void Lanes::add(SideRead read, Grid side, double factor) {
   hold(unit, 0, room / unit);
 }
 
-void Lanes::multiply(SideRead read, Grid side) {
+void StepBuilder::multiply(SideRead read, Grid side) {
   if (side.element != Element::kInt8) throw Unfit{"one of its factors must be quantized to 8 bits"};
   const double room = real_reach();
   const double unit = settle(room, kCoarse);
@@ -189,7 +189,7 @@ void Lanes::multiply(SideRead read, Grid side) {
   hold(unit * side.scale, 0, room / unit * side.reach());
 }
 
-void Lanes::look_up(const Tensor& reals, const std::optional<Quantization>& output) {
+void StepBuilder::look_up(const Tensor& reals, const std::optional<Quantization>& output) {
   if (!codes_) throw Unfit{"a table needs 8-bit codes"};
   const std::vector<double> values = reals.to<double>();
   Lookup step;
@@ -210,7 +210,7 @@ void Lanes::look_up(const Tensor& reals, const std::optional<Quantization>& outp
   steps_.emplace_back(std::move(step));
 }
 
-void Lanes::look_up(const form::FineTable& table, const Quantization& output) {
+void StepBuilder::look_up(const form::FineTable& table, const Quantization& output) {
   constexpr double kHalf = static_cast<double>(kFineTableSize) / 2;
   affine(std::vector<double>(channels_.size(), 1),
          std::vector<double>(channels_.size(), -table.first - kHalf * table.step));
@@ -222,7 +222,7 @@ void Lanes::look_up(const form::FineTable& table, const Quantization& output) {
   codes_ = grid;
 }
 
-void Lanes::softmax(const Quantization& output) {
+void StepBuilder::softmax(const Quantization& output) {
   const Grid grid = Grid::of(output);
   const Grid plain = Grid::of(softmax_grid());
   if (!codes_) throw Unfit{"its input is not quantized to 8 bits with one scale"};
@@ -237,7 +237,7 @@ void Lanes::softmax(const Quantization& output) {
   codes_ = grid;
 }
 
-void Lanes::round(const Quantization& quantization) {
+void StepBuilder::round(const Quantization& quantization) {
   const Grid grid = Grid::of(quantization);
   if (!codes_ || codes_->scale != grid.scale || codes_->zero != grid.zero || codes_->codes != grid.codes)
     rescale(grid.scale, grid.zero, grid.codes.low, grid.codes.high);
@@ -245,7 +245,7 @@ void Lanes::round(const Quantization& quantization) {
   codes_ = grid;
 }
 
-Quantization Lanes::close_wide() {
+Quantization StepBuilder::close_wide() {
   return {DType::kInt32, {static_cast<float>(settle(real_reach(), kFine))}};
 }
 

@@ -22,7 +22,7 @@ struct Grid {
   Element element = Element::kInt8;
   CodeRange codes;
 
-  /// Of an 8-bit value, or of one that Lanes::close has made wide.
+  /// Of an 8-bit value, or of one that StepBuilder::close has made wide.
   static Grid of(const Quantization& quantization);
   /// The largest element - zero.
   double reach() const;
@@ -36,12 +36,13 @@ inline Quantization softmax_grid() { return {DType::kInt8, {0x1p-8F}, {-128}}; }
 /// It tracks what the lanes stand for: real = clamp(scale * (lane + bias) + offset, low, high), by channel.
 /// Scaling and clamping only change these numbers, so a chain of them costs one step, and rounds once, where
 /// the model does.
-class Lanes {
+class StepBuilder {
  public:
   /// Lanes that hold a stream's elements.
-  Lanes(Grid grid, int64_t channels);
+  StepBuilder(Grid grid, int64_t channels);
   /// Lanes that hold the sums of `matrix`, over an input on `grid`. `scales` are those of its columns.
-  Lanes(Grid grid, const Matrix& matrix, const std::vector<double>& scales, const std::vector<double>& bias);
+  StepBuilder(Grid grid, const Matrix& matrix, const std::vector<double>& scales,
+              const std::vector<double>& bias);
 
   void affine(const std::vector<double>& scales, const std::vector<double>& offsets);
   void clamp(form::Clamp limits);

@@ -17,9 +17,9 @@ constexpr int64_t kPixelsToRun = 4096;
 constexpr double kDelayMargin = 2;
 constexpr int64_t kSparePixels = 2;
 
-class Schedule {
+class UnblockedRun {
  public:
-  Schedule(const Stage& stage, const Dataflow& dataflow, const Arch& arch, MeshSize mesh)
+  UnblockedRun(const Stage& stage, const Dataflow& dataflow, const Arch& arch, MeshSize mesh)
       : stage_(stage),
         dataflow_(dataflow),
         arch_(arch),
@@ -196,7 +196,7 @@ class Schedule {
 
 BufferSizes sizes_for_throughput(const Stage& stage, const Dataflow& dataflow, const Arch& arch,
                                  MeshSize mesh) {
-  return Schedule(stage, dataflow, arch, mesh).run();
+  return UnblockedRun(stage, dataflow, arch, mesh).run();
 }
 
 }  // namespace tilecast

@@ -60,7 +60,7 @@ ValueId in_steps(Rewriter& node) {
 }
 
 /// A scale and a zero point as ONNX's own nodes take them.
-struct Grid {
+struct QdqParameters {
   NodeInputs parameters;
   Attributes axis;
   DType storage = DType::kInt8;
@@ -68,7 +68,8 @@ struct Grid {
 
   /// Absent unless the codes fit in 8 bits, the zero points are among them, and both change along one axis at
   /// most.
-  static std::optional<Grid> of(Rewriter& node, const Tensor& scale, const Tensor& zero, Codes codes) {
+  static std::optional<QdqParameters> of(Rewriter& node, const Tensor& scale, const Tensor& zero,
+                                         Codes codes) {
     const DType storage = codes.low < 0 ? DType::kInt8 : DType::kUint8;
     const Shape both = broadcast(scale.shape(), zero.shape());
     const auto is_long = [](int64_t size) { return size != 1; };
@@ -82,11 +83,11 @@ struct Grid {
       return std::nullopt;
     const auto axis = std::ranges::find_if(both, is_long);
     const Shape shape = axis == both.end() ? Shape() : Shape{*axis};
-    Grid grid{{node.add_constant(scale.broadcast_to(both).reshaped(shape)),
-               node.add_constant(zero.broadcast_to(both).reshaped(shape).cast(storage))},
-              {},
-              storage,
-              codes};
+    QdqParameters grid{{node.add_constant(scale.broadcast_to(both).reshaped(shape)),
+                        node.add_constant(zero.broadcast_to(both).reshaped(shape).cast(storage))},
+                       {},
+                       storage,
+                       codes};
     if (axis != both.end()) grid.axis["axis"] = int_attribute(axis - both.end());
     return grid;
   }
@@ -105,7 +106,8 @@ struct Grid {
 
 /// Gives (steps - zero) * scale, where the steps are whole numbers among `codes`.
 void give_steps(Rewriter& node, ValueId steps, ValueId scale, ValueId zero, Codes codes) {
-  const std::optional<Grid> grid = Grid::of(node, node.constant_of(scale), node.constant_of(zero), codes);
+  const std::optional<QdqParameters> grid =
+      QdqParameters::of(node, node.constant_of(scale), node.constant_of(zero), codes);
   if (grid && node.is_constant(0))
     return grid->give(node, node.add_constant(node.constant_of(steps).cast(grid->storage)));
   const ValueId real = node.add_main("Mul", {node.add("Sub", {steps, zero}), scale});
@@ -124,7 +126,7 @@ void rewrite_quant(Rewriter& node) {
   const Codes codes = codes_of(node, bits);
   const std::string mode = rounding_of(node, "round");
   if (mode == "round" && !node.is_constant(0)) {
-    if (const auto grid = Grid::of(node, node.constant(1), node.constant(2), codes))
+    if (const auto grid = QdqParameters::of(node, node.constant(1), node.constant(2), codes))
       return grid->give_rounded(node, node.id(0));
   }
   give_steps(node, rounded(node, clipped(node, in_steps(node), codes), mode), node.id(1), node.id(2), codes);

@@ -1,4 +1,4 @@
-// Turns a plan's sketches into units with weights, steps and ports.
+// Turns a plan's estimates into units with weights, steps and ports.
 #include <map>
 #include <set>
 
@@ -10,16 +10,16 @@ namespace {
 
 class StageBuilder {
  public:
-  StageBuilder(const Outline& outline, const Portions& portions, const Plan& plan, Stage& stage)
-      : outline_(outline), portions_(portions), plan_(plan), stage_(stage), wiring_(outline, stage) {}
+  StageBuilder(const CutModel& cut_model, const Portions& portions, const Plan& plan, Stage& stage)
+      : cut_model_(cut_model), portions_(portions), plan_(plan), stage_(stage), wiring_(cut_model, stage) {}
 
   void run() {
     if (!portions_.empty()) add_earlier_stages(portions_.front());
-    for (const Sketch& sketch : plan_.units)
-      sketch.piece ? add_piece(sketch, *sketch.piece) : add_pool(sketch);
-    for (const OutputUse& output : outline_.outputs) {
+    for (const UnitEstimate& estimate : plan_.units)
+      estimate.piece ? add_piece(estimate, *estimate.piece) : add_pool(estimate);
+    for (const OutputUse& output : cut_model_.outputs) {
       const StreamId stream = output.transfer.stream;
-      if (outline_.streams[stream].from_host ? ends_graph(output) : wiring_.is_made_here(stream))
+      if (cut_model_.streams[stream].from_host ? ends_graph(output) : wiring_.is_made_here(stream))
         wiring_.send_to_host(stream, output.transfer);
     }
     if (!portions_.empty()) add_spills(portions_.back());
@@ -27,7 +27,7 @@ class StageBuilder {
 
  private:
   bool ends_layer(const Portion& portion) const {
-    return portion.has_root() && portion.cluster + 1 == std::ssize(outline_.layers[portion.layer].clusters);
+    return portion.has_root() && portion.cluster + 1 == std::ssize(cut_model_.layers[portion.layer].clusters);
   }
 
   /// A tensor that only passes through the chip does so in the stage that ends its device graph.
@@ -41,13 +41,14 @@ class StageBuilder {
   }
 
   bool is_first_of_cluster(const Portion& portion) const {
-    return portion.pieces.end == std::ssize(outline_.layers[portion.layer].clusters[portion.cluster].pieces);
+    return portion.pieces.end ==
+           std::ssize(cut_model_.layers[portion.layer].clusters[portion.cluster].pieces);
   }
 
   /// All that was made before this portion comes from the host's memory.
   void add_earlier_stages(const Portion& first) {
     for (LayerId id; id <= first.layer; ++id.value) {
-      const CutLayer& cut = outline_.layers[id];
+      const CutLayer& cut = cut_model_.layers[id];
       const Range made = {
           0, id < first.layer ? cut.clusters.back().columns.end : cut.clusters[first.cluster].columns.begin};
       if (!made.empty()) wiring_.add_maker(cut.output, {made, cut.share});
@@ -56,8 +57,8 @@ class StageBuilder {
 
   void add_spills(const Portion& last) {
     if (!last.has_root()) wiring_.send_to_host(sums_stream(last, last.pieces.begin), std::nullopt);
-    for (const StreamId id : outline_.streams.ids()) {
-      const std::optional<LayerId> reader = outline_.streams[id].last_reader;
+    for (const StreamId id : cut_model_.streams.ids()) {
+      const std::optional<LayerId> reader = cut_model_.streams[id].last_reader;
       if (reader && (*reader > last.layer || (*reader == last.layer && !ends_layer(last))) &&
           wiring_.is_made_here(id))
         wiring_.send_to_host(id, std::nullopt);
@@ -66,11 +67,11 @@ class StageBuilder {
 
   /// The sums of a cluster's pieces from `piece` on, as they wait between two stages.
   StreamId sums_stream(const Portion& portion, int64_t piece) {
-    const CutLayer& cut = outline_.layers[portion.layer];
-    // Streams of the outline are spilled under their own numbers; these come after them.
-    int64_t spill = std::ssize(outline_.streams) + piece;
+    const CutLayer& cut = cut_model_.layers[portion.layer];
+    // Streams of the cut model are spilled under their own numbers; these come after them.
+    int64_t spill = std::ssize(cut_model_.streams) + piece;
     for (LayerId id; id <= portion.layer; ++id.value) {
-      const std::vector<Cluster>& clusters = outline_.layers[id].clusters;
+      const std::vector<Cluster>& clusters = cut_model_.layers[id].clusters;
       for (int64_t cluster = 0; cluster < (id < portion.layer ? std::ssize(clusters) : portion.cluster);
            ++cluster)
         spill += std::ssize(clusters[cluster].pieces);
@@ -85,77 +86,78 @@ class StageBuilder {
   }
 
   /// The pixels of a unit's input port.
-  const std::vector<PixelSet>& input_parts(const Sketch& sketch) {
-    const CutLayer& cut = outline_.layers[sketch.key.layer];
-    const Spread& spread = plan_.spreads[sketch.portion];
-    auto& parts = parts_[{sketch.portion, sketch.piece.has_value()}];
+  const std::vector<PixelSet>& input_parts(const UnitEstimate& estimate) {
+    const CutLayer& cut = cut_model_.layers[estimate.key.layer];
+    const Replication& replication = plan_.replications[estimate.portion];
+    auto& parts = parts_[{estimate.portion, estimate.piece.has_value()}];
     if (parts.empty())
-      parts = sketch.piece ? cut.strips.input_parts(spread.replicas)
-                           : cut.pool_strips.value_or(cut.strips).input_parts(spread.pool_replicas);
-    return parts[sketch.key.replica];
+      parts = estimate.piece ? cut.strips.input_parts(replication.replicas)
+                             : cut.pool_strips.value_or(cut.strips).input_parts(replication.pool_replicas);
+    return parts[estimate.key.replica];
   }
 
   Port whole_port(PortRole role, StreamId stream, Range channels, const std::vector<PixelSet>& parts) {
     return wiring_.port(role, FlowKind::kCast, {{stream, {0, channels.end}, {}}}, channels, channels, parts);
   }
 
-  void add_piece(const Sketch& sketch, int64_t index) {
-    const Portion& portion = portions_[sketch.portion];
-    const CutLayer& cut = outline_.layers[portion.layer];
+  void add_piece(const UnitEstimate& estimate, int64_t index) {
+    const Portion& portion = portions_[estimate.portion];
+    const CutLayer& cut = cut_model_.layers[portion.layer];
     const Layer& layer = *cut.layer;
     const Piece& piece = cut.clusters[portion.cluster].pieces[index];
     const UnitId id(std::ssize(stage_.units));
-    Unit unit{sketch.key,      {}, layer.window, sketch.windows, std::nullopt,
-              sketch.channels, {}, {},           sketch.copies,  plan_.packed.corners[id]};
+    Unit unit{estimate.key,      {}, layer.window, estimate.windows, std::nullopt,
+              estimate.channels, {}, {},           estimate.copies,  plan_.packed.corners[id]};
     if (layer.matrix) {
       // Replicas come one after another, and share their weights.
-      unit.matrix = sketch.key.replica > 0 ? stage_.units[UnitId(id.value - portion.pieces.size())].matrix
-                                           : cut_matrix(*layer.matrix, piece.runs, sketch.channels);
+      unit.matrix = estimate.key.replica > 0 ? stage_.units[UnitId(id.value - portion.pieces.size())].matrix
+                                             : cut_matrix(*layer.matrix, piece.runs, estimate.channels);
     }
     unit.ports.push_back(wiring_.port(PortRole::kInput, FlowKind::kCast, cut.input, piece.channels,
-                                      unit.matrix ? unit.matrix->channels() : sketch.channels,
-                                      input_parts(sketch)));
+                                      unit.matrix ? unit.matrix->channels() : estimate.channels,
+                                      input_parts(estimate)));
     stage_.units.add(std::move(unit));
     if (index > portion.pieces.begin) return merge(id, UnitId(id.value - (index - portion.pieces.begin)));
 
     if (!is_first_of_cluster(portion))
       stage_.units[id].ports.push_back(whole_port(PortRole::kSums, sums_stream(portion, portion.pieces.end),
-                                                  sketch.channels, {sketch.windows}));
+                                                  estimate.channels, {estimate.windows}));
     if (!portion.has_root())
-      return wiring_.add_maker(sums_stream(portion, index), {sketch.channels, sketch.windows, id});
-    const bool pools_apart = plan_.spreads[sketch.portion].pool_units > 0;
+      return wiring_.add_maker(sums_stream(portion, index), {estimate.channels, estimate.windows, id});
+    const bool pools_apart = plan_.replications[estimate.portion].pool_units > 0;
     add_steps(id, cut, {0, static_cast<int64_t>(pools_apart ? cut.first_pool : layer.steps.size())},
-              sketch.pooled);
-    wiring_.add_maker(pools_apart ? cut.unpooled : cut.output,
-                      {sketch.channels, pools_apart || cut.share.is_all() ? sketch.windows : cut.share, id});
+              estimate.pooled);
+    wiring_.add_maker(
+        pools_apart ? cut.unpooled : cut.output,
+        {estimate.channels, pools_apart || cut.share.is_all() ? estimate.windows : cut.share, id});
   }
 
-  void add_pool(const Sketch& sketch) {
-    const CutLayer& cut = outline_.layers[sketch.key.layer];
+  void add_pool(const UnitEstimate& estimate) {
+    const CutLayer& cut = cut_model_.layers[estimate.key.layer];
     const Layer& layer = *cut.layer;
-    Unit unit{sketch.key,     {},           Window::identity(layer.window.output_pixels()),
-              sketch.windows, std::nullopt, sketch.channels};
+    Unit unit{estimate.key,     {},           Window::identity(layer.window.output_pixels()),
+              estimate.windows, std::nullopt, estimate.channels};
     unit.ports.push_back(
-        layer.matrix ? whole_port(PortRole::kInput, cut.unpooled, sketch.channels, input_parts(sketch))
-                     : wiring_.port(PortRole::kInput, FlowKind::kCast, cut.input, sketch.channels,
-                                    sketch.channels, input_parts(sketch)));
+        layer.matrix ? whole_port(PortRole::kInput, cut.unpooled, estimate.channels, input_parts(estimate))
+                     : wiring_.port(PortRole::kInput, FlowKind::kCast, cut.input, estimate.channels,
+                                    estimate.channels, input_parts(estimate)));
     const UnitId id = stage_.units.add(std::move(unit));
     add_steps(id, cut, {layer.matrix ? static_cast<int64_t>(cut.first_pool) : 0, std::ssize(layer.steps)},
-              sketch.pooled);
-    wiring_.add_maker(cut.output, {sketch.channels, cut.share.is_all() ? sketch.pooled : cut.share, id});
+              estimate.pooled);
+    wiring_.add_maker(cut.output, {estimate.channels, cut.share.is_all() ? estimate.pooled : cut.share, id});
   }
 
   void merge(UnitId child, UnitId root) {
     const Unit& unit = stage_.units[child];
     Flow sums{FlowKind::kMerge,
-              outline_.layers[unit.key.layer].name(),
+              cut_model_.layers[unit.key.layer].name(),
               child,
               0,
               unit.channels,
               Element::kInt32,
               unit.window.output_pixels(),
               unit.windows};
-    sums.sum_bits = outline_.arch.tile.sum_bits;
+    sums.sum_bits = cut_model_.arch.tile.sum_bits;
     stage_.units[root].ports.push_back({PortRole::kSums,
                                         unit.channels.size(),
                                         Element::kInt32,
@@ -179,7 +181,7 @@ class StageBuilder {
     }
   }
 
-  const Outline& outline_;
+  const CutModel& cut_model_;
   const Portions& portions_;
   const Plan& plan_;
   Stage& stage_;
@@ -210,10 +212,10 @@ void order_transfers(const Graph& host, Stage& stage) {
 
 }  // namespace
 
-Stage build_stage(const Outline& outline, const Portions& portions, const Plan& plan) {
+Stage build_stage(const CutModel& cut_model, const Portions& portions, const Plan& plan) {
   Stage stage;
-  StageBuilder(outline, portions, plan, stage).run();
-  order_transfers(outline.model.host, stage);
+  StageBuilder(cut_model, portions, plan, stage).run();
+  order_transfers(cut_model.model.host, stage);
   return stage;
 }
 

@@ -17,19 +17,19 @@ Element element_after(const Step& step) {
   return narrow ? Element::kInt8 : Element::kInt32;
 }
 
-class Outliner {
+class ModelCutter {
  public:
-  Outliner(Outline& outline, BufferHints hints) : outline_(outline), hints_(std::move(hints)) {}
+  ModelCutter(CutModel& cut_model, BufferHints hints) : cut_model_(cut_model), hints_(std::move(hints)) {}
 
   void add(const DeviceGraph& graph) {
-    first_stream_ = std::ssize(outline_.streams);
-    for (const Stream& stream : graph.streams) outline_.streams.push_back({stream});
-    for (const Transfer& input : graph.inputs) outline_.streams[own(input.stream)].from_host = input;
+    first_stream_ = std::ssize(cut_model_.streams);
+    for (const Stream& stream : graph.streams) cut_model_.streams.push_back({stream});
+    for (const Transfer& input : graph.inputs) cut_model_.streams[own(input.stream)].from_host = input;
     for (const Layer& layer : graph.layers) add(layer);
     for (Transfer output : graph.outputs) {
       output.stream = own(output.stream);
-      ++outline_.streams[output.stream].readers;
-      outline_.outputs.push_back({output, std::ssize(outline_.layers)});
+      ++cut_model_.streams[output.stream].readers;
+      cut_model_.outputs.push_back({output, std::ssize(cut_model_.layers)});
     }
   }
 
@@ -39,7 +39,7 @@ class Outliner {
   Operand read(Operand operand, LayerId reader) {
     for (Box& box : operand) {
       box.stream = own(box.stream);
-      StreamUse& use = outline_.streams[box.stream];
+      StreamUse& use = cut_model_.streams[box.stream];
       use.readers += std::exchange(use.last_reader, reader) == reader ? 0 : 1;
     }
     return operand;
@@ -48,21 +48,21 @@ class Outliner {
   int64_t most_columns(const Layer& layer, const BufferHint& hint) const {
     if (has_softmax(layer.steps)) return operand_channels(layer.input);
     return hint.most_columns.value_or(
-        weights_across(outline_.arch.tile, layer.matrix ? layer.matrix->weight_codes.bits() : 8));
+        weights_across(cut_model_.arch.tile, layer.matrix ? layer.matrix->weight_codes.bits() : 8));
   }
 
   void add(const Layer& layer) {
-    const LayerId id(std::ssize(outline_.layers));
+    const LayerId id(std::ssize(cut_model_.layers));
     const BufferHint& hint = hints_[id];
     const Operand input = read(layer.input, id);
     const bool same_pixels =
-        outline_.streams[input.front().stream].stream.pixels == layer.window.output_pixels();
+        cut_model_.streams[input.front().stream].stream.pixels == layer.window.output_pixels();
     CutLayer cut{&layer,
                  input,
                  {},
                  own(layer.output),
                  Strips(layer.window, same_pixels ? widths_[input.front().stream] : 1),
-                 cut_into_clusters(layer, outline_.arch, most_columns(layer, hint))};
+                 cut_into_clusters(layer, cut_model_.arch, most_columns(layer, hint))};
     cut.buffer_bytes = hint.bytes;
     for (const Operand& side : layer.sides) cut.sides.push_back(read(side, id));
     for (const Cluster& cluster : cut.clusters) pieces_ += std::ssize(cluster.pieces);
@@ -84,19 +84,19 @@ class Outliner {
     if (cut.has_pool()) {
       const Element element =
           cut.first_pool == 0 ? Element::kInt32 : element_after(layer.steps[cut.first_pool - 1]);
-      cut.unpooled = outline_.streams.add(
+      cut.unpooled = cut_model_.streams.add(
           {{cut.name(), layer.window.output_pixels(), cut.clusters.back().columns.end, element}});
       // Lanes that were rounded before the pool are as narrow as its result.
       const auto* last =
           cut.first_pool == 0 ? nullptr : std::get_if<Rescale>(&layer.steps[cut.first_pool - 1]);
-      const CodeRange codes = outline_.streams[cut.output].stream.codes;
+      const CodeRange codes = cut_model_.streams[cut.output].stream.codes;
       if (last != nullptr && codes.has(last->low) && codes.has(last->high))
-        outline_.streams[cut.unpooled].stream.codes = codes;
+        cut_model_.streams[cut.unpooled].stream.codes = codes;
     }
-    outline_.layers.push_back(std::move(cut));
+    cut_model_.layers.push_back(std::move(cut));
   }
 
-  Outline& outline_;
+  CutModel& cut_model_;
   BufferHints hints_;
   int64_t first_stream_ = 0;
   int64_t pieces_ = 0;
@@ -105,37 +105,37 @@ class Outliner {
 
 /// Blocks take no more input channels than a crossbar has columns, so a very narrow one leaves most rows
 /// empty. Mapping and simulating so many tiles would take minutes.
-void refuse_wasteful_blocks(const Outline& outline) {
+void refuse_wasteful_blocks(const CutModel& cut_model) {
   constexpr int64_t kManyTiles = 8192;
   constexpr int64_t kMostWaste = 8;
   int64_t tiles = 0;
   int64_t if_dense = 0;
-  for (const CutLayer& cut : outline.layers) {
+  for (const CutLayer& cut : cut_model.layers) {
     for (const Cluster& cluster : cut.clusters) {
       int64_t rows = 0;
       for (const Piece& piece : cluster.pieces) rows += piece.rows();
       tiles += std::ssize(cluster.pieces);
-      if_dense += std::max<int64_t>(1, ceil_div(rows, outline.arch.tile.rows));
+      if_dense += std::max<int64_t>(1, ceil_div(rows, cut_model.arch.tile.rows));
     }
   }
   require(tiles <= std::max(kManyTiles, kMostWaste * if_dense),
           "tile.crossbar.cols is {}, and a block takes no more input channels than that, so the model would "
           "need {} nearly "
           "empty tiles; raise it, or set mapping.tiling to dense, which needs at most {}",
-          outline.arch.tile.cols, with_commas(tiles), with_commas(if_dense));
+          cut_model.arch.tile.cols, with_commas(tiles), with_commas(if_dense));
 }
 
-void pin_replicas(Outline& outline) {
+void pin_replicas(CutModel& cut_model) {
   std::map<std::string, LayerId> layers;
   std::vector<std::string> names;
-  for (const LayerId id : outline.layers.ids()) {
-    for (const Oqc& oqc : outline.layers[id].layer->operators)
+  for (const LayerId id : cut_model.layers.ids()) {
+    for (const Oqc& oqc : cut_model.layers[id].layer->operators)
       layers.emplace(names.emplace_back(oqc.name), id);
   }
-  for (const auto& [name, count] : outline.arch.mapping.replicas) {
+  for (const auto& [name, count] : cut_model.arch.mapping.replicas) {
     if (!layers.contains(name))
       refuse("mapping.replicas: no node on tiles is called '{}'{}", name, did_you_mean(name, names));
-    CutLayer& layer = outline.layers[layers.at(name)];
+    CutLayer& layer = cut_model.layers[layers.at(name)];
     const int64_t most = layer.can_replicate() ? layer.strips.width() : 1;
     require(count <= most, "mapping.replicas: '{}' is given {}, but can use at most {}: {}", name, count,
             most,
@@ -149,13 +149,13 @@ void pin_replicas(Outline& outline) {
 
 }  // namespace
 
-Outline outline_of(const Model& model, const Arch& arch, const BufferHints& hints) {
-  Outline outline{model, arch};
-  Outliner outliner(outline, hints);
-  for (const DeviceGraph& graph : model.devices) outliner.add(graph);
-  refuse_wasteful_blocks(outline);
-  pin_replicas(outline);
-  return outline;
+CutModel cut_model_of(const Model& model, const Arch& arch, const BufferHints& hints) {
+  CutModel cut_model{model, arch};
+  ModelCutter cutter(cut_model, hints);
+  for (const DeviceGraph& graph : model.devices) cutter.add(graph);
+  refuse_wasteful_blocks(cut_model);
+  pin_replicas(cut_model);
+  return cut_model;
 }
 
 }  // namespace tilecast

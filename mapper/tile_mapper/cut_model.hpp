@@ -18,7 +18,7 @@ struct BufferHint {
 };
 using BufferHints = std::map<LayerId, BufferHint>;
 
-/// Its operands name the outline's streams, not those of its device graph.
+/// Its operands name the cut model's streams, not those of its device graph.
 struct CutLayer {
   const Layer* layer = nullptr;
   Operand input;
@@ -60,7 +60,7 @@ struct OutputUse {
 };
 
 /// It refers to the model and the chip.
-struct Outline {
+struct CutModel {
   const Model& model;
   const Arch& arch;
   IdVector<LayerId, CutLayer> layers;
@@ -68,7 +68,7 @@ struct Outline {
   std::vector<OutputUse> outputs;
 };
 
-Outline outline_of(const Model& model, const Arch& arch, const BufferHints& hints = {});
+CutModel cut_model_of(const Model& model, const Arch& arch, const BufferHints& hints = {});
 
 /// A cluster, or those of its pieces that are in one stage. The first of them takes the sums of the others.
 struct Portion {

@@ -9,63 +9,64 @@ namespace {
 
 double real(int64_t count) { return static_cast<double>(count); }
 
-class Sketcher {
+class Estimator {
  public:
-  Sketcher(const Outline& outline, const Portion& portion)
-      : outline_(outline),
-        arch_(outline.arch),
+  Estimator(const CutModel& cut_model, const Portion& portion)
+      : cut_model_(cut_model),
+        arch_(cut_model.arch),
         portion_(portion),
-        cut_(outline.layers[portion.layer]),
+        cut_(cut_model.layers[portion.layer]),
         layer_(*cut_.layer),
         cluster_(cut_.clusters[portion.cluster]) {}
 
-  std::vector<Sketch> replica(const Spread& spread, const PixelSet& windows, int64_t number) const {
-    std::vector<Sketch> units;
+  std::vector<UnitEstimate> replica(const Replication& replication, const PixelSet& windows,
+                                    int64_t number) const {
+    std::vector<UnitEstimate> units;
     const double share =
         real(windows.below(layer_.window.output_pixels())) / real(layer_.window.output_pixels());
     for (int64_t index = portion_.pieces.begin; index < portion_.pieces.end; ++index) {
       const Piece& piece = cluster_.pieces[index];
-      Sketch& unit =
-          units.emplace_back(Sketch{{portion_.layer, portion_.cluster, piece.block, piece.index, number},
-                                    0,
-                                    index,
-                                    windows,
-                                    cluster_.columns,
-                                    piece.rows(),
-                                    spread.copies});
+      UnitEstimate& unit = units.emplace_back(
+          UnitEstimate{{portion_.layer, portion_.cluster, piece.block, piece.index, number},
+                       0,
+                       index,
+                       windows,
+                       cluster_.columns,
+                       piece.rows(),
+                       replication.copies});
       unit.weight_bits = cut_.weight_bits();
-      add_input(unit, piece, spread, share);
+      add_input(unit, piece, replication, share);
       add_sums(unit, index == portion_.pieces.begin, share);
       if (index > 0) {
         add_steps(unit, {}, share, share);
       } else {
         add_steps(
             unit,
-            std::span(layer_.steps).first(spread.pool_units > 0 ? cut_.first_pool : layer_.steps.size()),
+            std::span(layer_.steps).first(replication.pool_units > 0 ? cut_.first_pool : layer_.steps.size()),
             share, share);
-        add_result(unit, spread.pool_units > 0 ? cut_.unpooled : cut_.output, share);
+        add_result(unit, replication.pool_units > 0 ? cut_.unpooled : cut_.output, share);
       }
     }
     return units;
   }
 
   /// In a layer without weights, these are all its units.
-  Sketch pool(const Spread& spread, int64_t index, int64_t replica) const {
+  UnitEstimate pool(const Replication& replication, int64_t index, int64_t replica) const {
     const auto edge = [&](int64_t at) {
-      return cluster_.columns.begin + ceil_div(cluster_.columns.size() * at, spread.pool_units);
+      return cluster_.columns.begin + ceil_div(cluster_.columns.size() * at, replication.pool_units);
     };
-    Sketch unit{{portion_.layer, portion_.cluster, layer_.matrix ? cluster_.pieces.back().block + 1 : 0,
-                 index, replica},
-                0,
-                std::nullopt,
-                {},
-                {edge(index), edge(index + 1)}};
+    UnitEstimate unit{{portion_.layer, portion_.cluster, layer_.matrix ? cluster_.pieces.back().block + 1 : 0,
+                       index, replica},
+                      0,
+                      std::nullopt,
+                      {},
+                      {edge(index), edge(index + 1)}};
     double input_share = 1;
     double share = 1;
     if (const auto& strips = cut_.pool_strips) {
-      unit.pooled = strips->windows(replica, spread.pool_replicas);
+      unit.pooled = strips->windows(replica, replication.pool_replicas);
       unit.windows = strips->inputs(unit.pooled);
-      input_share = strips->input_share(spread.pool_replicas);
+      input_share = strips->input_share(replication.pool_replicas);
       share = real(unit.pooled.phases.size()) / real(unit.pooled.period);
     }
     unit.load.in =
@@ -77,12 +78,12 @@ class Sketcher {
 
  private:
   double link_cycles(StreamId id, Range channels) const {
-    return real(outline_.streams[id].stream.bytes_of(channels.size())) * arch_.noc.byte_cycles(true);
+    return real(cut_model_.streams[id].stream.bytes_of(channels.size())) * arch_.noc.byte_cycles(true);
   }
 
-  void add_input(Sketch& unit, const Piece& piece, const Spread& spread, double share) const {
+  void add_input(UnitEstimate& unit, const Piece& piece, const Replication& replication, double share) const {
     const Window& window = layer_.window;
-    const double input_share = cut_.strips.input_share(spread.replicas);
+    const double input_share = cut_.strips.input_share(replication.replicas);
     unit.load.in = input_share * link_cycles(cut_.input.front().stream, piece.channels);
     if (!layer_.matrix) return;
     const ReadShape shape{unit.rows, unit.channels.size(),
@@ -96,7 +97,7 @@ class Sketcher {
   }
 
   /// Any unit of a merge tree may have a child. On a mesh of their own, sums do not add to the other flows.
-  void add_sums(Sketch& unit, bool is_first, double share) const {
+  void add_sums(UnitEstimate& unit, bool is_first, double share) const {
     if (cluster_.pieces.size() == 1) return;
     const double cycles =
         share *
@@ -108,7 +109,7 @@ class Sketcher {
     if (!unit.key.is_root()) unit.load.out = cycles;
   }
 
-  void add_steps(Sketch& unit, std::span<const Step> steps, double share, double pooled_share) const {
+  void add_steps(UnitEstimate& unit, std::span<const Step> steps, double share, double pooled_share) const {
     double passes = share * real(layer_.window.output_pixels());
     for (const Step& step : steps) {
       if (const auto* pool = std::get_if<Pool>(&step))
@@ -125,14 +126,14 @@ class Sketcher {
                  unit.buffer_bytes + 4 * unit.copies * unit.channels.size() * element_bytes(Element::kInt32));
   }
 
-  void add_result(Sketch& unit, StreamId stream, double share) const {
+  void add_result(UnitEstimate& unit, StreamId stream, double share) const {
     if (stream == cut_.output) share *= real(cut_.share.phases.size()) / real(cut_.share.period);
     const double once = share * link_cycles(stream, unit.channels);
-    unit.load.out = once * real(std::max<int64_t>(1, outline_.streams[stream].readers));
+    unit.load.out = once * real(std::max<int64_t>(1, cut_model_.streams[stream].readers));
     unit.least_pace = std::max(unit.least_pace, once);
   }
 
-  const Outline& outline_;
+  const CutModel& cut_model_;
   const Arch& arch_;
   const Portion& portion_;
   const CutLayer& cut_;
@@ -142,31 +143,35 @@ class Sketcher {
 
 }  // namespace
 
-std::vector<Sketch> sketch_replica(const Outline& outline, const Portion& portion, const Spread& spread) {
-  const PixelSet last = outline.layers[portion.layer].strips.windows(spread.replicas - 1, spread.replicas);
-  return Sketcher(outline, portion).replica(spread, last, 0);
+std::vector<UnitEstimate> estimate_replica(const CutModel& cut_model, const Portion& portion,
+                                           const Replication& replication) {
+  const PixelSet last =
+      cut_model.layers[portion.layer].strips.windows(replication.replicas - 1, replication.replicas);
+  return Estimator(cut_model, portion).replica(replication, last, 0);
 }
 
-Sketch sketch_pool(const Outline& outline, const Portion& portion, const Spread& spread) {
-  return Sketcher(outline, portion).pool(spread, 0, spread.pool_replicas - 1);
+UnitEstimate estimate_pool(const CutModel& cut_model, const Portion& portion,
+                           const Replication& replication) {
+  return Estimator(cut_model, portion).pool(replication, 0, replication.pool_replicas - 1);
 }
 
-std::vector<Sketch> sketch_stage(const Outline& outline, const Portions& portions,
-                                 const std::vector<Spread>& spreads) {
-  std::vector<Sketch> units;
+std::vector<UnitEstimate> estimate_stage(const CutModel& cut_model, const Portions& portions,
+                                         const std::vector<Replication>& replications) {
+  std::vector<UnitEstimate> units;
   for (size_t index = 0; index < portions.size(); ++index) {
-    const CutLayer& cut = outline.layers[portions[index].layer];
-    const Spread& spread = spreads[index];
-    const Sketcher sketcher(outline, portions[index]);
+    const CutLayer& cut = cut_model.layers[portions[index].layer];
+    const Replication& replication = replications[index];
+    const Estimator estimator(cut_model, portions[index]);
     const size_t first = units.size();
-    for (int64_t replica = 0; replica < spread.replicas && (cut.layer->matrix || spread.pool_units == 0);
-         ++replica) {
-      std::ranges::move(sketcher.replica(spread, cut.strips.windows(replica, spread.replicas), replica),
-                        std::back_inserter(units));
+    for (int64_t replica = 0;
+         replica < replication.replicas && (cut.layer->matrix || replication.pool_units == 0); ++replica) {
+      std::ranges::move(
+          estimator.replica(replication, cut.strips.windows(replica, replication.replicas), replica),
+          std::back_inserter(units));
     }
-    for (int64_t replica = 0; replica < spread.pool_replicas; ++replica) {
-      for (int64_t part = 0; part < spread.pool_units; ++part)
-        units.push_back(sketcher.pool(spread, part, replica));
+    for (int64_t replica = 0; replica < replication.pool_replicas; ++replica) {
+      for (int64_t part = 0; part < replication.pool_units; ++part)
+        units.push_back(estimator.pool(replication, part, replica));
     }
     for (size_t unit = first; unit < units.size(); ++unit) units[unit].portion = index;
   }

@@ -8,7 +8,7 @@
 namespace tilecast {
 
 /// How far a portion is spread out.
-struct Spread {
+struct Replication {
   int64_t replicas = 1;
   /// Within each crossbar.
   int64_t copies = 1;
@@ -17,17 +17,17 @@ struct Spread {
   /// How many replicas each of those has.
   int64_t pool_replicas = 1;
 
-  bool operator==(const Spread&) const = default;
+  bool operator==(const Replication&) const = default;
 };
 
 /// Cycles for each frame, of the four parts of a tile.
-struct Load {
+struct TileLoad {
   double crossbar = 0;
   double vector = 0;
   double in = 0;
   double out = 0;
 
-  Load operator+(const Load& other) const {
+  TileLoad operator+(const TileLoad& other) const {
     return {crossbar + other.crossbar, vector + other.vector, in + other.in, out + other.out};
   }
   /// A port cannot be kept quite full, because its packets meet others on the way.
@@ -37,7 +37,7 @@ struct Load {
   }
 };
 
-struct Sketch {
+struct UnitEstimate {
   TileKey key;
   /// Among the stage's portions; among the cluster's pieces, unless it runs the pool.
   size_t portion = 0;
@@ -48,7 +48,7 @@ struct Sketch {
   int64_t rows = 0;
   int64_t copies = 1;
   /// With a flow of its own for every reader; and the least pace that any choice of flows would allow.
-  Load load;
+  TileLoad load;
   double least_pace = 0;
   int64_t buffer_bytes = 0;
   /// The windows of its pool.
@@ -57,11 +57,12 @@ struct Sketch {
 };
 
 /// The units of its widest replica, in the order of their pieces.
-std::vector<Sketch> sketch_replica(const Outline& outline, const Portion& portion, const Spread& spread);
+std::vector<UnitEstimate> estimate_replica(const CutModel& cut_model, const Portion& portion,
+                                           const Replication& replication);
 /// The widest of the units that run its pool.
-Sketch sketch_pool(const Outline& outline, const Portion& portion, const Spread& spread);
+UnitEstimate estimate_pool(const CutModel& cut_model, const Portion& portion, const Replication& replication);
 /// All units of a stage, each after those that it reads.
-std::vector<Sketch> sketch_stage(const Outline& outline, const Portions& portions,
-                                 const std::vector<Spread>& spreads);
+std::vector<UnitEstimate> estimate_stage(const CutModel& cut_model, const Portions& portions,
+                                         const std::vector<Replication>& replications);
 
 }  // namespace tilecast

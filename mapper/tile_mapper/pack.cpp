@@ -20,7 +20,7 @@ struct Rectangle {
 
 struct OpenTile {
   std::vector<Rectangle> free;
-  Load load;
+  TileLoad load;
   int64_t buffer_bytes = 0;
 };
 
@@ -28,7 +28,7 @@ class Packer {
  public:
   Packer(const Arch& arch, double pace) : arch_(arch) { packed_.packing.pace = pace; }
 
-  void add(const Sketch& unit) {
+  void add(const UnitEstimate& unit) {
     const auto& places = arch_.mapping.places;
     const auto pin = places.empty() ? places.end() : places.find(unit.key.text());
     const Spot spot = pin == places.end() ? best_spot(unit) : pinned_spot(unit, pin->second);
@@ -50,7 +50,7 @@ class Packer {
     int64_t waste = 0;
   };
 
-  Rectangle weights_of(const Sketch& unit) const {
+  Rectangle weights_of(const UnitEstimate& unit) const {
     return {{},
             columns_taken(arch_.tile.array, unit.channels.size() * unit.copies, unit.weight_bits),
             unit.rows * unit.copies};
@@ -62,7 +62,7 @@ class Packer {
     return {std::ssize(tiles_) - 1};
   }
 
-  std::optional<Spot> spot_in(int64_t tile, const Sketch& unit) const {
+  std::optional<Spot> spot_in(int64_t tile, const UnitEstimate& unit) const {
     if (unit.rows == 0) return Spot{tile};
     const Rectangle wanted = weights_of(unit);
     std::optional<Spot> best;
@@ -75,7 +75,7 @@ class Packer {
     return best;
   }
 
-  Spot best_spot(const Sketch& unit) {
+  Spot best_spot(const UnitEstimate& unit) {
     const int64_t open =
         arch_.mapping.tiling == Tiling::kDense ? std::min(kOpenTiles, std::ssize(tiles_)) : 0;
     const int64_t most_bytes = arch_.tile.buffer_kib ? *arch_.tile.buffer_kib * 1024 : INT64_MAX;
@@ -91,7 +91,7 @@ class Packer {
     return best ? *best : open_tile(std::nullopt);
   }
 
-  Spot pinned_spot(const Sketch& unit, Position place) {
+  Spot pinned_spot(const UnitEstimate& unit, Position place) {
     const std::vector<std::optional<Position>>& pins = packed_.packing.pins;
     const auto found = std::ranges::find(pins, place);
     if (found == pins.end()) return open_tile(place);
@@ -129,9 +129,9 @@ class Packer {
 
 }  // namespace
 
-Packed pack_units(const std::vector<Sketch>& units, const Arch& arch, double pace) {
+Packed pack_units(const std::vector<UnitEstimate>& units, const Arch& arch, double pace) {
   Packer packer(arch, pace);
-  for (const Sketch& unit : units) packer.add(unit);
+  for (const UnitEstimate& unit : units) packer.add(unit);
   return packer.finish();
 }
 

@@ -13,6 +13,6 @@ struct Packed {
 
 /// With dense tiling, units share a tile if their weights and buffers fit and their work leaves it time to
 /// spare at `pace`. Otherwise each has its own.
-Packed pack_units(const std::vector<Sketch>& units, const Arch& arch, double pace);
+Packed pack_units(const std::vector<UnitEstimate>& units, const Arch& arch, double pace);
 
 }  // namespace tilecast

@@ -28,12 +28,12 @@ double least_that_fits(double low, double high, const Fits& fits) {
 
 class Planner {
  public:
-  Planner(const Outline& outline, const Portions& portions)
-      : outline_(outline), portions_(portions), host_pace_(host_pace()) {}
+  Planner(const CutModel& cut_model, const Portions& portions)
+      : cut_model_(cut_model), portions_(portions), host_pace_(host_pace()) {}
 
   /// Tiles are shared as far as `pace` allows; by default, the pace that the units keep when each is alone.
   Plan plain(std::optional<double> pace) const {
-    return plan(pace, [&](const Portion& portion) { return pinned_spread(outline_, portion); });
+    return plan(pace, [&](const Portion& portion) { return pinned_replication(cut_model_, portion); });
   }
 
   /// A layer holds a frame up for as long as the rows take that it must wait for. The sum of those times is
@@ -43,14 +43,14 @@ class Planner {
     return plan(pace, [&](const Portion& portion) {
       double own = pace;
       if (price) {
-        const WindowAxis& y = outline_.layers[portion.layer].layer->window.y;
+        const WindowAxis& y = cut_model_.layers[portion.layer].layer->window.y;
         const double lag = std::min(
             1.0, static_cast<double>((y.kernel - 1) * y.dilation + 2) / static_cast<double>(2 * y.input));
         own = std::clamp(std::sqrt(*price * static_cast<double>(portion.pieces.size()) *
-                                   pace_of(outline_, portion, {}) / lag),
+                                   pace_of(cut_model_, portion, {}) / lag),
                          pace / kMostHaste, pace);
       }
-      return spread_for_pace(outline_, portion, own);
+      return replication_for_pace(cut_model_, portion, own);
     });
   }
 
@@ -58,7 +58,7 @@ class Planner {
   double best_pace() const {
     double pace = host_pace_;
     for (const Portion& portion : portions_)
-      pace = std::max(pace, pace_of(outline_, portion, spread_for_pace(outline_, portion, 0)));
+      pace = std::max(pace, pace_of(cut_model_, portion, replication_for_pace(cut_model_, portion, 0)));
     return pace;
   }
 
@@ -67,11 +67,11 @@ class Planner {
   Plan plan(std::optional<double> pace, const Choose& choose) const {
     check_interrupt();
     Plan made;
-    for (const Portion& portion : portions_) made.spreads.push_back(choose(portion));
-    made.units = sketch_stage(outline_, portions_, made.spreads);
+    for (const Portion& portion : portions_) made.replications.push_back(choose(portion));
+    made.units = estimate_stage(cut_model_, portions_, made.replications);
     made.least_pace = host_pace_;
-    for (const Sketch& unit : made.units) made.least_pace = std::max(made.least_pace, unit.least_pace);
-    made.packed = pack_units(made.units, outline_.arch, pace.value_or(made.least_pace));
+    for (const UnitEstimate& unit : made.units) made.least_pace = std::max(made.least_pace, unit.least_pace);
+    made.packed = pack_units(made.units, cut_model_.arch, pace.value_or(made.least_pace));
     return made;
   }
 
@@ -79,13 +79,13 @@ class Planner {
   double host_pace() const {
     if (portions_.empty()) return 1;
     const auto bytes_of = [&](StreamId id, int64_t channels) {
-      return outline_.streams[id].stream.bytes_of(channels);
+      return cut_model_.streams[id].stream.bytes_of(channels);
     };
     std::map<StreamId, int64_t> fetched;
     std::set<StreamId> made;
     int64_t out = 0;
     for (const Portion& portion : portions_) {
-      const CutLayer& cut = outline_.layers[portion.layer];
+      const CutLayer& cut = cut_model_.layers[portion.layer];
       const Cluster& cluster = cut.clusters[portion.cluster];
       const Range read =
           cluster.pieces[portion.pieces.begin].channels.hull(cluster.pieces[portion.pieces.end - 1].channels);
@@ -97,36 +97,36 @@ class Planner {
           fetched[box.stream] = std::max(fetched[box.stream], bytes_of(box.stream, channels));
       }
       made.insert(cut.output);
-      const std::optional<LayerId> reader = outline_.streams[cut.output].last_reader;
+      const std::optional<LayerId> reader = cut_model_.streams[cut.output].last_reader;
       if (!reader || *reader > portions_.back().layer) out += bytes_of(cut.output, cluster.columns.size());
     }
     int64_t in = 0;
     for (const auto& [stream, bytes] : fetched) in += bytes;
-    return std::max(1.0, static_cast<double>(std::max(in, out)) * outline_.arch.host_byte_cycles());
+    return std::max(1.0, static_cast<double>(std::max(in, out)) * cut_model_.arch.host_byte_cycles());
   }
 
-  const Outline& outline_;
+  const CutModel& cut_model_;
   const Portions& portions_;
 
   double host_pace_;
 };
 
 bool same_plan(const Plan& a, const Plan& b) {
-  return a.spreads == b.spreads && a.packed.packing.tile_of == b.packed.packing.tile_of;
+  return a.replications == b.replications && a.packed.packing.tile_of == b.packed.packing.tile_of;
 }
 
 }  // namespace
 
-Plan plain_plan(const Outline& outline, const Portions& portions) {
-  return Planner(outline, portions).plain(std::nullopt);
+Plan plain_plan(const CutModel& cut_model, const Portions& portions) {
+  return Planner(cut_model, portions).plain(std::nullopt);
 }
 
-int64_t least_tiles(const Outline& outline, const Portions& portions) {
-  return Planner(outline, portions).plain(kSlowest).packed.packing.tiles();
+int64_t least_tiles(const CutModel& cut_model, const Portions& portions) {
+  return Planner(cut_model, portions).plain(kSlowest).packed.packing.tiles();
 }
 
-std::vector<Plan> plan_stage(const Outline& outline, const Portions& portions, int64_t tiles) {
-  const Planner planner(outline, portions);
+std::vector<Plan> plan_stage(const CutModel& cut_model, const Portions& portions, int64_t tiles) {
+  const Planner planner(cut_model, portions);
   const auto fits = [&](const Plan& plan) { return plan.packed.packing.tiles() <= tiles; };
   std::vector<Plan> plans;
   const auto offer = [&](Plan plan) {
@@ -134,7 +134,7 @@ std::vector<Plan> plan_stage(const Outline& outline, const Portions& portions, i
       plans.push_back(std::move(plan));
   };
   const double natural = planner.plain(std::nullopt).least_pace;
-  const MappingConfig& mapping = outline.arch.mapping;
+  const MappingConfig& mapping = cut_model.arch.mapping;
   if (mapping.replicate) {
     const double fastest = least_that_fits(planner.best_pace(), kSlowest,
                                            [&](double pace) { return fits(planner.replicated(pace)); });

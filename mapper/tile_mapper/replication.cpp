@@ -18,73 +18,78 @@ int64_t least_count(int64_t most, double wanted, const Pace& pace_with) {
   return low;
 }
 
-bool pools_here(const Outline& outline, const Portion& portion) {
-  return portion.has_root() && outline.layers[portion.layer].has_pool();
+bool pools_here(const CutModel& cut_model, const Portion& portion) {
+  return portion.has_root() && cut_model.layers[portion.layer].has_pool();
 }
 
-Spread with_replicas(const Outline& outline, const Portion& portion, int64_t replicas, int64_t copies) {
-  return {replicas, copies, replicas > 1 && pools_here(outline, portion) ? 1 : 0};
+Replication with_replicas(const CutModel& cut_model, const Portion& portion, int64_t replicas,
+                          int64_t copies) {
+  return {replicas, copies, replicas > 1 && pools_here(cut_model, portion) ? 1 : 0};
 }
 
-double replica_pace(const Outline& outline, const Portion& portion, const Spread& spread) {
+double replica_pace(const CutModel& cut_model, const Portion& portion, const Replication& replication) {
   double pace = 0;
-  for (const Sketch& unit : sketch_replica(outline, portion, spread)) pace = std::max(pace, unit.load.pace());
+  for (const UnitEstimate& unit : estimate_replica(cut_model, portion, replication))
+    pace = std::max(pace, unit.load.pace());
   return pace;
 }
 
-int64_t most_copies(const Outline& outline, const Portion& portion) {
-  const Cluster& cluster = outline.layers[portion.layer].clusters[portion.cluster];
+int64_t most_copies(const CutModel& cut_model, const Portion& portion) {
+  const Cluster& cluster = cut_model.layers[portion.layer].clusters[portion.cluster];
   int64_t rows = 0;
   for (int64_t piece = portion.pieces.begin; piece < portion.pieces.end; ++piece)
     rows = std::max(rows, cluster.pieces[piece].rows());
-  return rows == 0 ? 1
-                   : std::min(outline.arch.tile.rows / rows,
-                              weights_across(outline.arch.tile, outline.layers[portion.layer].weight_bits()) /
-                                  cluster.columns.size());
+  return rows == 0
+             ? 1
+             : std::min(cut_model.arch.tile.rows / rows,
+                        weights_across(cut_model.arch.tile, cut_model.layers[portion.layer].weight_bits()) /
+                            cluster.columns.size());
 }
 
 /// By channels if that is enough, since strips need margins. It cannot take a unit below one pass for each
 /// pixel.
-void spread_pool(Spread& spread, const Outline& outline, const Portion& portion, double pace) {
-  const CutLayer& cut = outline.layers[portion.layer];
+void divide_pool(Replication& replication, const CutModel& cut_model, const Portion& portion, double pace) {
+  const CutLayer& cut = cut_model.layers[portion.layer];
   const auto pace_with = [&](int64_t units, int64_t replicas) {
-    return sketch_pool(outline, portion, {1, 1, units, replicas}).load.pace();
+    return estimate_pool(cut_model, portion, {1, 1, units, replicas}).load.pace();
   };
   const int64_t channels = cut.clusters[portion.cluster].columns.size();
-  spread.pool_units = least_count(channels, pace, [&](int64_t count) { return pace_with(count, 1); });
-  if (!cut.pool_strips || pace_with(spread.pool_units, 1) <= pace) return;
-  spread.pool_replicas = least_count(cut.pool_strips->width(), pace,
-                                     [&](int64_t count) { return pace_with(spread.pool_units, count); });
+  replication.pool_units = least_count(channels, pace, [&](int64_t count) { return pace_with(count, 1); });
+  if (!cut.pool_strips || pace_with(replication.pool_units, 1) <= pace) return;
+  replication.pool_replicas = least_count(cut.pool_strips->width(), pace, [&](int64_t count) {
+    return pace_with(replication.pool_units, count);
+  });
 }
 
 }  // namespace
 
-Spread pinned_spread(const Outline& outline, const Portion& portion) {
-  return with_replicas(outline, portion, outline.layers[portion.layer].pinned_replicas.value_or(1), 1);
+Replication pinned_replication(const CutModel& cut_model, const Portion& portion) {
+  return with_replicas(cut_model, portion, cut_model.layers[portion.layer].pinned_replicas.value_or(1), 1);
 }
 
-Spread spread_for_pace(const Outline& outline, const Portion& portion, double pace) {
-  const CutLayer& cut = outline.layers[portion.layer];
-  Spread spread = pinned_spread(outline, portion);
+Replication replication_for_pace(const CutModel& cut_model, const Portion& portion, double pace) {
+  const CutLayer& cut = cut_model.layers[portion.layer];
+  Replication replication = pinned_replication(cut_model, portion);
   if (cut.can_replicate() && !cut.pinned_replicas) {
     const auto pace_with = [&](int64_t replicas, int64_t copies) {
-      return replica_pace(outline, portion, with_replicas(outline, portion, replicas, copies));
+      return replica_pace(cut_model, portion, with_replicas(cut_model, portion, replicas, copies));
     };
-    const int64_t most = most_copies(outline, portion);
+    const int64_t most = most_copies(cut_model, portion);
     const int64_t replicas =
         least_count(cut.strips.width(), pace, [&](int64_t count) { return pace_with(count, most); });
-    spread =
-        with_replicas(outline, portion, replicas,
+    replication =
+        with_replicas(cut_model, portion, replicas,
                       least_count(most, pace, [&](int64_t count) { return pace_with(replicas, count); }));
   }
-  if (spread.pool_units > 0 || !cut.can_replicate()) spread_pool(spread, outline, portion, pace);
-  return spread;
+  if (replication.pool_units > 0 || !cut.can_replicate()) divide_pool(replication, cut_model, portion, pace);
+  return replication;
 }
 
-double pace_of(const Outline& outline, const Portion& portion, const Spread& spread) {
-  const double pool = spread.pool_units > 0 ? sketch_pool(outline, portion, spread).load.pace() : 0;
-  if (spread.pool_units > 0 && !outline.layers[portion.layer].layer->matrix) return pool;
-  return std::max(pool, replica_pace(outline, portion, spread));
+double pace_of(const CutModel& cut_model, const Portion& portion, const Replication& replication) {
+  const double pool =
+      replication.pool_units > 0 ? estimate_pool(cut_model, portion, replication).load.pace() : 0;
+  if (replication.pool_units > 0 && !cut_model.layers[portion.layer].layer->matrix) return pool;
+  return std::max(pool, replica_pace(cut_model, portion, replication));
 }
 
 }  // namespace tilecast

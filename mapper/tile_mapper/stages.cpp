@@ -25,9 +25,9 @@ int64_t most_that_fit(int64_t most, const Fits& fits) {
 
 class StageCutter {
  public:
-  StageCutter(const Outline& outline, int64_t tiles) : outline_(outline), tiles_(tiles) {
-    for (const LayerId id : outline.layers.ids()) {
-      const std::vector<Cluster>& clusters = outline.layers[id].clusters;
+  StageCutter(const CutModel& cut_model, int64_t tiles) : cut_model_(cut_model), tiles_(tiles) {
+    for (const LayerId id : cut_model.layers.ids()) {
+      const std::vector<Cluster>& clusters = cut_model.layers[id].clusters;
       for (int64_t cluster = 0; cluster < std::ssize(clusters); ++cluster)
         all_.push_back({id, cluster, {0, std::ssize(clusters[cluster].pieces)}});
     }
@@ -59,7 +59,7 @@ class StageCutter {
   }
 
  private:
-  bool fits(const Portions& portions) const { return least_tiles(outline_, portions) <= tiles_; }
+  bool fits(const Portions& portions) const { return least_tiles(cut_model_, portions) <= tiles_; }
 
   /// Takes as many of a cluster's last pieces as fit. Their sums wait for the rest, so the root comes last.
   Portion split_off(Portion& rest) const {
@@ -68,7 +68,7 @@ class StageCutter {
     };
     const int64_t count =
         most_that_fit(rest.pieces.size() - 1, [&](int64_t tried) { return fits({last(tried)}); });
-    const CutLayer& cut = outline_.layers[rest.layer];
+    const CutLayer& cut = cut_model_.layers[rest.layer];
     require(count > 0, "mapping.replicas: the {} replicas of '{}' do not fit on the chip's {} tiles",
             cut.pinned_replicas.value_or(1), cut.name(), tiles_);
     const Portion taken = last(count);
@@ -80,8 +80,8 @@ class StageCutter {
   std::vector<int64_t> crossing_bytes() const {
     std::vector<int64_t> changes(all_.size() + 1);
     for (size_t index = 0; index < all_.size(); ++index) {
-      const CutLayer& cut = outline_.layers[all_[index].layer];
-      const StreamUse& use = outline_.streams[cut.output];
+      const CutLayer& cut = cut_model_.layers[all_[index].layer];
+      const StreamUse& use = cut_model_.streams[cut.output];
       if (!use.last_reader) continue;
       const int64_t bytes = use.stream.bytes_of(cut.clusters[all_[index].cluster].columns.size());
       changes[index + 1] += bytes;
@@ -91,21 +91,21 @@ class StageCutter {
     return changes;
   }
 
-  const Outline& outline_;
+  const CutModel& cut_model_;
   int64_t tiles_;
   Portions all_;
 };
 
 /// A rough figure for comparing cuts: each stage is programmed, fills up, and then keeps its pace.
-double batch_cycles(const Outline& outline, const std::vector<Portions>& stages, int64_t tiles) {
-  const Arch& arch = outline.arch;
+double batch_cycles(const CutModel& cut_model, const std::vector<Portions>& stages, int64_t tiles) {
+  const Arch& arch = cut_model.arch;
   const int64_t frames = arch.mapping.objective == Objective::kLatency ? 1 : arch.mapping.batch;
   double cycles = 0;
   for (const Portions& portions : stages) {
-    const Plan plan = plan_stage(outline, portions, tiles).front();
+    const Plan plan = plan_stage(cut_model, portions, tiles).front();
     int64_t bytes = 0;
-    for (const Sketch& unit : plan.units) {
-      const std::optional<Matrix>& matrix = outline.layers[unit.key.layer].layer->matrix;
+    for (const UnitEstimate& unit : plan.units) {
+      const std::optional<Matrix>& matrix = cut_model.layers[unit.key.layer].layer->matrix;
       if (matrix)
         bytes += unit.rows * std::min(unit.channels.size(), matrix->group_outputs) * unit.weight_bits / 8;
     }
@@ -118,15 +118,15 @@ double batch_cycles(const Outline& outline, const std::vector<Portions>& stages,
 
 }  // namespace
 
-std::vector<Portions> cut_into_stages(const Outline& outline, int64_t tiles) {
-  std::vector<Portions> best = StageCutter(outline, tiles).run();
-  const MappingConfig& mapping = outline.arch.mapping;
+std::vector<Portions> cut_into_stages(const CutModel& cut_model, int64_t tiles) {
+  std::vector<Portions> best = StageCutter(cut_model, tiles).run();
+  const MappingConfig& mapping = cut_model.arch.mapping;
   if (best.size() == 1 || !mapping.replicate || !mapping.replicas.empty()) return best;
   // More stages leave more tiles for replicas.
-  double least = batch_cycles(outline, best, tiles);
+  double least = batch_cycles(cut_model, best, tiles);
   for (const int64_t quarters : {3, 2, 1}) {
-    std::vector<Portions> stages = StageCutter(outline, ceil_div(tiles * quarters, 4)).run();
-    const double cycles = batch_cycles(outline, stages, tiles);
+    std::vector<Portions> stages = StageCutter(cut_model, ceil_div(tiles * quarters, 4)).run();
+    const double cycles = batch_cycles(cut_model, stages, tiles);
     if (cycles >= least) continue;
     least = cycles;
     best = std::move(stages);

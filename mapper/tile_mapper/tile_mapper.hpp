@@ -6,27 +6,27 @@
 namespace tilecast {
 
 /// The portions of each stage. There is only one stage if the model fits on `tiles` tiles.
-std::vector<Portions> cut_into_stages(const Outline& outline, int64_t tiles);
+std::vector<Portions> cut_into_stages(const CutModel& cut_model, int64_t tiles);
 
 /// One way to fill a stage.
 struct Plan {
-  std::vector<Spread> spreads;
-  std::vector<Sketch> units;
+  std::vector<Replication> replications;
+  std::vector<UnitEstimate> units;
   Packed packed;
   /// No placement can make frames follow each other faster than this.
   double least_pace = 0;
 };
 
 /// With no replicas but the pinned ones, and tiles shared only where that costs no throughput.
-Plan plain_plan(const Outline& outline, const Portions& portions);
+Plan plain_plan(const CutModel& cut_model, const Portions& portions);
 /// The same, with tiles shared wherever weights and buffers fit.
-int64_t least_tiles(const Outline& outline, const Portions& portions);
+int64_t least_tiles(const CutModel& cut_model, const Portions& portions);
 
 /// Plans for at most `tiles` tiles. The first is the best if the mesh's links keep up; later ones ask less of
 /// them.
-std::vector<Plan> plan_stage(const Outline& outline, const Portions& portions, int64_t tiles);
+std::vector<Plan> plan_stage(const CutModel& cut_model, const Portions& portions, int64_t tiles);
 
 /// Units have no places yet, flows no routes and inlets no sizes. Partial sums go straight to their roots.
-Stage build_stage(const Outline& outline, const Portions& portions, const Plan& plan);
+Stage build_stage(const CutModel& cut_model, const Portions& portions, const Plan& plan);
 
 }  // namespace tilecast

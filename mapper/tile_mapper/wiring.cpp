@@ -4,9 +4,9 @@
 
 namespace tilecast {
 
-Wiring::Wiring(const Outline& outline, Stage& stage)
-    : stage_(stage), host_ports_(std::ssize(outline.arch.host.ports)) {
-  for (const StreamUse& use : outline.streams) {
+Wiring::Wiring(const CutModel& cut_model, Stage& stage)
+    : stage_(stage), host_ports_(std::ssize(cut_model.arch.host.ports)) {
+  for (const StreamUse& use : cut_model.streams) {
     Wired& wired = streams_[add_stream(use.stream, std::ssize(streams_))];
     if (!use.from_host) continue;
     wired.tensor = {use.from_host->value, use.from_host->channel_axis, use.stream};
@@ -20,7 +20,7 @@ StreamId Wiring::add_stream(const Stream& stream, int64_t spill) {
 
 bool Wiring::is_made_here(StreamId stream) const {
   return std::ranges::any_of(streams_[stream].makers,
-                             [](const Maker& maker) { return maker.unit.has_value(); });
+                             [](const Producer& maker) { return maker.unit.has_value(); });
 }
 
 Port Wiring::port(PortRole role, FlowKind kind, const Operand& operand, Range sent, Range kept,
@@ -36,7 +36,7 @@ Port Wiring::port(PortRole role, FlowKind kind, const Operand& operand, Range se
     const int64_t shift = box.channels.begin - at;
     at += box.channels.size();
     const Range wanted = box.channels.overlap({sent.begin + shift, sent.end + shift});
-    const std::vector<Maker>& makers = streams_[box.stream].makers;
+    const std::vector<Producer>& makers = streams_[box.stream].makers;
     for (size_t maker = 0; !wanted.empty() && maker < makers.size(); ++maker) {
       const Range part = wanted.overlap(makers[maker].channels);
       if (part.empty()) continue;
@@ -49,7 +49,7 @@ Port Wiring::port(PortRole role, FlowKind kind, const Operand& operand, Range se
   }
   Port made{role, kept.size(), streams_[operand.front().stream].tensor.stream.element};
   for (auto& [source, need] : needs) {
-    const Maker& maker = streams_[source.first].makers[source.second];
+    const Producer& maker = streams_[source.first].makers[source.second];
     if (need.copies.empty()) continue;
     std::set<PixelSet> carried;
     for (const PixelSet& part : parts) {
@@ -69,7 +69,7 @@ void Wiring::send_to_host(StreamId stream, const std::optional<Transfer>& transf
   const Stream& whole = wired.tensor.stream;
   HostOutput output{transfer ? HostTensor{transfer->value, transfer->channel_axis, whole} : wired.tensor,
                     {PortRole::kInput, whole.channels, whole.element}};
-  for (const Maker& maker : wired.makers) {
+  for (const Producer& maker : wired.makers) {
     // What an earlier stage made has been sent by that stage.
     if (!maker.unit && wired.tensor.spill) continue;
     add_inlets(output.port, FlowKind::kOutput, stream, maker, maker.channels, maker.pixels,
@@ -79,7 +79,7 @@ void Wiring::send_to_host(StreamId stream, const std::optional<Transfer>& transf
 }
 
 /// A whole tensor to or from the host is dealt out, pixel by pixel, so that each host port can take a share.
-void Wiring::add_inlets(Port& port, FlowKind kind, StreamId stream, const Maker& maker, Range channels,
+void Wiring::add_inlets(Port& port, FlowKind kind, StreamId stream, const Producer& maker, Range channels,
                         const PixelSet& pixels, const std::vector<Copy>& copies) {
   const bool is_dealt = pixels.is_all() && (!maker.unit || kind == FlowKind::kOutput);
   const int64_t shares = is_dealt ? std::min(host_ports_, streams_[stream].tensor.stream.pixels) : 1;
@@ -89,7 +89,7 @@ void Wiring::add_inlets(Port& port, FlowKind kind, StreamId stream, const Maker&
          copies});
 }
 
-FlowId Wiring::flow_for(FlowKind kind, StreamId stream, const Maker& maker, Range channels,
+FlowId Wiring::flow_for(FlowKind kind, StreamId stream, const Producer& maker, Range channels,
                         const PixelSet& pixels) {
   if (!maker.unit) kind = FlowKind::kInput;
   const auto [entry, is_new] = flows_.try_emplace({kind, stream, channels, pixels, maker.unit});

@@ -8,7 +8,7 @@
 namespace tilecast {
 
 /// Some channels and pixels of a stream, and the unit that makes them; absent for the host.
-struct Maker {
+struct Producer {
   Range channels;
   PixelSet pixels;
   std::optional<UnitId> unit;
@@ -18,11 +18,11 @@ struct Maker {
 /// takes.
 class Wiring {
  public:
-  Wiring(const Outline& outline, Stage& stage);
+  Wiring(const CutModel& cut_model, Stage& stage);
 
-  /// A stream that is not the outline's. If it leaves the chip, it is spilled under that number.
+  /// A stream that is not the cut model's. If it leaves the chip, it is spilled under that number.
   StreamId add_stream(const Stream& stream, int64_t spill);
-  void add_maker(StreamId stream, const Maker& maker) { streams_[stream].makers.push_back(maker); }
+  void add_maker(StreamId stream, const Producer& maker) { streams_[stream].makers.push_back(maker); }
 
   /// A port that is sent these sets of pixels of the operand's channels `sent`, and keeps those in `kept`.
   Port port(PortRole role, FlowKind kind, const Operand& operand, Range sent, Range kept,
@@ -34,13 +34,14 @@ class Wiring {
  private:
   struct Wired {
     HostTensor tensor;
-    std::vector<Maker> makers;
+    std::vector<Producer> makers;
     std::optional<int64_t> host_input;
   };
 
-  void add_inlets(Port& port, FlowKind kind, StreamId stream, const Maker& maker, Range channels,
+  void add_inlets(Port& port, FlowKind kind, StreamId stream, const Producer& maker, Range channels,
                   const PixelSet& pixels, const std::vector<Copy>& copies);
-  FlowId flow_for(FlowKind kind, StreamId stream, const Maker& maker, Range channels, const PixelSet& pixels);
+  FlowId flow_for(FlowKind kind, StreamId stream, const Producer& maker, Range channels,
+                  const PixelSet& pixels);
 
   Stage& stage_;
   int64_t host_ports_;

@@ -23,11 +23,11 @@ std::string text_at(double x, double y, std::string_view anchor, const std::stri
 }
 
 /// Ticks at 1, 2 or 5 times a power of ten, from zero to at least `most`.
-struct Axis {
+struct PlotAxis {
   double step;
   int ticks;
 
-  explicit Axis(double most) : step(std::pow(10, std::floor(std::log10(most / 8)))) {
+  explicit PlotAxis(double most) : step(std::pow(10, std::floor(std::log10(most / 8)))) {
     for (const double factor : {2.0, 2.5, 2.0}) step *= most / step > 8 ? factor : 1;
     ticks = static_cast<int>(std::ceil(most / step - 1e-9));
   }
@@ -41,8 +41,8 @@ std::string plot_svg(const Plot& plot) {
   for (const Plot::Series& series : plot.series) {
     for (const auto& point : series.points) right = std::max(right, point.first);
   }
-  const Axis across(right);
-  const Axis up(plot.top);
+  const PlotAxis across(right);
+  const PlotAxis up(plot.top);
   std::string svg =
       "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 640 400' font-family='sans-serif' "
       "font-size='13'>\n<rect width='640' height='400' fill='white'/>\n";

@@ -10,10 +10,10 @@ namespace tilecast {
 namespace {
 
 using Record = VectorRecorder::Record;
-using Lanes = std::vector<int32_t>;
+using Elements = std::vector<int32_t>;
 
-Lanes widened(const std::vector<std::byte>& bytes, Element element) {
-  Lanes lanes(bytes.size() / element_bytes(element));
+Elements widened(const std::vector<std::byte>& bytes, Element element) {
+  Elements lanes(bytes.size() / element_bytes(element));
   if (element == Element::kInt8)
     std::ranges::transform(bytes, lanes.begin(), [](std::byte code) { return static_cast<int8_t>(code); });
   if (element == Element::kInt32 && !lanes.empty()) std::memcpy(lanes.data(), bytes.data(), bytes.size());
@@ -21,12 +21,12 @@ Lanes widened(const std::vector<std::byte>& bytes, Element element) {
 }
 
 /// Every pixel of every frame as the port has it; zeros where it was sent none.
-Lanes assembled(const Record& record, size_t index, int64_t frames) {
+Elements assembled(const Record& record, size_t index, int64_t frames) {
   const Port& port = record.unit->ports[index];
-  Lanes pixels(frames * record.stage->flows[port.inlets.front().flow].frame_pixels * port.channels);
+  Elements pixels(frames * record.stage->flows[port.inlets.front().flow].frame_pixels * port.channels);
   for (size_t inlet = 0; inlet < port.inlets.size(); ++inlet) {
     const Flow& flow = record.stage->flows[port.inlets[inlet].flow];
-    const Lanes stream = widened(record.inlets.at({index, inlet}), flow.element);
+    const Elements stream = widened(record.inlets.at({index, inlet}), flow.element);
     for (int64_t count = 0; count < std::ssize(stream) / flow.channels.size(); ++count) {
       const int64_t pixel = count / flow.pixels_per_frame() * flow.frame_pixels +
                             flow.pixels.member(count % flow.pixels_per_frame());
@@ -52,12 +52,12 @@ void for_each_window(const Unit& unit, int64_t frames, const Visit& visit) {
 }
 
 /// What drives each row, window by window.
-Lanes windows_of(const Record& record, const Matrix& matrix, int64_t frames) {
+Elements windows_of(const Record& record, const Matrix& matrix, int64_t frames) {
   const Window& window = record.unit->window;
-  const Lanes pixels = assembled(record, 0, frames);
+  const Elements pixels = assembled(record, 0, frames);
   const Range channels = matrix.channels();
   std::vector<int64_t> sources(window.taps());
-  Lanes rows;
+  Elements rows;
   for_each_window(*record.unit, frames, [&](int64_t frame, int64_t pixel) {
     window.sources(pixel, sources.data());
     for (const RowRun& run : matrix.runs) {
@@ -71,13 +71,13 @@ Lanes windows_of(const Record& record, const Matrix& matrix, int64_t frames) {
 }
 
 /// What its children send, added up.
-Lanes sums_of(const Record& record, int64_t frames) {
+Elements sums_of(const Record& record, int64_t frames) {
   const Unit& unit = *record.unit;
   const int64_t width = unit.channels.size();
-  Lanes sums(frames * unit.windows.below(unit.window.output_pixels()) * width);
+  Elements sums(frames * unit.windows.below(unit.window.output_pixels()) * width);
   for (size_t port = 0; port < unit.ports.size(); ++port) {
     if (unit.ports[port].role != PortRole::kSums) continue;
-    const Lanes pixels = assembled(record, port, frames);
+    const Elements pixels = assembled(record, port, frames);
     auto sum = sums.begin();
     for_each_window(unit, frames, [&](int64_t frame, int64_t pixel) {
       for (int64_t lane = 0; lane < width; ++lane, ++sum)

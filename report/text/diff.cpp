@@ -12,30 +12,30 @@ namespace tilecast {
 namespace {
 
 /// Values by their dotted names, in the file's order.
-using Fields = std::vector<std::pair<std::string, Json>>;
+using DottedFields = std::vector<std::pair<std::string, Json>>;
 
-struct Result {
-  Fields keys;
-  Fields figures;
+struct DiffedResult {
+  DottedFields keys;
+  DottedFields figures;
   std::string model;
   std::string bottleneck;
   std::string bottleneck_kind;
   /// By name, and by how many earlier layers have that name.
-  std::vector<std::pair<std::string, Fields>> layers;
+  std::vector<std::pair<std::string, DottedFields>> layers;
 };
 
-void flatten(Fields& fields, const std::string& name, const Json& json) {
+void flatten(DottedFields& fields, const std::string& name, const Json& json) {
   if (!json.is_object()) return fields.push_back({name, json});
   if (json.contains("value")) return fields.push_back({name, json["value"]});
   for (const auto& [key, value] : json.items()) flatten(fields, name.empty() ? key : name + "." + key, value);
 }
 
-Result read_result(const NamedResult& file) {
+DiffedResult read_result(const NamedResult& file) {
   const Json json = parse_result(file.name, file.json);
   try {
     require(json.contains("latency_cycles"),
             "{}: is not the result of a simulation; give what `run` or `sim` wrote", file.name);
-    Result result;
+    DiffedResult result;
     flatten(result.keys, "", json.at("arch"));
     for (const char* name : {"frames", "latency_cycles", "interval_cycles", "crossbar_bound_cycles",
                              "frames_per_second", "tiles_used", "buffer_kib_used", "flit_hops", "energy_uj",
@@ -51,8 +51,9 @@ Result read_result(const NamedResult& file) {
     for (const Json& layer : json.at("layers")) {
       const std::string name = layer.at("name");
       const int count = ++seen[name];
-      Fields& fields =
-          result.layers.emplace_back(count == 1 ? name : fmt::format("{} #{}", name, count), Fields()).second;
+      DottedFields& fields =
+          result.layers.emplace_back(count == 1 ? name : fmt::format("{} #{}", name, count), DottedFields())
+              .second;
       for (const char* field : {"tiles", "busy_cycles", "starved_cycles", "blocked_cycles", "energy_uj"})
         fields.emplace_back(field, layer.at(field));
     }
@@ -87,7 +88,7 @@ void for_each_pair(const std::vector<std::pair<std::string, T>>& before,
   }
 }
 
-std::string changes(const std::string& what, const Fields& before, const Fields& after) {
+std::string changes(const std::string& what, const DottedFields& before, const DottedFields& after) {
   Table table({what, ">A", ">B", ">change"});
   bool any = false;
   for_each_pair(before, after, [&](const std::string& name, const Json& a, const Json& b) {
@@ -98,26 +99,27 @@ std::string changes(const std::string& what, const Fields& before, const Fields&
   return (any ? table.text() : fmt::format("no {} changed\n", what)) + "\n";
 }
 
-std::string layer_changes(const Result& before, const Result& after) {
+std::string layer_changes(const DiffedResult& before, const DiffedResult& after) {
   Table table({"layer", ">tiles", ">busy cycles", ">starved cycles", ">blocked cycles", ">uJ"});
   bool any = false;
-  for_each_pair(before.layers, after.layers, [&](const std::string& name, const Fields& a, const Fields& b) {
-    if (a == b) return;
-    std::vector<std::string> cells = {name};
-    for_each_pair(a, b, [&](const std::string& /*field*/, const Json& x, const Json& y) {
-      cells.push_back(x == y ? "=" : value_text(x) + " -> " + value_text(y));
-    });
-    table.add(std::move(cells));
-    any = true;
-  });
+  for_each_pair(before.layers, after.layers,
+                [&](const std::string& name, const DottedFields& a, const DottedFields& b) {
+                  if (a == b) return;
+                  std::vector<std::string> cells = {name};
+                  for_each_pair(a, b, [&](const std::string& /*field*/, const Json& x, const Json& y) {
+                    cells.push_back(x == y ? "=" : value_text(x) + " -> " + value_text(y));
+                  });
+                  table.add(std::move(cells));
+                  any = true;
+                });
   return (any ? table.text() : "no layer changed\n") + "\n";
 }
 
 }  // namespace
 
 std::string diff_text(const NamedResult& before, const NamedResult& after) {
-  const Result a = read_result(before);
-  const Result b = read_result(after);
+  const DiffedResult a = read_result(before);
+  const DiffedResult b = read_result(after);
   std::string text = fmt::format("A is {}\nB is {}\n", before.name, after.name);
   if (a.model != b.model)
     text += fmt::format("the models differ: A ran {}, and B ran {}\n", a.model, b.model);

@@ -13,14 +13,14 @@ namespace tilecast {
 namespace {
 
 /// The load is in flits per cycle.
-struct LinkLoad {
+struct LinkRate {
   Position from;
   Position to;
   double load;
 };
 
-std::vector<LinkLoad> link_loads(MeshSize mesh, const TrafficResult& result) {
-  std::vector<LinkLoad> links;
+std::vector<LinkRate> link_loads(MeshSize mesh, const TrafficResult& result) {
+  std::vector<LinkRate> links;
   for (int32_t port = 0; port < mesh.routers() * kSides; ++port) {
     const Position from = mesh.position(port / kSides);
     const auto side = static_cast<Side>(port % kSides);
@@ -38,11 +38,11 @@ std::string title_of(const TrafficReport& report) {
 }
 
 /// The busiest link out of each router, laid out as the mesh is.
-std::string load_map(MeshSize mesh, const std::vector<LinkLoad>& links) {
+std::string load_map(MeshSize mesh, const std::vector<LinkRate>& links) {
   constexpr int32_t kWidestShown = 32;
   if (mesh.width > kWidestShown || links.empty()) return "";
   std::vector<double> loads(mesh.routers());
-  for (const LinkLoad& link : links)
+  for (const LinkRate& link : links)
     loads[mesh.index(link.from)] = std::max(loads[mesh.index(link.from)], link.load);
   std::string text = "\nload of the busiest link out of each router, in % (--json has every link)\n";
   for (int32_t router = 0; router < mesh.routers(); ++router) {
@@ -65,7 +65,7 @@ Json point_json(MeshSize mesh, const TrafficResult& point) {
                {"flit_hops", point.flits.hops(mesh)},
                {"cycles", point.cycles},
                {"links", Json::array()}};
-  for (const LinkLoad& link : link_loads(mesh, point))
+  for (const LinkRate& link : link_loads(mesh, point))
     json["links"].push_back(
         {{"link", {link.from.x, link.from.y, link.to.x, link.to.y}}, {"load", link.load}});
   return json;
@@ -76,8 +76,8 @@ Json point_json(MeshSize mesh, const TrafficResult& point) {
 std::string traffic_text(const TrafficReport& report) {
   Table table({">offered", ">accepted", ">mean latency", ">median", ">99%", ">worst", "busiest link", ""});
   for (const TrafficResult& point : report.points) {
-    const std::vector<LinkLoad> links = link_loads(report.mesh, point);
-    const auto busiest = std::ranges::max_element(links, {}, &LinkLoad::load);
+    const std::vector<LinkRate> links = link_loads(report.mesh, point);
+    const auto busiest = std::ranges::max_element(links, {}, &LinkRate::load);
     const std::string least = point.undelivered > 0 ? ">" : "";
     table.add({fmt::format("{:.4f}", point.offered_rate), fmt::format("{:.4f}", point.accepted_rate),
                fmt::format("{}{:.1f}", least, point.mean_latency), least + with_commas(point.median_latency),

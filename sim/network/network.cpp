@@ -51,7 +51,7 @@ void Network::connect(Attachment at) {
   const uint32_t own = port_of(at) << vc_bits_;
   const uint32_t across =
       linked ? port_of({beside(at.router, at.side), opposite(at.side)}) << vc_bits_ : own | kAtEdge;
-  mesh::Port& port = state_.ports[port_of(at)] = {};
+  mesh::RouterPort& port = state_.ports[port_of(at)] = {};
   port.free = UINT32_MAX >> (32 - vcs_);
   port.side = at.side;
   port.vcs = &state_.inputs[own];
@@ -117,7 +117,7 @@ bool Network::step(Cycle cycle) {
 }
 
 void Network::eject(Slot& due) {
-  mesh::Batch& credits = slot_at(now_ + credit_cycles_).credits;
+  mesh::Worklist& credits = slot_at(now_ + credit_cycles_).credits;
   if (paused_until_ <= now_) {
     credits.append(due.ejections);
   } else {
@@ -145,7 +145,7 @@ void Network::take_pokes(std::vector<uint32_t>& due) {
     edge.has_work = true;
     wake_source(port);
     if (edge.withheld.empty() || edge.paused_until > now_) continue;
-    mesh::Batch& credits = slot_at(now_ + credit_cycles_).credits;
+    mesh::Worklist& credits = slot_at(now_ + credit_cycles_).credits;
     for (const uint32_t output : edge.withheld) credits.add(output);
     edge.withheld.clear();
   }
@@ -161,7 +161,7 @@ void Network::wake_source(uint32_t port) {
 
 /// Each source sends one flit if it can, or else sleeps until a credit or a poke comes.
 void Network::inject() {
-  mesh::Batch& arrivals = slot_at(now_ + kInjectionCycles).arrivals;
+  mesh::Worklist& arrivals = slot_at(now_ + kInjectionCycles).arrivals;
   uint32_t* next = arrivals.open(awake_sources_.size());
   auto kept = awake_sources_.begin();
   for (const uint32_t port : awake_sources_) {

@@ -60,7 +60,7 @@ class RouterCycle {
     receive_flits();
     // Requests are taken before the switch frees anything, and granted after it, so a header waits a cycle
     // between.
-    const List<Request> requests = waiting_.size() > 0 ? request_vcs() : List<Request>{};
+    const List<Claim> requests = waiting_.size() > 0 ? request_vcs() : List<Claim>{};
     if (all_.single_cycle) grant_vcs(requests);
     if (ready_.size() > 0) allocate_switches();
     if (!all_.single_cycle) grant_vcs(requests);
@@ -82,7 +82,7 @@ class RouterCycle {
 
   /// Whether the input has a flit for `side`.
   void set_wide_ask(uint32_t input, uint32_t side, bool ready) {
-    Port& port = ports_[input >> VcBits];
+    RouterPort& port = ports_[input >> VcBits];
     uint32_t& vcs = port.wide_asks[side];
     vcs = (vcs & ~(1U << (input & kVcMask))) | static_cast<uint32_t>(ready) << (input & kVcMask);
     port.asks = (port.asks & ~(uint64_t{1} << (8 * side))) | static_cast<uint64_t>(vcs != 0) << (8 * side);
@@ -90,7 +90,7 @@ class RouterCycle {
 
   /// For an active input that is not asking yet.
   void ask_if(bool ready, const InputVc& in) {
-    Port& port = ports_[number_of(in) >> VcBits];
+    RouterPort& port = ports_[number_of(in) >> VcBits];
     ready_.add_if(ready & (port.asks == 0), &port);
     if constexpr (kWide) return set_wide_ask(number_of(in), in.out_port->side, ready);
     port.asks |= in.ask & -static_cast<uint64_t>(ready);
@@ -142,9 +142,9 @@ class RouterCycle {
     list_waiting(input);
   }
 
-  List<Request> request_vcs() {
+  List<Claim> request_vcs() {
     if (all_.requests.size() < waiting_.size() * kSides) all_.requests.resize(2 * waiting_.size() * kSides);
-    List<Request> requests{all_.requests.data()};
+    List<Claim> requests{all_.requests.data()};
     for (const uint32_t input : waiting_) {
       InputVc& in = inputs_[input];
       in.listed = in.parked = false;
@@ -172,7 +172,7 @@ class RouterCycle {
     return roomy;
   }
 
-  void request(List<Request>& requests, uint32_t input, uint32_t port, uint32_t candidates) {
+  void request(List<Claim>& requests, uint32_t input, uint32_t port, uint32_t candidates) {
     InputVc& in = inputs_[input];
     if (candidates == 0) {
       in.parked = true;
@@ -199,8 +199,8 @@ class RouterCycle {
     });
   }
 
-  void grant_vcs(const List<Request>& requests) {
-    for (const Request& request : requests) {
+  void grant_vcs(const List<Claim>& requests) {
+    for (const Claim& request : requests) {
       if (outputs_[request.output].best == request.rank) {
         grant_vc(request.input, request.output);
       } else {
@@ -245,19 +245,19 @@ class RouterCycle {
   static Mail mail_for(const OutputVc& out) { return out.downstream < kAtEdge ? kArrivals : kEjections; }
 
   /// How far an input is behind an output's round-robin pointer.
-  static uint8_t rank_at(const Port& output, const Port& input) {
+  static uint8_t rank_at(const RouterPort& output, const RouterPort& input) {
     return (input.side + ~output.last_winner) & kSideMask;
   }
 
   void allocate_switches() {
-    const List<Port*> ready = ready_;
-    for (Port* port : ready) bid(*port);
+    const List<RouterPort*> ready = ready_;
+    for (RouterPort* port : ready) bid(*port);
     const size_t most = ready.size() * kSides;
     mail_ = {slots_.flits.arrivals.open(most), slots_.flits.ejections.open(most),
              slots_.credits.credits.open(most), slots_.source_credits.source_credits.open(most)};
-    List<Port*> kept{ready.first};
+    List<RouterPort*> kept{ready.first};
     List<InputVc*> tails{all_.scratch.data()};
-    for (Port* port : ready) {
+    for (RouterPort* port : ready) {
       InputVc& in = *port->bidder;
       if (in.phase == Phase::kForked) {
         traverse_fork(*port, in);
@@ -279,14 +279,14 @@ class RouterCycle {
   }
 
   /// An input port picks an output round-robin, and then the first of its ready VCs that wants that output.
-  void bid(Port& port) {
+  void bid(RouterPort& port) {
     const uint32_t byte = round_robin(port.asks, port.pointers.output) & ~7U;
     const uint32_t vc = kWide ? round_robin(port.wide_asks[byte / 8], port.pointers.vc)
                               : round_robin(static_cast<uint8_t>(port.asks >> byte), port.pointers.vc);
     InputVc& in = port.vcs[vc];
     port.bidder = &in;
     if (in.phase == Phase::kForked) return bid_for_branches(port, in, byte / 8);
-    Port& output = *in.out_port;
+    RouterPort& output = *in.out_port;
     const uint8_t rank = rank_at(output, port);
     output.best = std::min(output.best, rank);
     port.rank = rank;
@@ -294,9 +294,9 @@ class RouterCycle {
 
   /// A buffer is read once a cycle, so a fork asks for one branch and for those others that need the same
   /// flit.
-  void bid_for_branches(Port& port, const InputVc& in, uint32_t first) {
+  void bid_for_branches(RouterPort& port, const InputVc& in, uint32_t first) {
     const Fork& fork = all_.forks[number_of(in)];
-    Port* const sides = &port - port.side;
+    RouterPort* const sides = &port - port.side;
     uint32_t wanted = 0;
     for_each_bit(in.branches & ~in.unallocated, [&](uint32_t side) {
       if (fork.sent[side] != fork.sent[first]) return;
@@ -306,13 +306,13 @@ class RouterCycle {
     port.rank = wanted;
   }
 
-  static void take_output(Port& output, const Port& input) {
+  static void take_output(RouterPort& output, const RouterPort& input) {
     output.last_winner = input.side;
-    output.best = Port::kNoBid;
+    output.best = RouterPort::kNoBid;
   }
 
   /// A flit has won the switch. True if it is a tail.
-  bool traverse(Port& port, InputVc& in) {
+  bool traverse(RouterPort& port, InputVc& in) {
     const uint32_t credits = --in.out->credits;
     const uint32_t buffered = --in.buffered;
     const uint32_t left = --in.left;
@@ -326,10 +326,10 @@ class RouterCycle {
     return left == 0;
   }
 
-  void traverse_fork(Port& port, InputVc& in) {
+  void traverse_fork(RouterPort& port, InputVc& in) {
     const uint32_t input = number_of(in);
     Fork& fork = all_.forks[input];
-    Port* const sides = &port - port.side;
+    RouterPort* const sides = &port - port.side;
     for_each_bit(port.rank, [&](uint32_t side) {
       if (sides[side].best != rank_at(sides[side], port)) return;
       const uint32_t output = port_at(input, side) << VcBits | fork.out_vc[side];
@@ -356,7 +356,7 @@ class RouterCycle {
   }
 
   void wake_fork(uint32_t input) {
-    Port& port = ports_[input >> VcBits];
+    RouterPort& port = ports_[input >> VcBits];
     const bool listed = port.asks != 0;
     refresh_fork(input);
     ready_.add_if(!listed & (port.asks != 0), &port);
@@ -381,7 +381,7 @@ class RouterCycle {
   }
 
   void release_vc(uint32_t output, uint32_t visit) {
-    Port& port = ports_[output >> VcBits];
+    RouterPort& port = ports_[output >> VcBits];
     port.free |= 1U << (output & kVcMask);
     port.flits_out += all_.visits[visit].flits;
     if (port.parked != 0) unpark(output >> VcBits);
@@ -400,10 +400,10 @@ class RouterCycle {
 
   Routers& all_;
   const CycleSlots& slots_;
-  Port* const ports_;
+  RouterPort* const ports_;
   InputVc* const inputs_;
   OutputVc* const outputs_;
-  List<Port*> ready_;
+  List<RouterPort*> ready_;
   List<uint32_t> waiting_;
   /// Where the next item of each Mail goes.
   std::array<uint32_t*, 4> mail_{};

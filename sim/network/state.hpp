@@ -50,7 +50,7 @@ struct alignas(2) SwitchPointers {
 };
 
 struct OutputVc;
-struct Port;
+struct RouterPort;
 
 /// The branches of a multicast packet. Each drains by itself; a slot is freed when all have sent its flit.
 struct Fork {
@@ -61,9 +61,9 @@ struct Fork {
 
 /// All that a flit needs to cross the switch is in this one cache line.
 struct alignas(64) InputVc {
-  /// What the front packet holds, and its bit in Port::asks.
+  /// What the front packet holds, and its bit in RouterPort::asks.
   OutputVc* out = nullptr;
-  Port* out_port = nullptr;
+  RouterPort* out_port = nullptr;
   uint64_t ask = 0;
   /// The channels to which its flits and its credits go, and the Mail that takes them there.
   uint32_t downstream = 0;
@@ -105,7 +105,7 @@ struct alignas(16) OutputVc {
 };
 
 /// One side of a router, as an input and as an output.
-struct alignas(64) Port {
+struct alignas(64) RouterPort {
   static constexpr uint8_t kNoBid = UINT8_MAX;
 
   /// Byte k has a bit for each input VC that holds a flit for side k, and a credit for it. With more than 8
@@ -136,14 +136,14 @@ struct Router {
 };
 
 /// An input channel's claim on an output one. Its rank is how far it is behind the round-robin pointer.
-struct Request {
+struct Claim {
   uint32_t input;
   uint32_t output;
   uint32_t rank;
 };
 
 /// A list that is filled through a bare pointer, without std::vector's checks on each item.
-class Batch {
+class Worklist {
  public:
   /// Where to write up to `most` more items.
   uint32_t* open(size_t most) {
@@ -156,7 +156,7 @@ class Batch {
     ++size_;
   }
   void clear() { size_ = 0; }
-  void append(const Batch& more) { close(std::copy(more.begin(), more.end(), open(more.size()))); }
+  void append(const Worklist& more) { close(std::copy(more.begin(), more.end(), open(more.size()))); }
   size_t size() const { return size_; }
   const uint32_t* begin() const { return items_.data(); }
   const uint32_t* end() const { return items_.data() + size_; }
@@ -176,10 +176,10 @@ struct Delivery {
 
 /// What falls due in one cycle, by channel.
 struct Slot {
-  Batch arrivals;
-  Batch ejections;
-  Batch credits;
-  Batch source_credits;
+  Worklist arrivals;
+  Worklist ejections;
+  Worklist credits;
+  Worklist source_credits;
   std::vector<Delivery> deliveries;
 
   bool empty() const {
@@ -194,20 +194,20 @@ struct Routers {
   bool single_cycle = false;
   std::vector<Router> routers;
   /// Only those of routers in use are set up.
-  SparseVector<Port> ports;
+  SparseVector<RouterPort> ports;
   SparseVector<InputVc> inputs;
   SparseVector<OutputVc> outputs;
   SparseVector<Fork> forks;
   std::vector<Visit> visits = std::vector<Visit>(1);
   uint32_t spare_visit = kNoVisit;
   /// The ports that have `asks`, and the input channels that will ask for a VC in the next cycle.
-  std::vector<Port*> ready;
+  std::vector<RouterPort*> ready;
   size_t ready_count = 0;
   SparseVector<uint32_t> waiting;
   size_t waiting_count = 0;
   /// Room for the lists that one phase of a cycle hands to another.
   std::vector<InputVc*> scratch;
-  std::vector<Request> requests;
+  std::vector<Claim> requests;
 
   Routers(size_t count, uint32_t vc_bit_count, bool is_single_cycle)
       : vc_bits(vc_bit_count),

@@ -49,7 +49,8 @@ void MeshModule::run() {
   running_ = false;
 }
 
-AttachedModule::AttachedModule(const sc_core::sc_module_name& name, const Simulated& simulated, Attachment at)
+AttachedModule::AttachedModule(const sc_core::sc_module_name& name, const SimulatedStage& simulated,
+                               Attachment at)
     : sc_module(name), simulated_(simulated), at_(at), clock_(simulated.program.arch.clock_mhz) {
   SC_METHOD(run);
   sensitive << alarm_;

@@ -84,7 +84,7 @@ class AttachedModule : public sc_core::sc_module, public Alarm {
   void ring(Cycle cycle) final { alarm_.notify(clock_.until(cycle)); }
 
  protected:
-  AttachedModule(const sc_core::sc_module_name& name, const Simulated& simulated, Attachment at);
+  AttachedModule(const sc_core::sc_module_name& name, const SimulatedStage& simulated, Attachment at);
   /// Called once the ports are bound.
   virtual void build(const Fabric& fabric) = 0;
   virtual void advance(Cycle now) = 0;
@@ -94,7 +94,7 @@ class AttachedModule : public sc_core::sc_module, public Alarm {
   void end_of_elaboration() final;
   void run() { advance(clock_.now()); }
 
-  const Simulated& simulated_;
+  const SimulatedStage& simulated_;
   Attachment at_;
   Clock clock_;
   sc_core::sc_event alarm_;
@@ -102,7 +102,7 @@ class AttachedModule : public sc_core::sc_module, public Alarm {
 
 class TileModule final : public AttachedModule {
  public:
-  TileModule(const sc_core::sc_module_name& name, const Simulated& simulated, Position at,
+  TileModule(const sc_core::sc_module_name& name, const SimulatedStage& simulated, Position at,
              std::vector<UnitId> units)
       : AttachedModule(name, simulated, {at, kLocal}), units_(std::move(units)) {}
 
@@ -121,7 +121,7 @@ class HostModule final : public AttachedModule {
   /// Told of each frame's end. False ends the run.
   using FrameEnd = std::function<bool(Cycle)>;
 
-  HostModule(const sc_core::sc_module_name& name, const Simulated& simulated,
+  HostModule(const sc_core::sc_module_name& name, const SimulatedStage& simulated,
              const SimulationOptions& options, FrameEnd frame_end)
       : AttachedModule(name, simulated, simulated.program.host_ports.front()),
         options_(options),

@@ -35,7 +35,7 @@ std::optional<AnalogModel> analog_model(const TileConfig& tile, const TileKey& k
 
 }  // namespace
 
-Datapath::Datapath(UnitId id, const Simulated& simulated, const std::vector<PortBuffer>& ports,
+Datapath::Datapath(UnitId id, const SimulatedStage& simulated, const std::vector<PortBuffer>& ports,
                    std::vector<Outflow*> outflows)
     : id_(id),
       unit_(simulated.stage.units[id]),

@@ -14,7 +14,7 @@ namespace tilecast {
 /// A unit's arithmetic: from the pixels in its own ports and from its own weights, into its flows' queues.
 class Datapath {
  public:
-  Datapath(UnitId id, const Simulated& simulated, const std::vector<PortBuffer>& ports,
+  Datapath(UnitId id, const SimulatedStage& simulated, const std::vector<PortBuffer>& ports,
            std::vector<Outflow*> outflows);
   Datapath(const Datapath&) = delete;
 
