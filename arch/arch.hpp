@@ -9,7 +9,8 @@
 
 #include "arch/cost/cost_table.hpp"
 #include "arch/topology/geometry.hpp"
-#include "ir/step.hpp"
+#include "ir/requant.hpp"
+#include "support/basics.hpp"
 
 namespace tilecast {
 

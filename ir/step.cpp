@@ -4,30 +4,6 @@
 #include <cmath>
 
 namespace tilecast {
-namespace {
-
-template <class T>
-std::vector<T> part(const std::vector<T>& values, Range lanes, int64_t each = 1) {
-  return {values.begin() + lanes.begin * each, values.begin() + lanes.end * each};
-}
-
-}  // namespace
-
-Step slice_step(const Step& step, Range lanes) {
-  if (const auto* rescale = std::get_if<Rescale>(&step)) {
-    return Rescale{part(rescale->bias, lanes),
-                   part(rescale->multipliers, lanes),
-                   part(rescale->offsets, lanes),
-                   rescale->zero,
-                   rescale->low,
-                   rescale->high};
-  }
-  if (const auto* leaky = std::get_if<Leaky>(&step)) return Leaky{part(leaky->slopes, lanes)};
-  const auto* lookup = std::get_if<Lookup>(&step);
-  if (lookup != nullptr && std::ssize(lookup->entries) > lookup->size)
-    return Lookup{part(lookup->entries, lanes, lookup->size), lookup->size};
-  return step;
-}
 
 double blend_gain(const std::vector<int32_t>& weights, int64_t taps) {
   int64_t most = 0;

@@ -6,13 +6,11 @@
 #include <variant>
 #include <vector>
 
+#include "ir/requant.hpp"
 #include "ir/window.hpp"
 #include "support/basics.hpp"
 
 namespace tilecast {
-
-/// How a lane is multiplied by a real number. Both ways round half to even.
-enum class Requant : uint8_t { kFloat, kFixed };
 
 /// lane = clamp(round((lane + bias) * multiplier + offset) + zero, low, high)
 struct Rescale {
@@ -98,8 +96,29 @@ using Step = std::variant<Rescale, Leaky, AddSide, MultiplySide, Lookup, Pool, S
 /// Lanes stay within this, so that the sum of two cannot overflow.
 inline constexpr int32_t kLaneLimit = 1 << 29;
 
+/// All the steps of a unit share one pass of the vector unit over each window's lanes. These are a step's
+/// others.
+struct ExtraPasses {
+  int64_t per_window = 0;
+  /// For each pixel that a pool gives.
+  int64_t per_result = 0;
+};
+
+/// What a unit gives its first step: `pixels` out of `frame_pixels`, and that many side operands.
+struct StepInputs {
+  int64_t lanes = 0;
+  int64_t frame_pixels = 0;
+  PixelSet pixels;
+  int64_t sides = 0;
+};
+
+// step_rules.cpp has these three, kind by kind.
 /// The step for a range of its lanes.
 Step slice_step(const Step& step, Range lanes);
+ExtraPasses extra_passes(const Step& step);
+/// Refuses steps that could not run safely.
+void check_steps(const std::vector<Step>& steps, const StepInputs& inputs);
+
 /// Null unless the step reads a side operand.
 const SideRead* side_read(const Step& step);
 inline SideRead* side_read(Step& step) { return const_cast<SideRead*>(side_read(std::as_const(step))); }

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "arch/load.hpp"
+#include "ir/checks.hpp"
 #include "program/io/program_file.hpp"
 #include "program/model/dataflow.hpp"
 #include "support/error.hpp"
@@ -13,40 +14,15 @@
 namespace tilecast {
 namespace {
 
-bool within(int64_t number, int64_t low, int64_t high = kMaxElements) {
-  return number >= low && number <= high;
-}
-bool is_part(Range part, Range whole = {0, kMaxElements}) { return !part.empty() && whole.contains(part); }
+using checks::all_finite;
+using checks::check_pixels;
+using checks::check_window;
+using checks::is_part;
+using checks::within;
+
 bool is_element(Element element) { return element == Element::kInt8 || element == Element::kInt32; }
 
 bool are_codes(CodeRange codes) { return codes.low >= -128 && codes.low < codes.high && codes.high <= 127; }
-
-template <class Real>
-bool all_finite(const std::vector<Real>& numbers) {
-  return std::ranges::all_of(numbers, [](Real number) { return std::isfinite(number); });
-}
-
-void check_pixels(const PixelSet& set, int64_t pixels) {
-  require(within(set.period, 1) && is_part(set.phases, {0, set.period}) && set.below(pixels) > 0,
-          "a set of pixels is empty");
-}
-
-void check_window(const Window& window) {
-  for (const WindowAxis* axis : window.axes()) {
-    const auto is_pick = [&](int32_t pick) { return within(pick, kPadding, axis->input - 1); };
-    require(std::ranges::all_of(std::array{axis->input, axis->output, axis->kernel, axis->stride,
-                                           axis->dilation, axis->spread},
-                                [](int64_t size) { return within(size, 1); }) &&
-                within(axis->pad_before, -kMaxElements) && within(axis->pad_after, 0) &&
-                (axis->picks.empty() ||
-                 (std::ssize(axis->picks) == axis->output && std::ranges::all_of(axis->picks, is_pick))),
-            "a window is out of range");
-  }
-  require(element_count({window.batch, window.z.input, window.y.input, window.x.input}) > 0,
-          "a window is empty");
-  element_count({window.batch, window.z.output, window.y.output, window.x.output, window.z.kernel,
-                 window.y.kernel, window.x.kernel});
-}
 
 void check_matrix(const Matrix& matrix, const Unit& unit) {
   require(matrix.columns == unit.channels && !matrix.runs.empty() && within(matrix.group_inputs, 1) &&
@@ -62,62 +38,6 @@ void check_matrix(const Matrix& matrix, const Unit& unit) {
   }
   require(matrix.weights.type() == TensorType{DType::kInt8, {matrix.rows(), matrix.row_width()}},
           "its weights have the wrong shape");
-}
-
-void check_blend(const Pool& blend) {
-  require(blend.weights.size() == 3, "a blend needs weights for three axes");
-  for (size_t index = 0; index < 3; ++index) {
-    const WindowAxis& axis = *blend.window.axes().at(index);
-    require(std::ssize(blend.weights[index]) == axis.output * axis.kernel,
-            "a blend's weights do not suit its window");
-    require(blend_gain(blend.weights[index], axis.kernel) <= kMostBlendGain,
-            "a blend's weights are too large");
-  }
-}
-
-void check_steps(const Unit& unit) {
-  const auto lanes = static_cast<size_t>(unit.channels.size());
-  int64_t pixels = unit.window.output_pixels();
-  PixelSet passing = unit.windows;
-  std::set<int64_t> sides;
-  const int64_t side_ports = std::ranges::count(unit.ports, PortRole::kSide, &Port::role);
-  const auto reads = [&](const SideRead& read) {
-    return within(read.side, 0, side_ports - 1) && sides.insert(read.side).second && within(read.repeat, 1) &&
-           pixels % read.repeat == 0 && within(read.zero, -128, 127);
-  };
-  const Overloaded suits{
-      [&](const Rescale& step) {
-        return step.bias.size() == lanes && step.multipliers.size() == lanes &&
-               step.offsets.size() == lanes && within(step.zero, -128, 127) &&
-               within(step.low, -kLaneLimit, step.high) && step.high <= kLaneLimit &&
-               all_finite(step.multipliers) && all_finite(step.offsets);
-      },
-      [&](const Leaky& step) { return step.slopes.size() == lanes && all_finite(step.slopes); },
-      [&](const AddSide& step) { return reads(step.read); },
-      [&](const MultiplySide& step) { return reads(step.read); },
-      [&](const Lookup& step) {
-        return (step.size == kTableSize || step.size == kFineTableSize) &&
-               (std::ssize(step.entries) == step.size || step.entries.size() == lanes * step.size);
-      },
-      [&](const Softmax& step) {
-        return step.exponentials.size() == kTableSize && step.exponentials[0] > 0 &&
-               std::ranges::min(step.exponentials) >= 0;
-      },
-      [&](const Pool& step) {
-        require(step.kind <= PoolKind::kBlend, "a pool is of no known kind");
-        check_window(step.window);
-        if (step.kind == PoolKind::kBlend) check_blend(step);
-        check_pixels(step.outputs, step.window.output_pixels());
-        const WindowReach reach = reach_of(step.window, step.outputs);
-        const PixelSet given = std::exchange(passing, step.outputs);
-        for (int64_t pixel = 0; pixel < std::ssize(reach.read); ++pixel) {
-          if (reach.read[pixel] && !given.has(pixel)) return false;
-        }
-        return std::exchange(pixels, step.window.output_pixels()) == step.window.input_pixels();
-      }};
-  for (const Step& step : unit.steps)
-    require(std::visit(suits, step), "a vector step does not suit its lanes or pixels");
-  require(std::ssize(sides) == side_ports, "no step reads one of its ports");
 }
 
 class StageChecker {
@@ -228,7 +148,10 @@ class StageChecker {
           "a port has the wrong role");
       check_port(port, unit.channels.size());
     }
-    check_steps(unit);
+    check_steps(unit.steps, {.lanes = unit.channels.size(),
+                             .frame_pixels = unit.window.output_pixels(),
+                             .pixels = unit.windows,
+                             .sides = std::ranges::count(unit.ports, PortRole::kSide, &Port::role)});
   }
 
   void check_route(const Flow& flow, const std::vector<Attachment>& ends) const {

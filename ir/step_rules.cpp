@@ -1,0 +1,146 @@
+// For each kind of step: how it is cut to some of its lanes, what time it takes, and what a stored one must
+// hold.
+#include <set>
+
+#include "ir/checks.hpp"
+#include "ir/step.hpp"
+#include "support/error.hpp"
+
+namespace tilecast {
+namespace {
+
+using checks::all_finite;
+using checks::within;
+
+template <class T>
+std::vector<T> for_lanes(const std::vector<T>& values, Range lanes, int64_t each = 1) {
+  return {values.begin() + lanes.begin * each, values.begin() + lanes.end * each};
+}
+
+/// What reaches a step, as the steps before it have left it.
+struct Arriving : StepInputs {
+  std::set<int64_t> sides_read;
+
+  bool has_each_lane(const auto& values) const { return std::ssize(values) == lanes; }
+  bool takes(const SideRead& read) {
+    return within(read.side, 0, sides - 1) && sides_read.insert(read.side).second && within(read.repeat, 1) &&
+           frame_pixels % read.repeat == 0 && within(read.zero, -128, 127);
+  }
+};
+
+/// Unless its rules say otherwise, a step is the same for all lanes, and shares the pass of the others.
+struct UsualRules {
+  static constexpr ExtraPasses kPasses = {};
+  static Step slice(const Step& step, Range /*lanes*/) { return step; }
+};
+
+template <class Kind>
+struct StepRules;
+
+template <>
+struct StepRules<Rescale> : UsualRules {
+  static Step slice(const Rescale& step, Range lanes) {
+    return Rescale{.bias = for_lanes(step.bias, lanes),
+                   .multipliers = for_lanes(step.multipliers, lanes),
+                   .offsets = for_lanes(step.offsets, lanes),
+                   .zero = step.zero,
+                   .low = step.low,
+                   .high = step.high};
+  }
+  static bool suits(const Rescale& step, const Arriving& in) {
+    return in.has_each_lane(step.bias) && in.has_each_lane(step.multipliers) &&
+           in.has_each_lane(step.offsets) && within(step.zero, -128, 127) &&
+           within(step.low, -kLaneLimit, step.high) && step.high <= kLaneLimit &&
+           all_finite(step.multipliers) && all_finite(step.offsets);
+  }
+};
+
+template <>
+struct StepRules<Leaky> : UsualRules {
+  static Step slice(const Leaky& step, Range lanes) { return Leaky{for_lanes(step.slopes, lanes)}; }
+  static bool suits(const Leaky& step, const Arriving& in) {
+    return in.has_each_lane(step.slopes) && all_finite(step.slopes);
+  }
+};
+
+template <>
+struct StepRules<AddSide> : UsualRules {
+  static bool suits(const AddSide& step, Arriving& in) { return in.takes(step.read); }
+};
+
+template <>
+struct StepRules<MultiplySide> : UsualRules {
+  static bool suits(const MultiplySide& step, Arriving& in) { return in.takes(step.read); }
+};
+
+template <>
+struct StepRules<Lookup> : UsualRules {
+  static Step slice(const Lookup& step, Range lanes) {
+    return std::ssize(step.entries) > step.size ? Lookup{for_lanes(step.entries, lanes, step.size), step.size}
+                                                : step;
+  }
+  static bool suits(const Lookup& step, const Arriving& in) {
+    return (step.size == kTableSize || step.size == kFineTableSize) &&
+           (std::ssize(step.entries) == step.size || std::ssize(step.entries) == in.lanes * step.size);
+  }
+};
+
+template <>
+struct StepRules<Pool> : UsualRules {
+  static constexpr ExtraPasses kPasses = {.per_result = 1};
+
+  static void check_blend(const Pool& blend) {
+    require(blend.weights.size() == 3, "a blend needs weights for three axes");
+    for (size_t index = 0; index < 3; ++index) {
+      const WindowAxis& axis = *blend.window.axes().at(index);
+      require(std::ssize(blend.weights[index]) == axis.output * axis.kernel,
+              "a blend's weights do not suit its window");
+      require(blend_gain(blend.weights[index], axis.kernel) <= kMostBlendGain,
+              "a blend's weights are too large");
+    }
+  }
+  static bool suits(const Pool& step, Arriving& in) {
+    require(step.kind <= PoolKind::kBlend, "a pool is of no known kind");
+    checks::check_window(step.window);
+    if (step.kind == PoolKind::kBlend) check_blend(step);
+    checks::check_pixels(step.outputs, step.window.output_pixels());
+    const WindowReach reach = reach_of(step.window, step.outputs);
+    const PixelSet given = std::exchange(in.pixels, step.outputs);
+    for (int64_t pixel = 0; pixel < std::ssize(reach.read); ++pixel) {
+      if (reach.read[pixel] && !given.has(pixel)) return false;
+    }
+    return std::exchange(in.frame_pixels, step.window.output_pixels()) == step.window.input_pixels();
+  }
+};
+
+template <>
+struct StepRules<Softmax> : UsualRules {
+  static constexpr ExtraPasses kPasses = {.per_window = Softmax::kPasses - 1};
+
+  static bool suits(const Softmax& step, const Arriving& /*in*/) {
+    return step.exponentials.size() == kTableSize && step.exponentials[0] > 0 &&
+           std::ranges::min(step.exponentials) >= 0;
+  }
+};
+
+}  // namespace
+
+Step slice_step(const Step& step, Range lanes) {
+  return std::visit([&]<class Kind>(const Kind& held) { return StepRules<Kind>::slice(held, lanes); }, step);
+}
+
+ExtraPasses extra_passes(const Step& step) {
+  return std::visit([]<class Kind>(const Kind& /*held*/) { return StepRules<Kind>::kPasses; }, step);
+}
+
+void check_steps(const std::vector<Step>& steps, const StepInputs& inputs) {
+  Arriving arriving{inputs};
+  for (const Step& step : steps) {
+    require(std::visit([&]<class Kind>(const Kind& held) { return StepRules<Kind>::suits(held, arriving); },
+                       step),
+            "a vector step does not suit its lanes or pixels");
+  }
+  require(std::ssize(arriving.sides_read) == inputs.sides, "no step reads one of its ports");
+}
+
+}  // namespace tilecast
