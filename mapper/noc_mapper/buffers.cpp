@@ -13,8 +13,7 @@ int64_t least_capacity(const Demand& demand, int64_t firings) {
   int64_t capacity = 1;
   for (int64_t firing = 0; firing < firings; ++firing) {
     const int64_t needed = demand.needed.at(0, firing);
-    if (needed > 0)
-      capacity = std::max(capacity, needed - demand.freed.after(firing) - demand.unread.after(needed - 1));
+    if (needed > 0) capacity = std::max(capacity, needed - demand.released(firing, needed - 1));
   }
   return capacity;
 }

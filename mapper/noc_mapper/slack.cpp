@@ -1,7 +1,8 @@
-// Buffer sizes for throughput, from a schedule in which nothing ever waits for room.
+// Buffer sizes for throughput, from a run in which nothing ever waits for room.
 #include <algorithm>
 
 #include "mapper/noc_mapper/buffers.hpp"
+#include "program/model/firing.hpp"
 
 namespace tilecast {
 namespace {
@@ -13,15 +14,51 @@ using Times = std::vector<double>;
 constexpr int64_t kLeastFrames = 2;
 constexpr int64_t kMostFrames = 64;
 constexpr int64_t kPixelsToRun = 4096;
-/// Contention is left out of the schedule; this factor on delays, and these spare pixels, stand in for it.
+/// Contention is left out of the run; this factor on delays, and these spare pixels, stand in for it.
 constexpr double kDelayMargin = 2;
 constexpr int64_t kSparePixels = 2;
+
+/// When each firing of an actor starts and ends.
+struct FiringTimes {
+  Times starts;
+  Times ends;
+};
+
+/// Says yes to all that the firing rule asks, and keeps the time from which all of it is true.
+struct EarliestGate {
+  /// For each inlet: when its pixels are sent, and how long they are under way.
+  std::vector<std::pair<const Times*, double>> inlets;
+  const FiringTimes* previous = nullptr;
+  const FiringTimes* next = nullptr;
+  double earliest = 0;
+
+  bool wait_for(const Times& times, int64_t count, double delay = 0) {
+    if (count > 0) earliest = std::max(earliest, times[count - 1] + delay);
+    return true;
+  }
+  bool has_made(int64_t count) { return wait_for(previous->ends, count); }
+  bool has_taken(int64_t count) { return wait_for(next->starts, count); }
+  bool has_arrived(size_t inlet, int64_t pixels) {
+    return wait_for(*inlets[inlet].first, pixels, inlets[inlet].second);
+  }
+  static bool has_sent(size_t /*outlet*/, int64_t /*pixels*/) { return true; }
+};
+
+/// A unit's engines, on a tile that it may share.
+struct EnginePace {
+  /// A read's own time, the time from one read to the next, and the wait for a turn or for more windows.
+  double read = 0;
+  double gap = 0;
+  double wait = 0;
+  double pass = 0;
+};
 
 class UnblockedRun {
  public:
   UnblockedRun(const Stage& stage, const Dataflow& dataflow, const Arch& arch, MeshSize mesh)
       : stage_(stage),
         dataflow_(dataflow),
+        rule_{stage, dataflow},
         arch_(arch),
         tiles_(tile_loads(stage, dataflow, arch)),
         sharers_(sum_by_tile(stage, IdVector<UnitId, int64_t>(stage.units.size(), 1))),
@@ -81,16 +118,22 @@ class UnblockedRun {
     return times;
   }
 
-  /// Puts off each firing until these inlets have its pixels.
-  void wait_for(const std::vector<ReceiverId>& inlets, Times& ready) {
-    for (const ReceiverId id : inlets) {
-      const Receiver& receiver = dataflow_.receivers[id];
-      const Times& times = sent(receiver.flow);
-      const double delay = delay_to(receiver);
-      for (int64_t firing = 0; firing < std::ssize(ready); ++firing) {
-        const int64_t needed = receiver.demand.needed.after(firing + 1);
-        if (needed > 0) ready[firing] = std::max(ready[firing], times[needed - 1] + delay);
-      }
+  EarliestGate gate_of(const Actor& actor) {
+    EarliestGate gate;
+    for (const ReceiverId id : actor.inlets)
+      gate.inlets.emplace_back(&sent(dataflow_.receivers[id].flow), delay_to(dataflow_.receivers[id]));
+    return gate;
+  }
+
+  /// Puts off each firing until the unit's crossbar has its pixels.
+  void wait_for_windows(const UnitPlan& plan, Times& ready) {
+    const Actor& first = plan.actors.front();
+    if (first.engine != Engine::kCrossbar) return;
+    EarliestGate gate = gate_of(first);
+    for (Firing firing; firing.count < std::ssize(ready); firing.advance(plan.firings)) {
+      gate.earliest = ready[firing.count];
+      rule_.has_inputs(first, firing, gate);
+      ready[firing.count] = gate.earliest;
     }
   }
 
@@ -100,7 +143,7 @@ class UnblockedRun {
     Times ready(frames_ * dataflow_.units[root].firings);
     std::vector<UnitId> order = {root};
     for (size_t next = 0; next < order.size(); ++next) {
-      wait_for(dataflow_.units[order[next]].crossbar_inlets, ready);
+      wait_for_windows(dataflow_.units[order[next]], ready);
       for (const Port& port : stage_.units[order[next]].ports) {
         const Flow& flow = stage_.flows[port.inlets.front().flow];
         if (flow.kind == FlowKind::kMerge) order.push_back(flow.source.value_or(root));
@@ -109,10 +152,8 @@ class UnblockedRun {
     std::for_each(order.rbegin(), order.rend(), [&](UnitId unit) { run_unit(unit, ready); });
   }
 
-  void run_unit(UnitId id, Times starts) {
-    const Unit& unit = stage_.units[id];
-    const UnitPlan& plan = dataflow_.units[id];
-    // The units of a tile tend to be busy together. Each then has its turn, or else its share of the work.
+  /// The units of a tile tend to be busy together. Each then has its turn, or else its share of the work.
+  EnginePace pace_of(const Unit& unit, const UnitPlan& plan) const {
     const UnitWork own = work_per_frame(unit, plan, arch_);
     const UnitWork& all = tiles_.at(unit.position);
     const auto stretch = [&](int64_t mine, int64_t total) {
@@ -120,23 +161,49 @@ class UnblockedRun {
                       static_cast<double>(total) / static_cast<double>(std::max<int64_t>(1, mine)));
     };
     const auto read = static_cast<double>(read_cycles(unit, arch_));
-    const double gap = read * stretch(own.crossbar_cycles, all.crossbar_cycles);
-    const double pass =
-        static_cast<double>(pass_cycles(unit, arch_.tile)) * stretch(own.vector_cycles, all.vector_cycles);
-    const double wait = static_cast<double>(sharers_.at(unit.position) - (unit.copies > 1 ? 0 : 1)) * read;
-    Times taken(starts.size());
-    wait_for(plan.vector_inlets, taken);
-    Times ends(starts.size());
-    for (int64_t i = 0; i < std::ssize(starts); ++i) {
-      starts[i] += wait;
-      if (i >= unit.copies) starts[i] = std::max({starts[i], starts[i - 1], starts[i - unit.copies] + gap});
-      if (i >= unit.sums_slots()) starts[i] = std::max(starts[i], taken[i - unit.sums_slots()]);
-      taken[i] = std::max({taken[i], starts[i] + read, i > 0 ? ends[i - 1] : 0});
-      ends[i] = taken[i] + static_cast<double>(plan.passes.after(i + 1) - plan.passes.after(i)) * pass;
+    return {.read = read,
+            .gap = read * stretch(own.crossbar_cycles, all.crossbar_cycles),
+            .wait = static_cast<double>(sharers_.at(unit.position) - (unit.copies > 1 ? 0 : 1)) * read,
+            .pass = static_cast<double>(pass_cycles(unit, arch_.tile)) *
+                    stretch(own.vector_cycles, all.vector_cycles)};
+  }
+
+  void run_unit(UnitId id, const Times& ready) {
+    const Unit& unit = stage_.units[id];
+    const UnitPlan& plan = dataflow_.units[id];
+    const EnginePace pace = pace_of(unit, plan);
+    std::vector<FiringTimes> times(plan.actors.size(), {Times(ready.size()), Times(ready.size())});
+    std::vector<EarliestGate> gates;
+    for (size_t actor = 0; actor < times.size(); ++actor) {
+      EarliestGate& gate = gates.emplace_back(gate_of(plan.actors[actor]));
+      if (actor > 0) gate.previous = &times[actor - 1];
+      if (actor + 1 < times.size()) gate.next = &times[actor + 1];
     }
-    for (const ReceiverId inlet : plan.crossbar_inlets) size_inlet(inlet, starts);
-    for (const ReceiverId inlet : plan.vector_inlets) size_inlet(inlet, ends);
-    for (const FlowId flow : plan.outlets) send(flow, ends);
+    for (Firing firing; firing.count < std::ssize(ready); firing.advance(plan.firings)) {
+      const int64_t i = firing.count;
+      for (size_t actor = 0; actor < times.size(); ++actor) {
+        EarliestGate& gate = gates[actor];
+        gate.earliest = 0;
+        rule_.may_fire(plan.actors[actor], firing, gate);
+        auto& [starts, ends] = times[actor];
+        if (plan.actors[actor].engine == Engine::kCrossbar) {
+          starts[i] = std::max(gate.earliest, ready[i] + pace.wait);
+          if (i >= unit.copies)
+            starts[i] = std::max({starts[i], starts[i - 1], starts[i - unit.copies] + pace.gap});
+          ends[i] = starts[i] + pace.read;
+        } else {
+          starts[i] = std::max(gate.earliest, i > 0 ? ends[i - 1] : 0);
+          ends[i] =
+              starts[i] + static_cast<double>(plan.passes.after(i + 1) - plan.passes.after(i)) * pace.pass;
+        }
+      }
+    }
+    for (size_t index = 0; index < times.size(); ++index) {
+      const Actor& actor = plan.actors[index];
+      for (const ReceiverId inlet : actor.inlets)
+        size_inlet(inlet, frees_at_start(actor.engine) ? times[index].starts : times[index].ends);
+      for (const FlowId flow : actor.outlets) send(flow, times[index].ends);
+    }
   }
 
   void send(FlowId id, const Times& ends) {
@@ -171,8 +238,7 @@ class UnblockedRun {
     for (int64_t pixel = 0; pixel < std::ssize(times); ++pixel) {
       while (fired < std::ssize(frees) && frees[fired] + back <= times[pixel]) ++fired;
       while (times[arrived] + round_trip <= times[pixel]) ++arrived;
-      most = std::max(most,
-                      pixel + 1 - receiver.demand.freed.after(fired) - receiver.demand.unread.after(arrived));
+      most = std::max(most, pixel + 1 - receiver.demand.released(fired, arrived));
     }
     sizes_.inlets[id] =
         most + std::max(kSparePixels, std::min(flow.pixels_per_frame(),
@@ -181,6 +247,7 @@ class UnblockedRun {
 
   const Stage& stage_;
   const Dataflow& dataflow_;
+  FiringRule rule_;
   const Arch& arch_;
   std::map<Position, UnitWork> tiles_;
   std::map<Position, int64_t> sharers_;

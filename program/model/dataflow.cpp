@@ -53,8 +53,8 @@ struct Passage {
     return result;
   }
 
-  /// Adds the pool's results to the count of `passes` after each firing.
-  void pass_through(const Pool& pool, Counts& passes) {
+  /// Adds `each` for each of the pool's results to the count of `passes` after each firing.
+  void pass_through(const Pool& pool, int64_t each, Counts& passes) {
     const Counts needed = reach_of(pool.window, pool.outputs).needed;
     const auto passed = [&](int32_t count) {
       return static_cast<int32_t>(count == 0 ? 0 : pool.outputs.member(count - 1) + 1);
@@ -65,15 +65,15 @@ struct Passage {
       while (done < std::ssize(needed) && needed[done] <= end[i]) ++done;
       end[i] = passed(done);
       first[i] = done == before ? end[i] : static_cast<int32_t>(pool.outputs.member(before));
-      passes[i] += done;
+      passes[i] += static_cast<int32_t>(done * each);
     }
     frame_pixels = pool.window.output_pixels();
   }
 };
 
-class Builder {
+class DataflowBuilder {
  public:
-  Builder(const Stage& stage, Dataflow& dataflow) : stage_(stage), dataflow_(dataflow) {}
+  DataflowBuilder(const Stage& stage, Dataflow& dataflow) : stage_(stage), dataflow_(dataflow) {}
 
   void add_unit(UnitId id) {
     const Unit& unit = stage_.units[id];
@@ -86,24 +86,26 @@ class Builder {
       passage.end[i] = passage.first[i] + 1;
     }
     if (unit.matrix) {
-      add_port(id, 0, Engine::kCrossbar, reach_of(unit.window, unit.matrix->taps(), unit.windows));
-    } else {
-      add_port(id, 0, Engine::kVector, passage.reach(1));
+      plan.actors.push_back({.engine = Engine::kCrossbar, .slots = unit.sums_slots()});
+      add_port(id, 0, reach_of(unit.window, unit.matrix->taps(), unit.windows));
     }
+    plan.actors.push_back(
+        {.engine = Engine::kVector, .outlets = plan.outlets, .has_previous = !plan.actors.empty()});
+    if (!unit.matrix) add_port(id, 0, passage.reach(1));
     std::vector<size_t> side_ports;
     for (size_t port = 1; port < unit.ports.size(); ++port) {
       if (unit.ports[port].role == PortRole::kSide) side_ports.push_back(port);
-      if (unit.ports[port].role == PortRole::kSums) add_port(id, port, Engine::kVector, passage.reach(1));
+      if (unit.ports[port].role == PortRole::kSums) add_port(id, port, passage.reach(1));
     }
     Counts passes(plan.firings);
     std::iota(passes.begin(), passes.end(), 1);
     for (const Step& step : unit.steps) {
       if (const SideRead* read = side_read(step))
-        add_port(id, side_ports[read->side], Engine::kVector, passage.reach(read->repeat));
-      if (const auto* pool = std::get_if<Pool>(&step)) passage.pass_through(*pool, passes);
-      if (!std::holds_alternative<Softmax>(step)) continue;
+        add_port(id, side_ports[read->side], passage.reach(read->repeat));
+      const ExtraPasses extra = extra_passes(step);
+      if (const auto* pool = std::get_if<Pool>(&step)) passage.pass_through(*pool, extra.per_result, passes);
       for (int64_t i = 0; i < plan.firings; ++i)
-        passes[i] += static_cast<int32_t>((i + 1) * (Softmax::kPasses - 1));
+        passes[i] += static_cast<int32_t>((i + 1) * extra.per_window);
     }
     const int64_t all_passes = passes.back();
     plan.passes = {std::move(passes), all_passes};
@@ -117,9 +119,11 @@ class Builder {
   }
 
  private:
-  void add_port(UnitId unit, size_t port, Engine engine, const WindowReach& reach) {
+  /// To the unit's latest actor.
+  void add_port(UnitId unit, size_t port, const WindowReach& reach) {
     const std::vector<Inlet>& inlets = stage_.units[unit].ports[port].inlets;
     UnitPlan& plan = dataflow_.units[unit];
+    Actor& actor = plan.actors.back();
     std::map<std::pair<int64_t, PixelSet>, Demand> demands;
     int64_t first_pixel = INT64_MAX;
     for (const Inlet& inlet : inlets)
@@ -128,9 +132,15 @@ class Builder {
       const Flow& flow = stage_.flows[inlets[inlet].flow];
       const auto [demand, is_new] = demands.try_emplace({flow.frame_pixels, flow.pixels});
       if (is_new) demand->second = demand_of(reach, flow, first_pixel);
-      (engine == Engine::kCrossbar ? plan.crossbar_inlets : plan.vector_inlets)
-          .push_back(add({inlets[inlet].flow, unit, port, inlet, engine, demand->second}));
+      actor.inlets.push_back(add({.flow = inlets[inlet].flow,
+                                  .unit = unit,
+                                  .port = port,
+                                  .inlet = inlet,
+                                  .engine = actor.engine,
+                                  .demand = demand->second,
+                                  .actor = plan.actors.size() - 1}));
     }
+    (actor.engine == Engine::kCrossbar ? plan.crossbar_inlets : plan.vector_inlets) = actor.inlets;
   }
 
   void add_outlet(FlowId id, const Passage& passage) {
@@ -156,6 +166,10 @@ class Builder {
 
 }  // namespace
 
+std::string_view engine_name(Engine engine) {
+  return engine == Engine::kCrossbar ? "crossbar" : "vector unit";
+}
+
 int64_t Staircase::tallest_step() const {
   int32_t tallest = counts_->front();
   for (size_t i = 1; i < counts_->size(); ++i) tallest = std::max(tallest, (*counts_)[i] - (*counts_)[i - 1]);
@@ -166,7 +180,7 @@ Dataflow::Dataflow(const Stage& stage) : units(stage.units.size()), flows(stage.
   for (const FlowId id : stage.flows.ids()) {
     if (const auto source = stage.flows[id].source) units[*source].outlets.push_back(id);
   }
-  Builder builder(stage, *this);
+  DataflowBuilder builder(stage, *this);
   for (const UnitId id : stage.units.ids()) builder.add_unit(id);
   for (size_t output = 0; output < stage.outputs.size(); ++output) builder.add_host_output(output);
 }

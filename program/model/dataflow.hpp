@@ -1,10 +1,5 @@
-// The rule for when units fire, as tables. The simulator, the buffer sizer and the stall report all follow
-// it.
-//
-// A unit has two engines, and each fires once for each of the unit's windows, in order:
-// - the crossbar, when the window's pixels have arrived and the sums queue has room;
-// - the vector unit, when it has the crossbar's sums and its own inlets' pixels, and every flow's queue has
-// room. A flow sends a pixel when each of its receivers has room. Counts run on from frame to frame.
+// A stage as actors and the flows between them, with the tables that the rule in firing.hpp reads. Counts run
+// on from frame to frame.
 #pragma once
 
 #include <memory>
@@ -49,9 +44,15 @@ struct Demand {
   Staircase unread;
   /// By firing: the first pixel of the whole tensor that a later firing reads.
   Staircase oldest;
+
+  /// How many pixels have left the inlet, once that many firings are done and that many pixels have arrived.
+  int64_t released(int64_t firings, int64_t arrived) const {
+    return freed.after(firings) + unread.after(arrived);
+  }
 };
 
 enum class Engine : uint8_t { kCrossbar, kVector };
+std::string_view engine_name(Engine engine);
 
 /// One inlet, and the engine that empties it.
 struct Receiver {
@@ -62,15 +63,31 @@ struct Receiver {
   size_t inlet = 0;
   Engine engine = Engine::kVector;
   Demand demand;
+  /// Among its unit's.
+  size_t actor = 0;
+};
+
+/// One engine's part of a unit's work. It fires once for each of the unit's windows, in order.
+struct Actor {
+  Engine engine = Engine::kVector;
+  std::vector<ReceiverId> inlets;
+  std::vector<FlowId> outlets;
+  /// Whether each firing takes a result of the actor before it.
+  bool has_previous = false;
+  /// How many of its results may wait for the actor after it. The last has none.
+  int64_t slots = 0;
 };
 
 struct UnitPlan {
   int64_t firings = 0;
+  /// These three list the inlets and outlets of `actors` by engine.
   std::vector<ReceiverId> crossbar_inlets;
   std::vector<ReceiverId> vector_inlets;
   std::vector<FlowId> outlets;
   /// By firing: pixels that have passed through the vector unit, each result of a pool included.
   Staircase passes;
+  /// In the order in which a window goes through them.
+  std::vector<Actor> actors;
 
   const std::vector<ReceiverId>& inlets(Engine engine) const {
     return engine == Engine::kCrossbar ? crossbar_inlets : vector_inlets;

@@ -28,31 +28,37 @@ class UntimedRun {
   void retry(ReceiverId grown);
 
  private:
-  /// Crossbars, then vector units, then flows.
-  using ActorId = Id<struct ActorTag>;
-  struct Actor {
-    int64_t done = 0;
+  /// The actors, engine by engine, and then the flows.
+  using ProcessId = Id<struct ProcessTag>;
+  struct Process {
+    /// An actor's unit, and its place there. Absent for a flow.
+    std::optional<UnitId> unit;
+    size_t actor = 0;
+    FlowId flow;
     int64_t total = 0;
-    std::optional<ActorId> waits_for;
+    int64_t done = 0;
+    std::optional<ProcessId> waits_for;
     /// The inlet that it waits to fill, or waits on to be filled.
     std::optional<ReceiverId> inlet;
-    std::vector<ActorId> waiters;
+    std::vector<ProcessId> waiters;
   };
+  struct Gate;
 
-  ActorId actor_of(UnitId unit, Engine engine) const;
-  ActorId actor_of(FlowId flow) const;
-  bool wait(ActorId actor, ActorId other, std::optional<ReceiverId> inlet = std::nullopt);
-  bool can_step(ActorId actor);
-  bool can_fire(UnitId unit, Engine engine);
+  ProcessId process_of(FlowId flow) const { return ProcessId(first_flow_ + flow.value); }
+  bool wait(ProcessId process, ProcessId other, std::optional<ReceiverId> inlet = std::nullopt);
+  bool can_step(ProcessId id);
   bool can_send(FlowId id);
-  std::vector<ActorId> cycle() const;
-  std::string name_of(ActorId actor) const;
+  std::vector<ProcessId> cycle() const;
+  std::string name_of(ProcessId id) const;
 
   const Stage& stage_;
   const Dataflow& dataflow_;
-  IdVector<ActorId, Actor> actors_;
-  std::deque<ActorId> runnable_;
-  ActorId first_unfinished_;
+  IdVector<ProcessId, Process> processes_;
+  /// For each actor of each unit.
+  IdVector<UnitId, std::vector<ProcessId>> actors_;
+  int64_t first_flow_ = 0;
+  std::deque<ProcessId> runnable_;
+  ProcessId first_unfinished_;
 };
 
 }  // namespace tilecast

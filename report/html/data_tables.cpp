@@ -66,8 +66,8 @@ void add_buffers(DataTable& table, const Stage& stage, size_t index, const Count
       table.rows.push_back(
           {index, key, buffer, flow_kind_name(flow.kind), flow.tensor, pixels * pixel_bytes, pixels, most});
     };
-    for (const Engine engine : {Engine::kCrossbar, Engine::kVector}) {
-      for (const ReceiverId to : plan.inlets(engine)) {
+    for (const Actor& actor : plan.actors) {
+      for (const ReceiverId to : actor.inlets) {
         const Inlet& inlet = inlet_of(stage, dataflow.receivers[to]);
         const Flow& flow = stage.flows[inlet.flow];
         add("inlet", flow, inlet.capacity_pixels, flow.kept_bytes(inlet),

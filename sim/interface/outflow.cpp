@@ -50,12 +50,6 @@ void Outflow::grant(size_t receiver, int64_t pixels, Cycle cycle) {
   if (ready_at_ > cycle) find_ready_cycle(-1);
 }
 
-bool Outflow::has_room(int64_t pixels) {
-  if (pixels <= sent_pixels_ + flow_.queue_pixels) return true;
-  ring_when_sent_ = pixels - flow_.queue_pixels;
-  return false;
-}
-
 void Outflow::find_ready_cycle(Cycle now) {
   const Cycle poked = std::exchange(ready_at_, 0);
   for (const TimedCount& limit : limits_) {

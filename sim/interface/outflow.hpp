@@ -23,8 +23,11 @@ class Outflow {
   /// That many more pixels enter the queue in `cycle`.
   void produce(int64_t pixels, Cycle cycle);
   void grant(size_t receiver, int64_t pixels, Cycle cycle);
-  /// Whether the queue has room if `pixels` are to have entered it. If not, the alarm rings when it has.
-  bool has_room(int64_t pixels);
+  /// Whether that many pixels have left the queue. If not, the alarm rings when they have.
+  bool has_sent(int64_t pixels) {
+    if (sent_pixels_ < pixels) ring_when_sent_ = pixels;
+    return sent_pixels_ >= pixels;
+  }
 
   bool can_send(Cycle now) const { return ready_at_ <= now; }
   /// A packet of all that is ready and granted, up to the longest allowed.

@@ -1,4 +1,4 @@
-// A tile's timing, by the rule in program/model/dataflow.hpp.
+// A tile's timing, by the rule in program/model/firing.hpp.
 //
 // A firing is booked as soon as all that it waits for is known, even if its engine is still busy. Its results
 // and grants carry the cycles at which they take effect, so a tile wakes only for a packet or for room in a
@@ -10,6 +10,7 @@
 
 #include "sim/interface/endpoint.hpp"
 #include "sim/tile/datapath.hpp"
+#include "sim/tile/running_actor.hpp"
 
 namespace tilecast {
 
@@ -34,29 +35,18 @@ class RunningUnit final : public Arithmetic {
   RunningUnit(UnitId id, const Fabric& fabric, std::deque<Endpoint>& endpoints, Engines& engines);
   RunningUnit(const RunningUnit&) = delete;
 
-  /// Books at most one firing of each engine. False if neither can fire.
+  /// Books at most one firing of each actor. False if none can fire.
   bool advance(Cycle now);
   void catch_up() override;
   UnitId id() const { return id_; }
   UnitCounters counters() const;
 
  private:
-  /// An engine's next firing.
-  struct Cursor {
-    int64_t count = 0;
-    int64_t frame = 0;
-    int64_t firing = 0;
-    size_t slot = 0;
-    std::vector<Inflow*> inflows;
-
-    bool has_inputs() const;
-    /// Frees what the firing has finished with, and moves on.
-    void fire(int64_t firings, size_t slots, Cycle frees_at);
-  };
-
-  bool fire_crossbar(Cycle now);
-  bool fire_vector(Cycle now);
-  bool has_room();
+  /// Each gives the cycles of the actor's next firing on its engine, if that can be booked now.
+  std::optional<Range> book_read(const RunningActor& actor, Cycle now);
+  std::optional<Range> book_passes(const RunningActor& actor, Cycle now);
+  /// The firings that have been through every actor.
+  const Firing& finished() const { return actors_.back().next; }
   /// Call for every firing, so that no frame is left out.
   void extend_frame(int64_t frame, Range cycles);
   void compute(Datapath& datapath, int64_t frame, Range firings);
@@ -64,31 +54,23 @@ class RunningUnit final : public Arithmetic {
   UnitId id_;
   const Unit& unit_;
   const UnitPlan& plan_;
+  FiringRule rule_;
   Engines& engines_;
   Observer* observer_;
   Cycle mvm_cycles_;
   Cycle pass_cycles_;
   std::vector<PortBuffer> ports_;
-  struct Outlet {
-    Outflow* outflow;
-    const Staircase* emitted;
-    int64_t produced = 0;
-  };
-  std::vector<Outlet> outlets_;
+
   std::optional<Datapath> datapath_;
 
-  Cursor crossbar_;
-  Cursor vector_;
+  std::vector<RunningActor> actors_;
+  std::vector<Handover> handovers_;
+  int64_t windows_ = 0;
   int64_t passes_ = 0;
   /// The firings whose arithmetic is done.
   int64_t computed_ = 0;
   int64_t batch_;
-  /// For each slot of the sums queue: when the vector unit took its last sums, and when the next are ready.
-  struct Slot {
-    Cycle free = 0;
-    Cycle ready = 0;
-  };
-  std::vector<Slot> slots_;
+
   /// The latest read that it has booked, and how many more windows its copies have room for.
   Cycle read_start_ = 0;
   int64_t read_room_ = 0;
