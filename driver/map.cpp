@@ -7,13 +7,12 @@
 #include "driver/step_cache.hpp"
 #include "mapper/search/buffer_hints.hpp"
 #include "mapper/tile_mapper/tile_mapper.hpp"
+#include "program/model/margins.hpp"
 #include "support/error.hpp"
 
 namespace tilecast {
 namespace {
 
-/// A link that is nearly full already slows the flows that cross it.
-constexpr double kLinkUse = 0.9;
 /// A later plan must be this much better than an earlier one.
 constexpr double kWorthwhile = 0.98;
 
@@ -72,7 +71,7 @@ class ModelMapper {
           place_and_route(tried.stage, plan.packed.packing, tried.floor, arch_, effort, steps_.placements());
       tried.score = std::max(load.engines, load.links / kLinkUse);
       if (by_latency) {
-        tried.buffers = size_buffers(tried.stage, arch_, tried.floor.mesh);
+        tried.buffers = size_buffers(tried.stage, arch_);
         tried.score = static_cast<double>(
             simulate({"", arch_, tried.floor.mesh, tried.floor.host_ports, program.layers, {tried.stage}}, {})
                 .cycles);
@@ -92,7 +91,7 @@ class ModelMapper {
       Candidate again = try_out(plans[winner], Effort::kFull);
       if (again.score <= best.score) best = std::move(again);
     }
-    if (!by_latency) best.buffers = size_buffers(best.stage, arch_, best.floor.mesh);
+    if (!by_latency) best.buffers = size_buffers(best.stage, arch_);
     return best;
   }
 

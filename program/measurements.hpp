@@ -22,6 +22,9 @@ struct PortFlits {
   int64_t hops(MeshSize mesh) const;
 };
 
+/// The port that has this place in those lists.
+Attachment attachment_at(MeshSize mesh, int32_t port);
+
 inline constexpr int64_t kTimelineFrames = 8;
 
 struct UnitCounters {
@@ -100,8 +103,5 @@ struct Measurements {
   /// For each stage, a run of frames back to back. Its `frames`, `cycles` and `flits` leave out the start.
   std::vector<Counters> busy_runs;
 };
-
-/// The part that is busiest in a run of one stage.
-Bottleneck find_bottleneck(const Program& program, const Stage& stage, const Counters& counters);
 
 }  // namespace tilecast

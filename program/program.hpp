@@ -74,7 +74,8 @@ struct Unit {
   Position corner;
 
   /// How many windows' sums may wait between the crossbar and the vector unit.
-  int64_t sums_slots() const { return 4 * copies; }
+  int64_t sums_slots() const { return kSlotsPerCopy * copies; }
+  static constexpr int64_t kSlotsPerCopy = 4;
 };
 
 enum class FlowKind : uint8_t { kCast, kMerge, kGather, kInput, kOutput };

@@ -104,7 +104,7 @@ Cycle crossbar_bound_cycles(const Program& program) {
   Cycle sum = 0;
   for (const Stage& stage : program.stages) {
     Cycle most = 0;
-    for (const auto& [at, work] : tile_loads(stage, Dataflow(stage), program.arch))
+    for (const auto& [at, work] : tile_loads(stage, program.arch))
       most = std::max(most, work.crossbar_cycles);
     sum += most;
   }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "program/model/reload.hpp"
+#include "sim/advice.hpp"
 #include "support/error.hpp"
 
 namespace tilecast {
@@ -164,11 +165,9 @@ class StagedRun {
 /// Programming the weights, or else the part of any stage that works longest.
 SteadyState steady_state(const Batch& batch) {
   const auto frames = static_cast<double>(batch.counters.frames);
-  SteadyState steady{
-      ceil_div(batch.counters.cycles, batch.counters.frames),
-      true,
-      {BottleneckKind::kHost, "programming the weights of each stage", 0, 0,
-       "Enlarge the mesh, set mapping.tiling to dense, raise mapping.batch, or add to host.ports."}};
+  SteadyState steady{ceil_div(batch.counters.cycles, batch.counters.frames),
+                     true,
+                     {BottleneckKind::kHost, "programming the weights of each stage", 0, 0, kReloadAdvice}};
   Bottleneck& worst = steady.bottleneck;
   for (const StageTiming& stage : batch.stages)
     worst.cycles_per_frame += static_cast<double>(stage.reload_cycles) / frames;

@@ -14,6 +14,8 @@ struct ReadShape {
   int64_t weight_bits = 8;
   int64_t input_bits = 8;
 
+  int64_t stored_bits() const { return rows * row_width * weight_bits; }
+
   static ReadShape of(const Matrix& matrix) {
     return {matrix.rows(), matrix.columns.size(), matrix.row_width(), matrix.weight_codes.bits(),
             matrix.input_codes.bits()};

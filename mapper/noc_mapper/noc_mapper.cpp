@@ -2,6 +2,7 @@
 
 #include "mapper/noc_mapper/placement.hpp"
 #include "mapper/noc_mapper/routing.hpp"
+#include "program/model/dataflow.hpp"
 
 namespace tilecast {
 namespace {
@@ -57,7 +58,7 @@ StageLoad place_and_route(Stage& stage, const Packing& packing, const Floor& flo
   }
   if (arch.mapping.routing == Routing::kBalanced) balance_routes(stage, floor.mesh, arch.noc, packing.pace);
   check_routes(stage, floor.mesh);
-  return stage_load(stage, dataflow, arch, floor.mesh);
+  return stage_load(stage, arch);
 }
 
 }  // namespace tilecast

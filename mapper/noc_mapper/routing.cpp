@@ -4,6 +4,8 @@
 #include <boost/graph/depth_first_search.hpp>
 #include <map>
 
+#include "program/model/loads.hpp"
+#include "program/model/margins.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -27,11 +29,8 @@ void grow_merge_tree(Stage& stage, UnitId root, const NocConfig& noc, double pac
   }
   if (open.empty()) return;
   std::erase_if(stage.units[root].ports, is_merge);
-  // The rest of a port's time is left to its other flows.
-  constexpr double kPortShare = 0.6;
-  const double cycles =
-      static_cast<double>(stage.flows[open.front().sums.inlets.front().flow].bytes_per_frame()) *
-      noc.byte_cycles(false);
+  const double cycles = link_cycles(
+      static_cast<double>(stage.flows[open.front().sums.inlets.front().flow].bytes_per_frame()), false, noc);
   std::map<UnitId, int64_t> children = {{root, 0}};
   const auto price = [&](UnitId child, UnitId parent) {
     return std::pair(distance(stage.units[child].position, stage.units[parent].position),
@@ -45,7 +44,7 @@ void grow_merge_tree(Stage& stage, UnitId root, const NocConfig& noc, double pac
     stage.units[parent].ports.push_back(std::move(next->sums));
     open.erase(next);
     children[joined] = 0;
-    const bool is_full = static_cast<double>(++children[parent] + 1) * cycles > kPortShare * pace;
+    const bool is_full = static_cast<double>(++children[parent] + 1) * cycles > kMergePortUse * pace;
     if (is_full) children.erase(parent);
     for (Child& child : open) {
       if (is_full && child.parent == parent) {

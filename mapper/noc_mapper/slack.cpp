@@ -55,14 +55,14 @@ struct EnginePace {
 
 class UnblockedRun {
  public:
-  UnblockedRun(const Stage& stage, const Dataflow& dataflow, const Arch& arch, MeshSize mesh)
+  UnblockedRun(const Stage& stage, const Dataflow& dataflow, const Arch& arch)
       : stage_(stage),
         dataflow_(dataflow),
         rule_{stage, dataflow},
         arch_(arch),
-        tiles_(tile_loads(stage, dataflow, arch)),
+        tiles_(tile_loads(stage, arch)),
         sharers_(sum_by_tile(stage, IdVector<UnitId, int64_t>(stage.units.size(), 1))),
-        pace_(stage_load(stage, dataflow, arch, mesh).pace()),
+        pace_(stage_load(stage, arch).pace()),
         sent_(stage.flows.size()),
         sizes_{IdVector<ReceiverId, int64_t>(dataflow.receivers.size()),
                IdVector<FlowId, int64_t>(stage.flows.size())} {
@@ -81,9 +81,7 @@ class UnblockedRun {
 
  private:
   /// The link's time for one pixel, in packets that are as full as they can be.
-  double pixel_cycles(const Flow& flow) const {
-    return static_cast<double>(flow.pixel_bytes()) * arch_.noc.byte_cycles(is_multicast(flow.route));
-  }
+  double pixel_cycles(const Flow& flow) const { return link_cycles(flow.pixel_bytes(), flow, arch_.noc); }
 
   int64_t hops_to(const Receiver& receiver) const {
     return distance(stage_.flows[receiver.flow].route.front().router, attachment_of(receiver, stage_).router);
@@ -153,8 +151,8 @@ class UnblockedRun {
   }
 
   /// The units of a tile tend to be busy together. Each then has its turn, or else its share of the work.
-  EnginePace pace_of(const Unit& unit, const UnitPlan& plan) const {
-    const UnitWork own = work_per_frame(unit, plan, arch_);
+  EnginePace pace_of(const Unit& unit) const {
+    const UnitWork own = work_per_frame(unit, arch_);
     const UnitWork& all = tiles_.at(unit.position);
     const auto stretch = [&](int64_t mine, int64_t total) {
       return std::min(static_cast<double>(sharers_.at(unit.position)),
@@ -171,7 +169,7 @@ class UnblockedRun {
   void run_unit(UnitId id, const Times& ready) {
     const Unit& unit = stage_.units[id];
     const UnitPlan& plan = dataflow_.units[id];
-    const EnginePace pace = pace_of(unit, plan);
+    const EnginePace pace = pace_of(unit);
     std::vector<FiringTimes> times(plan.actors.size(), {Times(ready.size()), Times(ready.size())});
     std::vector<EarliestGate> gates;
     for (size_t actor = 0; actor < times.size(); ++actor) {
@@ -261,9 +259,8 @@ class UnblockedRun {
 
 }  // namespace
 
-BufferSizes sizes_for_throughput(const Stage& stage, const Dataflow& dataflow, const Arch& arch,
-                                 MeshSize mesh) {
-  return UnblockedRun(stage, dataflow, arch, mesh).run();
+BufferSizes sizes_for_throughput(const Stage& stage, const Dataflow& dataflow, const Arch& arch) {
+  return UnblockedRun(stage, dataflow, arch).run();
 }
 
 }  // namespace tilecast

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "arch/cost/crossbar.hpp"
+#include "program/model/loads.hpp"
 
 namespace tilecast {
 namespace {
@@ -35,7 +35,7 @@ class Estimator {
                        piece.rows(),
                        replication.copies});
       unit.weight_bits = cut_.weight_bits();
-      add_input(unit, piece, replication, share);
+      add_input(unit, piece, replication);
       add_sums(unit, index == portion_.pieces.begin, share);
       if (index > 0) {
         add_steps(unit, {}, share, share);
@@ -70,27 +70,27 @@ class Estimator {
       share = real(unit.pooled.phases.size()) / real(unit.pooled.period);
     }
     unit.load.in =
-        input_share * link_cycles(layer_.matrix ? cut_.unpooled : cut_.input.front().stream, unit.channels);
+        input_share * stream_cycles(layer_.matrix ? cut_.unpooled : cut_.input.front().stream, unit.channels);
     add_steps(unit, std::span(layer_.steps).subspan(layer_.matrix ? cut_.first_pool : 0), input_share, share);
     add_result(unit, cut_.output, share);
     return unit;
   }
 
  private:
-  double link_cycles(StreamId id, Range channels) const {
-    return real(cut_model_.streams[id].stream.bytes_of(channels.size())) * arch_.noc.byte_cycles(true);
+  double stream_cycles(StreamId id, Range channels) const {
+    return link_cycles(real(cut_model_.streams[id].stream.bytes_of(channels.size())), true, arch_.noc);
   }
 
-  void add_input(UnitEstimate& unit, const Piece& piece, const Replication& replication, double share) const {
+  void add_input(UnitEstimate& unit, const Piece& piece, const Replication& replication) const {
     const Window& window = layer_.window;
     const double input_share = cut_.strips.input_share(replication.replicas);
-    unit.load.in = input_share * link_cycles(cut_.input.front().stream, piece.channels);
+    unit.load.in = input_share * stream_cycles(cut_.input.front().stream, piece.channels);
     if (!layer_.matrix) return;
-    const ReadShape shape{unit.rows, unit.channels.size(),
-                          std::min(layer_.matrix->group_outputs, unit.channels.size()), unit.weight_bits,
-                          layer_.matrix->input_codes.bits()};
-    unit.load.crossbar = share * real(window.output_pixels()) * real(read_cycles(arch_, shape, unit.copies)) /
-                         real(unit.copies);
+    unit.read = ReadShape{.rows = unit.rows,
+                          .columns = unit.channels.size(),
+                          .row_width = std::min(layer_.matrix->group_outputs, unit.channels.size()),
+                          .weight_bits = unit.weight_bits,
+                          .input_bits = layer_.matrix->input_codes.bits()};
     const int64_t lines = (window.z.span() - 1) * window.y.input + window.y.span() - 1;
     unit.buffer_bytes = static_cast<int64_t>(
         input_share * real((lines * window.x.input + window.x.kernel) * piece.channels.size()));
@@ -99,10 +99,9 @@ class Estimator {
   /// Any unit of a merge tree may have a child. On a mesh of their own, sums do not add to the other flows.
   void add_sums(UnitEstimate& unit, bool is_first, double share) const {
     if (cluster_.pieces.size() == 1) return;
-    const double cycles =
-        share *
-        real(layer_.window.output_pixels() * ceil_div(unit.channels.size() * arch_.tile.sum_bits, 8)) *
-        arch_.noc.byte_cycles(false);
+    const int64_t bytes =
+        layer_.window.output_pixels() * ceil_div(unit.channels.size() * arch_.tile.sum_bits, 8);
+    const double cycles = link_cycles(share * real(bytes), false, arch_.noc);
     unit.least_pace = std::max(cycles, unit.load.in);
     if (is_first || portion_.pieces.size() > 2)
       unit.load.in = arch_.noc.meshes() > 1 ? unit.least_pace : unit.load.in + cycles;
@@ -110,25 +109,30 @@ class Estimator {
   }
 
   void add_steps(UnitEstimate& unit, std::span<const Step> steps, double share, double pooled_share) const {
-    double passes = share * real(layer_.window.output_pixels());
+    const EngineCycles work = engine_cycles({.read = unit.read,
+                                             .copies = unit.copies,
+                                             .lanes = unit.channels.size(),
+                                             .windows = share * real(layer_.window.output_pixels()),
+                                             .steps = steps,
+                                             .pooled_share = pooled_share},
+                                            arch_);
+    unit.load.crossbar = work.crossbar;
+    unit.load.vector = work.vector;
     for (const Step& step : steps) {
-      if (const auto* pool = std::get_if<Pool>(&step))
-        passes += pooled_share * real(pool->outputs.below(pool->window.output_pixels()));
-      if (std::holds_alternative<Softmax>(step)) passes *= Softmax::kPasses;
       if (const SideRead* read = side_read(step))
-        unit.load.in += share * link_cycles(cut_.sides[read->side].front().stream, unit.channels);
+        unit.load.in += share * stream_cycles(cut_.sides[read->side].front().stream, unit.channels);
     }
-    unit.load.vector = passes * real(ceil_div(unit.channels.size(), arch_.tile.vector_lanes));
+
     unit.least_pace = std::max({unit.least_pace, unit.load.crossbar, unit.load.vector,
                                 cluster_.pieces.size() == 1 ? unit.load.in : 0});
-    unit.buffer_bytes =
-        std::max(cut_.buffer_bytes,
-                 unit.buffer_bytes + 4 * unit.copies * unit.channels.size() * element_bytes(Element::kInt32));
+    unit.buffer_bytes = std::max(cut_.buffer_bytes, unit.buffer_bytes + Unit::kSlotsPerCopy * unit.copies *
+                                                                            unit.channels.size() *
+                                                                            element_bytes(Element::kInt32));
   }
 
   void add_result(UnitEstimate& unit, StreamId stream, double share) const {
     if (stream == cut_.output) share *= real(cut_.share.phases.size()) / real(cut_.share.period);
-    const double once = share * link_cycles(stream, unit.channels);
+    const double once = share * stream_cycles(stream, unit.channels);
     unit.load.out = once * real(std::max<int64_t>(1, cut_model_.streams[stream].readers));
     unit.least_pace = std::max(unit.least_pace, once);
   }

@@ -3,7 +3,9 @@
 
 #include <vector>
 
+#include "arch/cost/crossbar.hpp"
 #include "mapper/tile_mapper/cut_model.hpp"
+#include "program/model/margins.hpp"
 
 namespace tilecast {
 
@@ -30,11 +32,7 @@ struct TileLoad {
   TileLoad operator+(const TileLoad& other) const {
     return {crossbar + other.crossbar, vector + other.vector, in + other.in, out + other.out};
   }
-  /// A port cannot be kept quite full, because its packets meet others on the way.
-  double pace() const {
-    constexpr double kPortUse = 0.8;
-    return std::max({crossbar, vector, in / kPortUse, out / kPortUse});
-  }
+  double pace() const { return std::max({crossbar, vector, in / kPortUse, out / kPortUse}); }
 };
 
 struct UnitEstimate {
@@ -54,6 +52,8 @@ struct UnitEstimate {
   /// The windows of its pool.
   PixelSet pooled;
   int64_t weight_bits = 8;
+  /// Absent if it has no weights.
+  std::optional<ReadShape> read;
 };
 
 /// The units of its widest replica, in the order of their pieces.

@@ -9,8 +9,6 @@ namespace {
 
 /// A unit looks only at the latest tiles, so that it stays near the layers that it talks to.
 constexpr int64_t kOpenTiles = 24;
-/// Units that share a tile come to it in bursts, and wait for each other.
-constexpr double kSharedUse = 0.85;
 
 struct Rectangle {
   Position corner;
@@ -82,7 +80,7 @@ class Packer {
     std::optional<Spot> best;
     for (int64_t tile = std::ssize(tiles_) - 1; tile >= std::ssize(tiles_) - open; --tile) {
       if (packed_.packing.pins[tile] ||
-          (tiles_[tile].load + unit.load).pace() > kSharedUse * packed_.packing.pace ||
+          (tiles_[tile].load + unit.load).pace() > kSharedTileUse * packed_.packing.pace ||
           tiles_[tile].buffer_bytes + unit.buffer_bytes > most_bytes)
         continue;
       const std::optional<Spot> spot = spot_in(tile, unit);

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "mapper/tile_mapper/tile_mapper.hpp"
+#include "program/model/reload.hpp"
 #include "support/error.hpp"
 
 namespace tilecast {
@@ -104,13 +105,8 @@ double batch_cycles(const CutModel& cut_model, const std::vector<Portions>& stag
   for (const Portions& portions : stages) {
     const Plan plan = plan_stage(cut_model, portions, tiles).front();
     int64_t bytes = 0;
-    for (const UnitEstimate& unit : plan.units) {
-      const std::optional<Matrix>& matrix = cut_model.layers[unit.key.layer].layer->matrix;
-      if (matrix)
-        bytes += unit.rows * std::min(unit.channels.size(), matrix->group_outputs) * unit.weight_bits / 8;
-    }
-    cycles += std::max(static_cast<double>(bytes) * arch.host_byte_cycles(),
-                       static_cast<double>(arch.tile.rows * arch.tile.write_cycles)) +
+    for (const UnitEstimate& unit : plan.units) bytes += unit.read ? unit.read->stored_bits() / 8 : 0;
+    cycles += programming_cycles({.bytes = bytes, .rows = arch.tile.rows}, arch) +
               (static_cast<double>(frames) + 0.5) * std::max(plan.least_pace, plan.packed.packing.pace);
   }
   return cycles;

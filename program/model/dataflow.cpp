@@ -4,7 +4,6 @@
 #include <map>
 #include <numeric>
 
-#include "arch/cost/crossbar.hpp"
 #include "support/error.hpp"
 
 namespace tilecast {
@@ -207,16 +206,6 @@ std::vector<Attachment> ends_of(FlowId flow, const Dataflow& dataflow, const Sta
   std::ranges::sort(ends);
   ends.erase(std::unique(ends.begin(), ends.end()), ends.end());
   return ends;
-}
-
-int64_t read_cycles(const Unit& unit, const Arch& arch) {
-  return unit.matrix ? read_cycles(arch, ReadShape::of(*unit.matrix), unit.copies) : 0;
-}
-
-UnitWork work_per_frame(const Unit& unit, const UnitPlan& plan, const Arch& arch) {
-  // A read may take the last windows of one frame and the first of the next.
-  return {plan.firings * read_cycles(unit, arch) / unit.copies,
-          plan.passes.per_frame() * pass_cycles(unit, arch.tile)};
 }
 
 }  // namespace tilecast

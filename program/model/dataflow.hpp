@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "program/program.hpp"
+#include "program/model/work.hpp"
 
 namespace tilecast {
 
@@ -119,21 +119,9 @@ Attachment attachment_of(const Receiver& receiver, const Stage& stage);
 /// The distinct places to which a flow goes.
 std::vector<Attachment> ends_of(FlowId flow, const Dataflow& dataflow, const Stage& stage);
 
-/// Cycles for the vector unit to pass over one pixel of a unit.
-inline int64_t pass_cycles(const Unit& unit, const TileConfig& tile) {
-  return ceil_div(unit.channels.size(), tile.vector_lanes);
+/// As release 0.1's API has it.
+inline UnitWork work_per_frame(const Unit& unit, const UnitPlan& /*plan*/, const Arch& arch) {
+  return work_per_frame(unit, arch);
 }
-
-/// Cycles for one read of the unit's weights; zero if it has none.
-int64_t read_cycles(const Unit& unit, const Arch& arch);
-
-/// The cycles for which one frame keeps each engine of a unit at work.
-struct UnitWork {
-  int64_t crossbar_cycles = 0;
-  int64_t vector_cycles = 0;
-
-  int64_t busy_cycles() const { return std::max(crossbar_cycles, vector_cycles); }
-};
-UnitWork work_per_frame(const Unit& unit, const UnitPlan& plan, const Arch& arch);
 
 }  // namespace tilecast

@@ -1,32 +1,53 @@
-// The cycles for which one frame keeps each part of a placed and routed stage at work.
+// The cycles for which one frame keeps each part of a placed and routed stage at work, if all packets are
+// full.
 #pragma once
 
 #include <map>
 #include <vector>
 
-#include "program/model/dataflow.hpp"
+#include "program/model/work.hpp"
 
 namespace tilecast {
+
+/// A link's time for that many bytes.
+inline double link_cycles(double bytes, bool is_multicast, const NocConfig& noc) {
+  return bytes * noc.byte_cycles(is_multicast);
+}
+inline double link_cycles(int64_t bytes, const Flow& flow, const NocConfig& noc) {
+  return link_cycles(static_cast<double>(bytes), is_multicast(flow.route), noc);
+}
 
 struct HostLoad {
   double sending = 0;
   double receiving = 0;
 };
 
-std::map<Position, UnitWork> tile_loads(const Stage& stage, const Dataflow& dataflow, const Arch& arch);
-std::map<Attachment, HostLoad> host_loads(const Stage& stage, const Dataflow& dataflow,
-                                          const HostConfig& host);
+/// A link between routers, or a port between a router and its tile or the host, that carries something.
+struct LinkLoad {
+  int32_t mesh = 0;
+  Attachment at;
+  /// Into the router, from its tile or the host; otherwise out of the router.
+  bool is_injection = false;
+  int64_t bytes = 0;
+  /// Each takes a cycle.
+  double flits = 0;
+};
 
-/// The most work of any one part, if all packets are full.
+std::map<Position, UnitWork> tile_loads(const Stage& stage, const Arch& arch);
+std::map<Attachment, HostLoad> host_loads(const Stage& stage, const HostConfig& host);
+std::vector<LinkLoad> link_loads(const Stage& stage, const NocConfig& noc);
+
+/// The most work of any one part.
 struct StageLoad {
   /// Of crossbars, vector units and the host.
   double engines = 1;
   /// Of links, and of the ports between tiles and routers.
   double links = 0;
 
+  /// No run's frames can follow each other more closely for long.
   double pace() const { return std::max(engines, links); }
 };
 
-StageLoad stage_load(const Stage& stage, const Dataflow& dataflow, const Arch& arch, MeshSize mesh);
+StageLoad stage_load(const Stage& stage, const Arch& arch);
 
 }  // namespace tilecast

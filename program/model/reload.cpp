@@ -2,9 +2,16 @@
 
 #include <cmath>
 
-#include "arch/cost/crossbar.hpp"
-
 namespace tilecast {
+
+double programming_cycles(const WeightLoad& load, const Arch& arch) {
+  const auto bytes = static_cast<double>(load.bytes);
+  const double sending =
+      load.flits ? std::max(std::ceil(bytes / arch.host.bytes_per_cycle), static_cast<double>(*load.flits)) /
+                       static_cast<double>(arch.host.ports.size())
+                 : bytes * arch.host_byte_cycles();
+  return std::max(sending, static_cast<double>(load.rows * arch.tile.write_cycles));
+}
 
 Reload reload_of(const Program& program, const Stage& stage) {
   const Arch& arch = program.arch;
@@ -16,7 +23,7 @@ Reload reload_of(const Program& program, const Stage& stage) {
     const Unit& unit = stage.units[id];
     if (!unit.matrix) continue;
     const ReadShape shape = ReadShape::of(*unit.matrix);
-    const int64_t bytes = ceil_div(shape.rows * shape.row_width * shape.weight_bits, 8);
+    const int64_t bytes = ceil_div(shape.stored_bits(), 8);
     const int64_t payload = arch.noc.payload_bytes(false);
     const int64_t flits = bytes / payload * arch.noc.flits_for(payload) +
                           (bytes % payload == 0 ? 0 : arch.noc.flits_for(bytes % payload));
@@ -32,11 +39,9 @@ Reload reload_of(const Program& program, const Stage& stage) {
     most_rows = std::max(most_rows, unit.corner.y + shape.rows * unit.copies);
   }
   if (reload.bytes == 0) return reload;
-  const auto sending =
-      static_cast<Cycle>(std::ceil(static_cast<double>(reload.bytes) / arch.host.bytes_per_cycle));
-  reload.cycles = arch.host.latency_cycles +
-                  std::max(ceil_div(std::max(sending, all_flits), std::ssize(program.host_ports)),
-                           most_rows * arch.tile.write_cycles);
+  const double cycles =
+      programming_cycles({.bytes = reload.bytes, .flits = all_flits, .rows = most_rows}, arch);
+  reload.cycles = arch.host.latency_cycles + static_cast<Cycle>(std::ceil(cycles));
   return reload;
 }
 

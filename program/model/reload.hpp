@@ -1,11 +1,24 @@
 #pragma once
 
+#include "arch/cost/crossbar.hpp"
 #include "program/measurements.hpp"
 
 namespace tilecast {
 
-/// Programming a stage's weights. This is worked out, not simulated: the host ports share the bytes evenly,
-/// and each tile writes its rows while they come.
+/// Weights that are programmed at one time.
+struct WeightLoad {
+  int64_t bytes = 0;
+  /// Absent while the units are only planned. Their packets are then taken to be full.
+  std::optional<int64_t> flits;
+  /// The most that one tile writes.
+  int64_t rows = 0;
+};
+
+/// This is worked out, not simulated: the host ports share the bytes evenly, and each tile writes its rows
+/// while they come.
+double programming_cycles(const WeightLoad& load, const Arch& arch);
+
+/// Programming a stage's weights.
 struct Reload {
   Cycle cycles = 0;
   int64_t bytes = 0;

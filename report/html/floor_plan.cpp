@@ -111,7 +111,7 @@ std::string stage_plan_svg(const Program& program, const Stage& stage, const Sta
                     empty_tiles(program) + link_lines(program, links);
   std::map<Position, std::vector<const Unit*>> tiles;
   for (const Unit& unit : stage.units) tiles[unit.position].push_back(&unit);
-  const std::map<Position, UnitWork> loads = tile_loads(stage, Dataflow(stage), program.arch);
+  const std::map<Position, UnitWork> loads = tile_loads(stage, program.arch);
   for (const auto& [at, units] : tiles)
     svg += tile_group(program, units,
                       std::min(1.0, static_cast<double>(loads.at(at).busy_cycles()) / links.cycles));

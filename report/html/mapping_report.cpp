@@ -87,7 +87,7 @@ void write_report(const Program& program, const Measurements* measured, const Ru
   std::vector<std::string> plans;
   for (const Stage& stage : program.stages) {
     links.push_back(
-        link_loads(program, stage, measured != nullptr ? &measured->busy_runs[links.size()] : nullptr));
+        stage_links(program, stage, measured != nullptr ? &measured->busy_runs[links.size()] : nullptr));
     plans.push_back(stage_plan_svg(program, stage, links.back()));
   }
   sink("floor.svg", floor_plan_svg(program, plans));

@@ -19,7 +19,7 @@ struct LinkRate {
   double load;
 };
 
-std::vector<LinkRate> link_loads(MeshSize mesh, const TrafficResult& result) {
+std::vector<LinkRate> link_rates(MeshSize mesh, const TrafficResult& result) {
   std::vector<LinkRate> links;
   for (int32_t port = 0; port < mesh.routers() * kSides; ++port) {
     const Position from = mesh.position(port / kSides);
@@ -65,7 +65,7 @@ Json point_json(MeshSize mesh, const TrafficResult& point) {
                {"flit_hops", point.flits.hops(mesh)},
                {"cycles", point.cycles},
                {"links", Json::array()}};
-  for (const LinkRate& link : link_loads(mesh, point))
+  for (const LinkRate& link : link_rates(mesh, point))
     json["links"].push_back(
         {{"link", {link.from.x, link.from.y, link.to.x, link.to.y}}, {"load", link.load}});
   return json;
@@ -76,7 +76,7 @@ Json point_json(MeshSize mesh, const TrafficResult& point) {
 std::string traffic_text(const TrafficReport& report) {
   Table table({">offered", ">accepted", ">mean latency", ">median", ">99%", ">worst", "busiest link", ""});
   for (const TrafficResult& point : report.points) {
-    const std::vector<LinkRate> links = link_loads(report.mesh, point);
+    const std::vector<LinkRate> links = link_rates(report.mesh, point);
     const auto busiest = std::ranges::max_element(links, {}, &LinkRate::load);
     const std::string least = point.undelivered > 0 ? ">" : "";
     table.add({fmt::format("{:.4f}", point.offered_rate), fmt::format("{:.4f}", point.accepted_rate),
@@ -89,7 +89,7 @@ std::string traffic_text(const TrafficReport& report) {
   }
   std::string text =
       title_of(report) + "\nrates are flits per node per cycle; latencies are cycles\n\n" + table.text();
-  if (report.points.size() == 1) text += load_map(report.mesh, link_loads(report.mesh, report.points[0]));
+  if (report.points.size() == 1) text += load_map(report.mesh, link_rates(report.mesh, report.points[0]));
   if (std::ranges::any_of(report.points, &TrafficResult::saturated)) {
     text +=
         notes_text({"saturated: the mean latency is over 3 times an idle mesh's, or packets were still "

@@ -6,6 +6,7 @@
 #include "mapper/noc_mapper/buffers.hpp"
 #include "program/io/program_file.hpp"
 #include "program/model/costs.hpp"
+#include "program/model/loads.hpp"
 #include "tests/support/net.hpp"
 #include "tests/support/support.hpp"
 
@@ -157,10 +158,13 @@ bool weights_lie_apart(const Stage& stage, const Arch& arch) {
 
 class RandomModel : public testing::TestWithParam<int> {};
 
-/// $TILECAST_SEEDS sets how many seeds each part tries.
-TEST_P(RandomModel, RunsAsInferDoes) {
+int seeds_per_part() {
   const char* wanted = std::getenv("TILECAST_SEEDS");
-  for (int i = 0; i < (wanted == nullptr ? 40 : std::atoi(wanted)); ++i) {
+  return wanted == nullptr ? 40 : std::atoi(wanted);
+}
+
+TEST_P(RandomModel, RunsAsInferDoes) {
+  for (int i = 0; i < seeds_per_part(); ++i) {
     const int seed = GetParam() + 4 * i;
     SCOPED_TRACE(seed);
     Net net(seed);
@@ -188,6 +192,35 @@ TEST_P(RandomModel, RunsAsInferDoes) {
     const Counters without = run_program(program, 3, std::nullopt).run;
     ASSERT_EQ(with_values.cycles, without.cycles);
     ASSERT_EQ(with_values.flits.out, without.flits.out);
+  }
+}
+
+/// A run ends with its last output, so the last frame's work may be unfinished. That of the others is done.
+TEST_P(RandomModel, KeepsToThePerformanceModel) {
+  constexpr int64_t kFrames = 12;
+  for (int i = 0; i < seeds_per_part() / 2; ++i) {
+    const int seed = GetParam() + 4 * i;
+    SCOPED_TRACE(seed);
+    Net net(seed);
+    const std::vector<ValueId> outputs = RandomGraph(net).outputs();
+    const Program program = net.map(outputs, random_chip(net.random()));
+    for (size_t index = 0; index < program.stages.size(); ++index) {
+      const Stage& stage = program.stages[index];
+      const Counters run = simulate(program, {.frames = kFrames, .stage = index});
+      ASSERT_GE(run.cycles, (kFrames - 1) * stage_load(stage, program.arch).pace());
+      for (const UnitId id : stage.units.ids()) {
+        const EngineCycles work = engine_cycles(UnitShape::of(stage.units[id]), program.arch);
+        const double busy = std::max(work.crossbar, work.vector);
+        ASSERT_GE(run.units[id].busy_cycles, (kFrames - 1) * busy);
+        // A read that is not full takes as long as one that is.
+        ASSERT_LE(run.units[id].busy_cycles, std::round(kFrames * busy * stage.units[id].copies));
+      }
+      for (const LinkLoad& link : link_loads(stage, program.arch.noc)) {
+        const int32_t port = link.mesh * program.mesh.routers() * kSides +
+                             program.mesh.port_index(link.at.router, link.at.side);
+        ASSERT_GE((link.is_injection ? run.flits.injected : run.flits.out)[port], (kFrames - 1) * link.flits);
+      }
+    }
   }
 }
 

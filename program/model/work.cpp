@@ -1,0 +1,37 @@
+#include "program/model/work.hpp"
+
+namespace tilecast {
+
+UnitShape UnitShape::of(const Unit& unit) {
+  return {.read = unit.matrix ? std::optional(ReadShape::of(*unit.matrix)) : std::nullopt,
+          .copies = unit.copies,
+          .lanes = unit.channels.size(),
+          .windows = static_cast<double>(unit.windows.below(unit.window.output_pixels())),
+          .steps = unit.steps};
+}
+
+EngineCycles engine_cycles(const UnitShape& shape, const Arch& arch) {
+  double passes = shape.windows;
+  for (const Step& step : shape.steps) {
+    const ExtraPasses extra = extra_passes(step);
+    passes += shape.windows * static_cast<double>(extra.per_window);
+    if (const auto* pool = std::get_if<Pool>(&step))
+      passes += shape.pooled_share *
+                static_cast<double>(pool->outputs.below(pool->window.output_pixels()) * extra.per_result);
+  }
+  const int64_t read = shape.read ? read_cycles(arch, *shape.read, shape.copies) : 0;
+  // A read may take the last windows of one frame and the first of the next.
+  return {.crossbar = shape.windows * static_cast<double>(read) / static_cast<double>(shape.copies),
+          .vector = passes * static_cast<double>(pass_cycles(shape.lanes, arch.tile))};
+}
+
+UnitWork work_per_frame(const Unit& unit, const Arch& arch) {
+  const EngineCycles cycles = engine_cycles(UnitShape::of(unit), arch);
+  return {static_cast<int64_t>(cycles.crossbar), static_cast<int64_t>(cycles.vector)};
+}
+
+int64_t read_cycles(const Unit& unit, const Arch& arch) {
+  return unit.matrix ? read_cycles(arch, ReadShape::of(*unit.matrix), unit.copies) : 0;
+}
+
+}  // namespace tilecast

@@ -1,0 +1,25 @@
+#include "sim/advice.hpp"
+
+namespace tilecast {
+
+std::string_view tile_advice(const UnitWork& work, const Arch& arch) {
+  if (!arch.mapping.replicate)
+    return work.crossbar_cycles >= work.vector_cycles
+               ? "Set mapping.replicate to true on a mesh with spare tiles, or lower tile.mvm_cycles."
+               : "Set mapping.replicate to true on a mesh with spare tiles, or raise tile.vector_lanes.";
+  return work.crossbar_cycles >= work.vector_cycles
+             ? "Enlarge the mesh or the crossbars, or lower tile.mvm_cycles."
+             : "Enlarge the mesh, or raise tile.vector_lanes.";
+}
+
+std::string_view link_advice(const Program& program, Attachment at) {
+  if (program.mesh.has_link(at.router, at.side))
+    return program.arch.mapping.routing == Routing::kXy
+               ? "Raise noc.link_bits, or set mapping.routing to balanced."
+               : "Raise noc.link_bits or noc.packet_flits.";
+  return at.side == kLocal ? "Raise noc.link_bits. If the tile merges partial sums, set noc.merge_network to "
+                             "separate or lower tile.sum_bits."
+                           : "Raise noc.link_bits, or add to host.ports.";
+}
+
+}  // namespace tilecast
