@@ -1,140 +1,17 @@
-// Runs the two mappers: it tries a stage's plans on the mesh, and maps again if the buffers do not fit.
-#include <algorithm>
-#include <set>
-
-#include "arch/load.hpp"
+// Gives the mapper's search the simulator and the cache.
 #include "driver/pipeline.hpp"
 #include "driver/step_cache.hpp"
-#include "mapper/search/buffer_hints.hpp"
-#include "mapper/tile_mapper/tile_mapper.hpp"
-#include "program/model/margins.hpp"
 #include "support/error.hpp"
 
 namespace tilecast {
 namespace {
 
-/// A later plan must be this much better than an earlier one.
-constexpr double kWorthwhile = 0.98;
-
-struct Candidate {
-  Stage stage;
-  Floor floor;
-  BufferNeeds buffers;
-  /// Its pace or its latency, in cycles.
-  double score = 0;
-};
-
-class ModelMapper {
- public:
-  ModelMapper(const Model& model, const Arch& arch, const BufferHints& hints, const StepCache& steps)
-      : arch_(arch),
-        hints_(hints),
-        steps_(steps),
-        cut_model_(cut_model_of(model, arch, hints)),
-        largest_(choose_floor(arch, kMaxMeshSide * kMaxMeshSide)) {}
-
-  Program run(std::vector<BufferNeeds>& buffers) const {
-    const Model& model = cut_model_.model;
-    Program program{"", arch_, {}, {}, {}, {}, model.host, model.host_macs, model.no_values_reason};
-    program.fidelity = model.fidelity;
-    program.has_made_up_weights = model.has_made_up_weights;
-    for (const CutLayer& cut : cut_model_.layers)
-      program.layers.push_back({cut.layer->operators, cut.layer->absorbed, cut.layer->macs});
-    const std::vector<Portions> stages = cut_into_stages(cut_model_, largest_.living_tiles());
-    for (const Portions& portions : stages) {
-      // A mesh of `auto` grows for the layers themselves, not for their replicas.
-      std::optional<Floor> floor;
-      if (stages.size() > 1) floor = largest_;
-      if (!floor && arch_.mapping.replicate)
-        floor = choose_floor(arch_, plain_plan(cut_model_, portions).packed.packing.tiles());
-      Candidate best = best_plan(portions, floor, program);
-      program.mesh = best.floor.mesh;
-      program.host_ports = best.floor.host_ports;
-      if (best.stage.outputs.empty()) continue;
-      buffers.push_back(std::move(best.buffers));
-      program.stages.push_back(std::move(best.stage));
-    }
-    return program;
-  }
-
- private:
-  /// The first plan most often wins, so the others get only a quick look unless they beat it.
-  Candidate best_plan(const Portions& portions, const std::optional<Floor>& floor,
-                      const Program& program) const {
-    const std::vector<Plan> plans = plan_stage(cut_model_, portions, floor.value_or(largest_).living_tiles());
-    const bool by_latency = arch_.mapping.objective == Objective::kLatency && plans.size() > 1;
-    const auto try_out = [&](const Plan& plan, Effort effort) {
-      Candidate tried{
-          steps_.tile(arch_, hints_, portions, plan, [&] { return build_stage(cut_model_, portions, plan); }),
-          floor ? *floor : choose_floor(arch_, plan.packed.packing.tiles())};
-      const StageLoad load =
-          place_and_route(tried.stage, plan.packed.packing, tried.floor, arch_, effort, steps_.placements());
-      tried.score = std::max(load.engines, load.links / kLinkUse);
-      if (by_latency) {
-        tried.buffers = size_buffers(tried.stage, arch_);
-        tried.score = static_cast<double>(
-            simulate({"", arch_, tried.floor.mesh, tried.floor.host_ports, program.layers, {tried.stage}}, {})
-                .cycles);
-      }
-      return tried;
-    };
-    Candidate best = try_out(plans.front(), Effort::kFull);
-    size_t winner = 0;
-    for (size_t index = 1; index < plans.size(); ++index) {
-      if (plans[index].least_pace >= kWorthwhile * best.score) continue;
-      Candidate tried = try_out(plans[index], Effort::kQuick);
-      if (tried.score >= kWorthwhile * best.score) continue;
-      best = std::move(tried);
-      winner = index;
-    }
-    if (winner > 0 && arch_.mapping.placement == Placement::kAnneal) {
-      Candidate again = try_out(plans[winner], Effort::kFull);
-      if (again.score <= best.score) best = std::move(again);
-    }
-    if (!by_latency) best.buffers = size_buffers(best.stage, arch_);
-    return best;
-  }
-
-  const Arch& arch_;
-  const BufferHints& hints_;
-  const StepCache& steps_;
-  CutModel cut_model_;
-  Floor largest_;
-};
-
-void require_pinned_tiles(const Program& program) {
-  std::set<std::string> keys;
-  for (const Stage& stage : program.stages) {
-    for (const Unit& unit : stage.units) keys.insert(unit.key.text());
-  }
-  for (const auto& [key, at] : program.arch.mapping.places) {
-    require(keys.contains(key),
-            "mapping.places: the mapping has no tile '{}'; map without it, and take a key of map_dict in "
-            "mapping.json",
-            key);
-  }
-}
-
 Program map_anew(const Model& model, const Arch& arch, std::vector<std::string>& notes,
                  const StepCache& steps) {
-  require_room_for_payload(arch.noc);
-  BufferHints hints;
-  std::vector<BufferNeeds> buffers;
-  Program program = ModelMapper(model, arch, hints, steps).run(buffers);
-  // What the model needs with no layer split is the figure that a user can act on.
-  std::string shortage;
-  while (improve_hints(hints, program, buffers, shortage)) {
-    buffers.clear();
-    program = ModelMapper(model, arch, hints, steps).run(buffers);
-  }
-  require_pinned_tiles(program);
-  const auto is_split = [](const auto& hint) { return hint.second.most_columns.has_value(); };
-  if (const auto first = std::ranges::find_if(hints, is_split); first != hints.end()) {
-    notes.push_back(fmt::format("layers split over more tiles to fit tile.buffer_kib: {} (the first is '{}')",
-                                std::ranges::count_if(hints, is_split),
-                                program.layers[first->first].operators.front().name));
-  }
-  return program;
+  return search_mapping(model, arch, notes,
+                        {.latency = [](const Program& program) { return simulate(program, {}).cycles; },
+                         .stages = steps.stages(arch),
+                         .placements = steps.placements()});
 }
 
 }  // namespace

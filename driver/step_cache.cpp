@@ -26,19 +26,21 @@ bool decides_mapping(const Key& key) {
 
 }  // namespace
 
-Stage StepCache::tile(const Arch& arch, const BufferHints& hints, const Portions& portions, const Plan& plan,
-                      const std::function<Stage()>& build) const {
-  if (!model_key_) return build();
-  std::string text;
-  for (const auto& [layer, hint] : hints)
-    text += fmt::format("h{} {}", layer.value, hint.most_columns.value_or(0));
-  for (const Portion& part : portions)
-    text += fmt::format("p{} {} {} {}", part.layer.value, part.cluster, part.pieces.begin, part.pieces.end);
-  for (const Replication& replication : plan.replications)
-    text += fmt::format("s{} {} {} {}", replication.replicas, replication.copies, replication.pool_units,
-                        replication.pool_replicas);
-  for (const Position corner : plan.packed.corners) text += position_text(corner);
-  return cache_.stage((KeyMaker() << *model_key_ << arch_words(arch, decides_tiling) << text).key(), build);
+StageMemo StepCache::stages(const Arch& arch) const {
+  return [this, &arch](const BufferHints& hints, const Portions& portions, const Plan& plan,
+                       const std::function<Stage()>& build) {
+    if (!model_key_) return build();
+    std::string text;
+    for (const auto& [layer, hint] : hints)
+      text += fmt::format("h{} {}", layer.value, hint.most_columns.value_or(0));
+    for (const Portion& part : portions)
+      text += fmt::format("p{} {} {} {}", part.layer.value, part.cluster, part.pieces.begin, part.pieces.end);
+    for (const Replication& replication : plan.replications)
+      text += fmt::format("s{} {} {} {}", replication.replicas, replication.copies, replication.pool_units,
+                          replication.pool_replicas);
+    for (const Position corner : plan.packed.corners) text += position_text(corner);
+    return cache_.stage((KeyMaker() << *model_key_ << arch_words(arch, decides_tiling) << text).key(), build);
+  };
 }
 
 PlacementMemo StepCache::placements() const {

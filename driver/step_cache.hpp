@@ -2,8 +2,7 @@
 #pragma once
 
 #include "driver/cache.hpp"
-#include "mapper/noc_mapper/noc_mapper.hpp"
-#include "mapper/tile_mapper/tile_mapper.hpp"
+#include "mapper/search/search.hpp"
 
 namespace tilecast {
 
@@ -14,8 +13,7 @@ class StepCache {
   StepCache(Cache& cache, std::optional<std::string> model_key)
       : cache_(cache), model_key_(std::move(model_key)) {}
 
-  Stage tile(const Arch& arch, const BufferHints& hints, const Portions& portions, const Plan& plan,
-             const std::function<Stage()>& build) const;
+  StageMemo stages(const Arch& arch) const;
   PlacementMemo placements() const;
   Program map(const Arch& arch, std::vector<std::string>& notes,
               const std::function<Program(std::vector<std::string>& notes)>& work) const;

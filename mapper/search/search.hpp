@@ -1,0 +1,30 @@
+// Runs the two mappers: it tries a stage's plans on the mesh, and maps again if the buffers do not fit.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "mapper/noc_mapper/noc_mapper.hpp"
+#include "mapper/tile_mapper/tile_mapper.hpp"
+#include "program/measurements.hpp"
+
+namespace tilecast {
+
+/// Gives what `build` would, perhaps from memory.
+using StageMemo = std::function<Stage(const BufferHints& hints, const Portions& portions, const Plan& plan,
+                                      const std::function<Stage()>& build)>;
+
+/// What the search needs from folders that it may not include.
+struct SearchTools {
+  /// Simulates one frame.
+  std::function<Cycle(const Program&)> latency;
+  StageMemo stages;
+  PlacementMemo placements;
+};
+
+/// What the user should know is added to `notes`.
+Program search_mapping(const Model& model, const Arch& arch, std::vector<std::string>& notes,
+                       const SearchTools& tools);
+
+}  // namespace tilecast
