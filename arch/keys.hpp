@@ -13,8 +13,29 @@ namespace tilecast {
 
 using KeyValue = std::variant<bool, int64_t, double, std::string, std::vector<std::string>, Cost>;
 
-/// Whether a program that is already mapped can be simulated with another value of the key.
-enum class KeyUse : uint8_t { kMapping, kSimulation };
+/// The steps that read keys, in their order.
+enum class KeyReader : uint8_t {
+  /// Cuts layers, and builds a plan's units.
+  kTiler,
+  /// Chooses plans, places, routes and buffers.
+  kPlanner,
+  /// Values, costs and reports, none of which changes a cycle.
+  kResults,
+};
+
+struct KeyUse {
+  /// Whether a program that is already mapped can be simulated with another value of the key.
+  enum Binding : uint8_t { kMapping, kSimulation };
+
+  constexpr KeyUse(Binding bound = kMapping, KeyReader reader = KeyReader::kTiler)
+      : binding(bound), first_reader(reader) {}
+  /// So that a use compares with kMapping and kSimulation.
+  constexpr operator Binding() const { return binding; }
+
+  Binding binding;
+  /// What earlier steps have made holds for any value of the key.
+  KeyReader first_reader;
+};
 
 enum class KeyShape : uint8_t {
   kOne,

@@ -10,19 +10,8 @@
 namespace tilecast {
 namespace {
 
-/// Speeds and widths reach tiling only through the plan.
-bool decides_tiling(const Key& key) {
-  const bool only_places = key.name == "mapping.placement" || key.name == "mapping.routing" ||
-                           key.name == "mapping.seed" || key.name.starts_with("mesh.");
-  return (key.use == KeyUse::kMapping && !only_places) || key.name == "tile.array.cell_bits" ||
-         key.name == "tile.array.sign_pairs";
-}
-
-/// Plans and buffers follow from speeds and widths too, so only what changes no cycle is left out.
-bool decides_mapping(const Key& key) {
-  return key.name != "name" && key.name != "tile.requant" && !key.name.starts_with("tile.analog.") &&
-         !std::holds_alternative<Cost>(key.access.get(Arch()));
-}
+bool decides_tiling(const Key& key) { return key.use.first_reader <= KeyReader::kTiler; }
+bool decides_mapping(const Key& key) { return key.use.first_reader <= KeyReader::kPlanner; }
 
 }  // namespace
 
