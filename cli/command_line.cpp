@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kCheckFailed = 1;
 constexpr int kBadInput = 2;
-constexpr int64_t kMaxFrames = 100'000'000;
+constexpr int64_t kMaxSamples = 100'000'000;
 constexpr int64_t kMaxCycles = 1'000'000'000;
 
 class CommandLine {
@@ -72,45 +72,14 @@ class CommandLine {
   }
 
   CLI::App* add_command(const std::string& name, const std::string& help, std::function<Printed()> work) {
-    return app_.add_subcommand(name, help)->callback([this, work = std::move(work)] { command_ = work; });
+    CLI::App* command =
+        app_.add_subcommand(name, help)->callback([this, work = std::move(work)] { command_ = work; });
+    add_run_options(command, request_);
+    return command;
   }
 
-  void add_chip_and_folder(CLI::App* command, const std::string& folder_help) {
-    add_optional(command, "--arch", request_.arch, "FILE|NAME",
-                 "The chip: a YAML file, or baseline, small, large, isaac or hermes");
-    add_repeated(command, "--set", request_.settings, "KEY=VALUE",
-                 "Overrides one key of the chip, as in noc.link_bits=64");
-    add_optional(command, "-o,--output", request_.folder, "DIR", folder_help);
-  }
-
-  void add_input(CLI::App* command) {
-    add_repeated(command, "--input", request_.feeds.inputs, "[NAME=]FILE",
-                 "A .npy, .pb, PNG or JPEG, or a folder of them; a longer first axis is a run of frames");
-  }
-
-  void add_frame_options(CLI::App* command) {
-    add_whole(command, "--frames", request_.feeds.frames, 1, kMaxFrames,
-              "How many frames; inputs repeat, and are seeded noise if none is given");
-  }
-
-  void add_shape_and_part(CLI::App* command) {
-    add_repeated(command, "--shape", request_.feeds.shapes, "[NAME=]1x3x224x224",
-                 "Fixes dynamic dimensions that no input fixes");
-    add_repeated(command, "--dim", request_.feeds.dims, "NAME=N",
-                 "Fixes a symbolic dimension in every input that has it");
-    add_repeated(command, "--from", request_.preparation.from, "TENSOR",
-                 "Starts the model at this tensor, which becomes an input");
-    add_repeated(command, "--to", request_.preparation.to, "TENSOR",
-                 "Ends the model at this tensor, which becomes an output");
-  }
-
-  void add_normalization(CLI::App* command) {
-    add_numbers(command, "--mean", request_.feeds.mean, "Taken from the input, for all channels or for each");
-    add_numbers(command, "--std", request_.feeds.std, "Divides the input, after --mean");
-  }
-
-  void add_no_cache(CLI::App* command) {
-    command->add_flag("--no-cache", request_.no_cache, "Neither reads nor writes the mapping cache");
+  void add_folder(CLI::App* command, const std::string& help) {
+    add_optional(command, "-o,--output", request_.folder, "DIR", help);
   }
 
   Printed sweep() {
@@ -119,7 +88,11 @@ class CommandLine {
       const std::string ending = lower_case(std::filesystem::path(word).extension().string());
       const bool is_sweep = ending == ".yaml" || ending == ".yml" || ending == ".json";
       require(!is_sweep || !sweep_.file, "{}: a sweep has one YAML file; a chip goes after --arch", word);
-      is_sweep ? void(sweep_.file = word) : sweep_.models.push_back(word);
+      if (is_sweep) {
+        sweep_.file = word;
+      } else {
+        sweep_.models.emplace_back(word);
+      }
     }
     return sweep_command(sweep_);
   }
@@ -133,7 +106,7 @@ class CommandLine {
     add_repeated(
         command, "--vary", sweep_.vary, "KEY=A,B",
         "Values of a chip key, weight_bits or activation_bits; or a range: 1..8, 0..1+0.25, 16..256x2");
-    add_whole(command, "--samples", sweep_.samples, 1, kMaxFrames,
+    add_whole(command, "--samples", sweep_.samples, 1, kMaxSamples,
               "Takes only this many points of the grid, at random");
     add_whole(command, "--seed", sweep_.seed, 0, UINT32_MAX, "Seeds that choice (default: 0)");
     add_repeated(command, "--limit", sweep_.limits, "FIGURE<=X",
@@ -142,17 +115,7 @@ class CommandLine {
                                   "How many processes (default: one for each core)");
     add_optional(command, "--scheduler", sweep_.scheduler, "ADDRESS", "Runs the points on this Dask cluster")
         ->excludes(jobs);
-    add_chip_and_folder(command, "Where results go, and finished points are kept (default: out)");
-    add_input(command);
-    add_shape_and_part(command);
-    add_frame_options(command);
-    add_normalization(command);
-    add_optional(command, "--labels", request_.labels, "FILE",
-                 "A class for each item of the input; adds accuracy to the figures");
-    command->add_flag("--timing-only", request_.timing_only, "Drops the values even with --input");
-    command->add_flag("--verify", request_.verify, "Compares every output with that of `infer`");
-    add_no_cache(command);
-    add_preparation(command, request_.preparation);
+    add_folder(command, "Where results go, and finished points are kept (default: out)");
 
     // A Dask worker runs this.
     command = add_command("point", "", [this] { return point_command(compared_[0]); })->group("");
@@ -179,9 +142,7 @@ class CommandLine {
     add_repeated(command, "--only", regress_.only, "NAME", "Runs only this case; give it once for each");
     add_optional(command, "--junit", regress_.junit, "FILE",
                  "Where the JUnit XML goes (default: DIR/junit.xml)");
-    add_optional(command, "-o,--output", request_.folder, "DIR",
-                 "Where a folder for each case goes (default: out)");
-    add_no_cache(command);
+    add_folder(command, "Where a folder for each case goes (default: out)");
 
     add_command("cache", "Show the mapping cache's folder and size", [this] {
       return cache_command(clears_);
@@ -196,9 +157,6 @@ class CommandLine {
                  "The model to write (default: MODEL.qdq.onnx, here)");
     add_optional(command, "--config", config_, "FILE",
                  "Where its quant config goes (default: beside it, as .quant.yaml)");
-    add_shape_and_part(command);
-    add_normalization(command);
-    add_preparation(command, request_.preparation);
 
     command = add_command("variants", "Write safetensors weights as fp32, fp16, bf16, fp8, int8 and int4",
                           [this] { return variants_command(variants_, request_.progress); });
@@ -213,66 +171,29 @@ class CommandLine {
     add_optional(command, "--version", variants_.version, "TEXT", "Goes into VERSION.txt and variants.json");
   }
 
-  CLI::App* add_model_command(const std::string& name, const std::string& help,
-                              Printed (*work)(const Request&)) {
+  void add_model_command(const std::string& name, const std::string& help, Printed (*work)(const Request&)) {
     CLI::App* command = add_command(name, help, [this, work] { return work(request_); });
-    if (name == "sim") {
-      add_optional(command, "DIR", request_.source, "", "The folder that `map` wrote")->required();
-    } else {
-      add_optional(command, "MODEL", request_.source, "", "An ONNX file; without one, the built-in example");
-      add_shape_and_part(command);
-      command->add_flag("--dump-graphs", request_.dump_graphs,
-                        "Writes each graph, after each pass, to graphs/ for Graphviz");
-      add_no_cache(command);
-    }
-    if (name != "sim") add_preparation(command, request_.preparation);
-    add_normalization(command);
-    add_input(command);
-    add_chip_and_folder(
-        command, name == "sim" ? "Where results go (default: DIR)" : "Where results go (default: out)");
-    return command;
+    add_optional(command, "MODEL", request_.source, "", "An ONNX file; without one, the built-in example");
+    add_folder(command, "Where results go (default: out)");
   }
 
   void add_model_commands() {
-    CLI::App* run = add_model_command("run", "Convert, map, simulate and report", run_command);
-    CLI::App* map =
-        add_model_command("map", "Convert and map: write mapping.json and the program", map_command);
-    CLI::App* sim = add_model_command("sim", "Simulate the program that `map` wrote", sim_command);
-    CLI::App* infer =
-        add_model_command("infer", "Run the model untiled on the host: the reference answer", infer_command);
-    CLI::App* inspect = add_model_command(
-        "inspect", "List each operator's shapes, MACs and parameters, and where it runs", inspect_command);
-    for (CLI::App* command : {run, sim, infer}) {
-      add_frame_options(command);
-      add_optional(command, "--labels", request_.labels, "FILE",
-                   "A class for each item of the input; prints top-1 accuracy");
-    }
-    for (CLI::App* command : {run, map, sim}) {
-      command->add_flag("--timing-only", request_.timing_only,
-                        "The same cycles without values; takes a float model, or one without weights");
-    }
-    for (CLI::App* command : {run, sim}) {
-      command->add_flag("--trace", request_.trace,
-                        "Writes trace.json for Perfetto, and trace.vcd for a waveform viewer");
-      add_repeated(command, "--trace-tile", request_.trace_tiles, "X,Y",
-                   "Traces only this tile; give it once for each");
-      add_optional(command, "--trace-cycles", request_.trace_cycles, "FIRST:END", "Traces only these cycles");
-    }
-    run->add_flag("--verify", request_.verify, "Compares every output with that of `infer`");
-    inspect->add_flag("--json", request_.json, "Prints JSON");
-    add_optional(inspect, "--rules", request_.rules, "FILE", "MAC counts for custom operators");
+    add_model_command("run", "Convert, map, simulate and report", run_command);
+    add_model_command("map", "Convert and map: write mapping.json and the program", map_command);
+    CLI::App* sim =
+        add_command("sim", "Simulate the program that `map` wrote", [this] { return sim_command(request_); });
+    add_optional(sim, "DIR", request_.source, "", "The folder that `map` wrote")->required();
+    add_folder(sim, "Where results go (default: DIR)");
+    add_model_command("infer", "Run the model untiled on the host: the reference answer", infer_command);
+    add_model_command("inspect", "List each operator's shapes, MACs and parameters, and where it runs",
+                      inspect_command);
   }
 
   void add_export_and_diff() {
     CLI::App* command = add_command("export", "Write weights, routing tables and test vectors for RTL",
                                     [this] { return export_command(request_); });
     add_optional(command, "DIR", request_.source, "", "The folder that `map` or `run` wrote")->required();
-    add_optional(command, "-o,--output", request_.folder, "DIR", "Where the files go (default: DIR/export)");
-    add_repeated(command, "--tile", request_.vector_units, "KEY",
-                 "Adds test vectors for this unit of map_dict, as in 1,0,0,0");
-    add_input(command);
-    add_frame_options(command);
-    add_normalization(command);
+    add_folder(command, "Where the files go (default: DIR/export)");
     CLI::App* diff = add_command("diff", "Show what changed between two runs",
                                  [this] { return diff_command(compared_[0], compared_[1]); });
     diff->add_option("A", compared_[0], "A result.json, or its folder")->required();
@@ -282,7 +203,7 @@ class CommandLine {
   void add_noc() {
     CLI::App* command = add_command("noc", "Drive the mesh alone with synthetic traffic or a trace",
                                     [this] { return noc_command(request_, noc_); });
-    add_chip_and_folder(command, "Writes noc.json there, and for several rates noc.svg");
+    add_folder(command, "Writes noc.json there, and for several rates noc.svg");
     const auto read_share = [this](const std::string& text) {
       double& share = noc_.traffic.hotspot_share = parse_real(text).value_or(-1);
       require(share >= 0 && share <= 1, "--hotspot-share is '{}', but must be from 0 to 1", text);
@@ -306,7 +227,6 @@ class CommandLine {
                                       "Replays a CSV of cycle, source, destination and perhaps flits");
     for (CLI::Option* option : synthetic) trace->excludes(option);
     add_optional(command, "--plot", noc_.plot, "FILE", "Writes latency against rate as SVG");
-    command->add_flag("--json", request_.json, "Prints JSON");
   }
 
   CLI::App app_;

@@ -4,7 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "driver/commands.hpp"
+#include "driver/run_options.hpp"
 
 namespace tilecast {
 
@@ -53,41 +53,27 @@ CLI::Option* add_whole(CLI::App* command, const std::string& name, Field& field,
   return command->add_option_function<std::string>(name, read, help)->type_name("N");
 }
 
-inline void add_preparation(CLI::App* command, Preparation& asked) {
-  QuantizeOptions& options = asked.quantizing;
-  command->option_defaults()->group("For a float model");
-  add_repeated(command, "--calib", asked.calibration, "[NAME=]FILE",
-               "Frames to calibrate on: a .npy, an image, or a folder of them");
-  add_optional(command, "--quant", asked.quant, "FILE",
-               "A quant config: ours, PPQ's, AIMET's, TensorRT's or onnxruntime's");
-  add_optional(command, "--weights", asked.weights, "FILE",
-               "Safetensors of any variant, in one file or in shards, whose tensors replace the model's");
-  add_repeated(command, "--weight-bits", options.weight_bits, "[NODE=]N",
-               "From 2 to 8, for all layers or for those with a node of that name or type");
-  add_repeated(command, "--activation-bits", options.activation_bits, "[NODE=]N",
-               "The same for layers' inputs");
-  add_repeated(command, "--float", options.float_operators, "NODE",
-               "Leaves the nodes of that name or type in float, on the host");
-  command->add_option_function<std::string>(
-      "--method", [&options](const std::string& name) { options.method = method_named(name); },
-      "minmax (default), percentile, entropy or mse");
-  const auto read_percentile = [&options](const std::string& text) {
-    options.percentile = parse_real(text).value_or(0);
-    require(options.percentile > 50 && options.percentile <= 100,
-            "--percentile is '{}', but must be above 50 and at most 100", text);
-    require(options.method == Method::kMinMax || options.method == Method::kPercentile,
-            "--percentile goes with --method percentile");
-    options.method = Method::kPercentile;
-  };
-  command
-      ->add_option_function<std::string>("--percentile", read_percentile,
-                                         "Calibrates by this percentile (default: 99.99)")
-      ->type_name("X");
-  command->add_flag("--symmetric", options.symmetric, "Activations have a zero point of 0");
-  command->add_flag("--per-tensor", options.per_tensor,
-                    "Weights have one scale, not one for each output channel");
-  command->add_flag("--power-of-two", options.power_of_two, "Every scale is a power of two");
-  command->option_defaults()->group("Options");
+/// Gives a command those of a run's options that the table lists for it.
+inline void add_run_options(CLI::App* command, Request& request) {
+  for (const RunOption& option : run_options()) {
+    if (!option.is_of(command->get_name())) continue;
+    const auto add = [&](const std::string& word) {
+      const Method method = request.preparation.quantizing.method;
+      require(option.access.add(request, word), "{} is '{}', but must be {}", option.flag(), word,
+              option.access.takes);
+      // Each of the two chooses the method. YAML takes the later key, but here the order means nothing.
+      require(method == Method::kMinMax || method == request.preparation.quantizing.method,
+              "--percentile goes with --method percentile");
+    };
+    CLI::Option* added =
+        option.access.kind == OptionKind::kFlag
+            ? command->add_flag_function(
+                  option.flag(), [add](int64_t count) { add(count > 0 ? "true" : "false"); }, option.help)
+            : command->add_option_function<std::string>(option.flag(), add, option.help)
+                  ->type_name(option.value);
+    // One word each time, so that the model's name can follow.
+    added->group(std::string(option.group))->trigger_on_parse(option.takes_many());
+  }
 }
 
 }  // namespace tilecast

@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "driver/request_text.hpp"
+#include "driver/run_options.hpp"
 
 namespace tilecast {
 namespace {
@@ -133,6 +134,17 @@ std::vector<std::tuple<std::string, std::string, Shape>> inputs_of(const Convert
   return inputs;
 }
 
+/// The keyword, the key and the kind of each option of a command that a request may hold.
+std::vector<std::tuple<std::string, std::string, OptionKind>> options_of(const std::string& command) {
+  std::vector<std::tuple<std::string, std::string, OptionKind>> options;
+  for (const RunOption& option : run_options()) {
+    if (option.is_in_files && option.is_of(command))
+      options.emplace_back(option.keyword.empty() ? option.key : option.keyword, option.key,
+                           option.access.kind);
+  }
+  return options;
+}
+
 void define(nb::module_& module) {
   interrupt_requested = has_signal;
 
@@ -152,6 +164,18 @@ void define(nb::module_& module) {
            })
       .def("simulate", simulate_mapped);
 
+  nb::enum_<OptionKind>(module, "Kind")
+      .value("FLAG", OptionKind::kFlag)
+      .value("WORD", OptionKind::kWord)
+      .value("WORDS", OptionKind::kWords)
+      .value("SHAPES", OptionKind::kShapes)
+      .value("FILE", OptionKind::kFile)
+      .value("ARRAY", OptionKind::kArray)
+      .value("ARRAYS", OptionKind::kArrays)
+      .value("CHIP", OptionKind::kChip)
+      .value("SETTINGS", OptionKind::kSettings);
+
+  module.def("options", options_of);
   module.def("convert", convert_model);
   module.def("load", [](const fs::path& folder) {
     return released([&] { return MappedModel{load_program(folder).program, {}}; });

@@ -6,6 +6,7 @@
 
 #include "arch/load.hpp"
 #include "driver/request_text.hpp"
+#include "driver/run_options.hpp"
 #include "support/files.hpp"
 #include "support/random.hpp"
 #include "support/yaml.hpp"
@@ -18,7 +19,11 @@ namespace fs = std::filesystem;
 constexpr int64_t kMaxPoints = 100'000;
 constexpr int64_t kMaxSweepBytes = 1 << 22;
 
-bool is_bits(const std::string& key) { return key == "weight_bits" || key == "activation_bits"; }
+/// Null if the axis is a key of the chip.
+const RunOption* varied_option(const std::string& key) {
+  const RunOption* option = find_option(key);
+  return option != nullptr && option->can_vary ? option : nullptr;
+}
 
 std::vector<std::string> range_values(double first, double last, double step, bool multiplies) {
   require(std::isfinite(first) && std::isfinite(last) && first <= last &&
@@ -47,7 +52,7 @@ std::vector<std::string> word_values(const std::string& word) {
 }
 
 void add_axis(Space& space, Axis axis) {
-  if (!is_bits(axis.key)) require_key(axis.key);
+  if (varied_option(axis.key) == nullptr) require_key(axis.key);
   std::set<std::string> seen;
   std::erase_if(axis.values, [&](const std::string& value) { return !seen.insert(value).second; });
   require(!axis.values.empty() && !seen.contains(""), "a value of {} is missing", axis.key);
@@ -157,12 +162,15 @@ void choose_points(Space& space, std::optional<int64_t> samples, int64_t seed) {
 
 Request Space::request(size_t model, const std::vector<std::string>& values) const {
   Request made = models[model];
-  QuantizeOptions& quantizing = made.preparation.quantizing;
+
   for (size_t axis = 0; axis < axes.size(); ++axis) {
     const std::string& key = axes[axis].key;
-    if (is_bits(key))
-      (key == "weight_bits" ? quantizing.weight_bits : quantizing.activation_bits).push_back(values[axis]);
-    if (!is_bits(key)) made.settings.push_back(key + "=" + values[axis]);
+    if (const RunOption* option = varied_option(key)) {
+      require(option->access.add(made, values[axis]), "{} is '{}', but must be {}", key, values[axis],
+              option->access.takes);
+    } else {
+      made.settings.push_back(key + "=" + values[axis]);
+    }
   }
   return made;
 }

@@ -7,7 +7,7 @@
 namespace tilecast {
 
 struct Axis {
-  /// A key of the chip, or weight_bits or activation_bits.
+  /// A key of the chip, or an option that can vary.
   std::string key;
   std::vector<std::string> values;
 };

@@ -57,7 +57,7 @@ float weight_scale(const std::vector<float>& weights, const Encoding& encoding, 
 }  // namespace
 
 Method method_named(const std::string& name) {
-  const std::vector<std::string> names = {"minmax", "percentile", "entropy", "mse"};
+  const std::vector<std::string> names(kMethodNames.begin(), kMethodNames.end());
   const auto found = std::ranges::find(names, lower_case(name));
   require(found != names.end(), "--method is '{}', but must be {}", name, join(names, " or "));
   return static_cast<Method>(found - names.begin());

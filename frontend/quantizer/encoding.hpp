@@ -1,6 +1,7 @@
 // From what is known of a tensor to its grid.
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -11,6 +12,7 @@
 namespace tilecast {
 
 enum class Method : uint8_t { kMinMax, kPercentile, kEntropy, kLeastError };
+inline constexpr std::array kMethodNames = {"minmax", "percentile", "entropy", "mse"};
 Method method_named(const std::string& name);
 
 /// The values that a grid must cover. Zero is always one of them.

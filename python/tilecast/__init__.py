@@ -48,7 +48,7 @@ def convert(model: ModelSource | None = None, *, cache: bool = True, **options: 
     """Reads a model and makes its layers. A float one with no `calib` or `quant` can only be timed."""
     scratch = TemporaryDirectory(prefix="tilecast-")
     try:
-        request = Files(Path(scratch.name)).request(options, ModelOptions.__annotations__, model=model)
+        request = Files(Path(scratch.name)).request("quantize", options, model=model)
         return Model(_core.convert(to_json(request), cache), scratch)
     except BaseException:
         scratch.cleanup()
@@ -70,7 +70,7 @@ def map(
     elif options:
         raise TypeError(f"{next(iter(options))!r} is an option of convert, and this model is converted already")
     with _workspace(out) as (files, folder):
-        return MappedModel(model._converted.map(to_json(files.request({}, arch=arch, set=set)), cache), folder)
+        return MappedModel(model._converted.map(to_json(files.request("map", {}, arch=arch, set=set)), cache), folder)
 
 
 def simulate(
@@ -87,7 +87,7 @@ def simulate(
         if not isinstance(mapped, MappedModel):
             with _workspace(None) as (_, own):
                 mapped = MappedModel(_core.load(Path(mapped)), own)
-        request = files.request(options, FrameOptions.__annotations__, input=inputs, set=set)
+        request = files.request("sim", options, arch=None, input=inputs, set=set)
         return Result(folder, mapped._mapped.simulate(to_json(request), trace, folder), mapped)
 
 
@@ -104,7 +104,7 @@ def run(
 ) -> Result:
     """Converts, maps and simulates, as `tilecast run` does."""
     with _workspace(out) as (files, folder):
-        request = files.request(options, RunOptions.__annotations__, model=model, arch=arch, input=inputs, set=set)
+        request = files.request("run", options, model=model, arch=arch, input=inputs, set=set)
         summary = _core.run("run", to_json(request), cache, trace, folder)
         return Result(folder, summary, Tables(folder))
 
@@ -120,8 +120,7 @@ def infer(
 ) -> Result:
     """Runs the model untiled on the host: the reference answer."""
     with _workspace(out) as (files, folder):
-        allowed = RunOptions.__annotations__.keys() - {"timing_only", "verify"}
-        request = files.request(options, allowed, model=model, arch=arch, input=inputs)
+        request = files.request("infer", options, model=model, arch=arch, input=inputs, set=None)
         return Result(folder, _core.run("infer", to_json(request), cache, False, folder), None)
 
 
@@ -148,7 +147,7 @@ def sweep(
     with _workspace(out) as (files, folder):
         # A row's command must still find a model or an array that was given in memory.
         files = files if out is None else Files(folder / "inputs")
-        request = files.request(options, RunOptions.__annotations__, arch=arch, input=inputs, set=set)
+        request = files.request("sweep", options, arch=arch, input=inputs, set=set)
         space: dict[str, object] = {"vary": vary, "limits": limits, "samples": samples, "seed": seed}
         if isinstance(models, str | os.PathLike) and Path(models).suffix.lower() in (".yaml", ".yml", ".json"):
             if any(value is not None for value in space.values()):

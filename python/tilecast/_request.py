@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeAlias, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from ._core import InputError
+from ._core import InputError, Kind, options
 
 
 class ModelProto(Protocol):
@@ -28,6 +28,7 @@ Inputs: TypeAlias = Frames | Mapping[str, Frames]
 Bits: TypeAlias = int | Mapping[str, int]
 
 
+# These four are for type checkers. What a call takes comes from the program's table, and a test holds them to that.
 class Normalization(TypedDict, total=False):
     mean: float | Sequence[float]
     std: float | Sequence[float]
@@ -112,27 +113,30 @@ class Files:
         np.save(content, np.asarray(frames), allow_pickle=False)
         return self.write(content.getvalue(), "array.npy")
 
-    def request(self, options: Mapping[str, Any], allowed: Iterable[str] = (), /, **given: Any) -> dict[str, object]:
-        """`options` are the caller's own keywords, which must be among `allowed`."""
-        if unknown := sorted(options.keys() - set(allowed)):
+    def request(self, command: str, keywords: Mapping[str, Any], /, **given: Any) -> dict[str, object]:
+        """`keywords` are the caller's own, which must be options of `command`. `given` are its named arguments."""
+        known = {keyword: (key, kind) for keyword, key, kind in options(command)}
+        if unknown := sorted(keywords.keys() - (known.keys() - given.keys())):
             raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
-        every = {key: value for key, value in {**options, **given}.items() if value is not None}
-        names = {"host": "float", "from_": "from"}
-        return {names.get(key, key): self._value(key, value) for key, value in every.items()}
+        model = given.pop("model", None)
+        request: dict[str, object] = {} if model is None else {"model": self.model(model)}
+        for keyword, value in {**keywords, **given}.items():
+            if value is not None:
+                key, kind = known[keyword]
+                request[key] = self._value(kind, value)
+        return request
 
-    def _value(self, key: str, value: Any) -> object:
-        if key == "model":
-            return self.model(value)
-        if key in ("input", "calib") and isinstance(value, Mapping):
+    def _value(self, kind: Kind, value: Any) -> object:
+        if kind is Kind.ARRAYS and isinstance(value, Mapping):
             return {name: self.frames(frames) for name, frames in value.items()}
-        if key in ("input", "calib", "labels"):
+        if kind in (Kind.ARRAY, Kind.ARRAYS):
             return self.frames(value)
-        if key in ("quant", "weights") or (key == "arch" and not isinstance(value, Mapping) and os.path.exists(value)):
+        if kind is Kind.FILE or (kind is Kind.CHIP and not isinstance(value, Mapping) and os.path.exists(value)):
             return os.path.abspath(value)
-        if key == "shape":
+        if kind is Kind.SHAPES:
             return (
                 {n: _shape_text(one) for n, one in value.items()} if isinstance(value, Mapping) else _shape_text(value)
             )
-        if key == "set" and not isinstance(value, Mapping):
+        if kind is Kind.SETTINGS and not isinstance(value, Mapping):
             raise InputError("set takes a dict, as in {'noc.link_bits': 64}")
         return value

@@ -109,3 +109,11 @@ def test_hundreds_of_runs_leak_nothing(cli):
 def test_command_is_installed(command, cli):
     assert subprocess.check_output([*command, "--version"], text=True).split() == ["tilecast", tilecast.__version__]
     assert "of 48 right" in subprocess.check_output([*command, "run"], text=True)
+
+
+@pytest.mark.parametrize(
+    ("command", "typed"), [("quantize", "ModelOptions"), ("sim", "FrameOptions"), ("run", "RunOptions")]
+)
+def test_annotations_list_the_options_of_the_table(command, typed):
+    keywords = {keyword for keyword, _, _ in tilecast._core.options(command)} - {"arch", "set", "input"}
+    assert keywords == getattr(tilecast._request, typed).__annotations__.keys()
