@@ -60,7 +60,7 @@ std::optional<PointResult> PointResult::parse(std::string_view line) {
 }
 
 PointResult PointResult::of(const Program& program, const Measurements& measured, const RunFacts& facts) {
-  return of(json_text(result_document(program, measured, facts), 0));
+  return of(json_text(result_document(Analysis(program, &measured), facts), 0));
 }
 
 PointResult PointResult::of(const std::string& result_json) {

@@ -1,10 +1,11 @@
 #include "driver/commands/job.hpp"
 
 #include "driver/commands/trace_limits.hpp"
+#include "program/io/program_file.hpp"
 #include "report/escape.hpp"
-#include "report/json/result_json.hpp"
 #include "report/notes.hpp"
 #include "report/problems.hpp"
+#include "report/run_report.hpp"
 #include "report/text/summary.hpp"
 
 namespace tilecast {
@@ -87,10 +88,16 @@ Measurements Job::simulate(const Program& program, const UntiledModel* reference
   return measured;
 }
 
-Printed Job::report(const Program& program, const Measurements& measured) {
-  folder_.append(kResultFile, result_json(program, measured, facts_));
-  write_report(program, &measured, facts_, folder_.sink());
-  return commit(run_summary(program, measured, facts_));
+Printed Job::report(const Program& program, const Measurements* measured) {
+  const Analysis analysis(program, measured);
+  write_report(analysis, facts_, is_storing_, folder_.sink());
+  return commit(measured != nullptr ? run_summary(analysis, facts_) : mapping_summary(program, facts_));
+}
+
+void Job::store(const Program& program) {
+  supersede_mapping();
+  folder_.append(kProgramFile, encode_program(program));
+  is_storing_ = true;
 }
 
 void Job::note_cache(const Cache& cache) {

@@ -36,8 +36,11 @@ class Job {
   std::optional<FrameIo> open_frames(const Graph& graph, bool is_quantized);
   /// `reference`, if there is one, must agree with the chip when that has no analog error.
   Measurements simulate(const Program& program, const UntiledModel* reference = nullptr);
-  /// Writes result.json and the report, and commits.
-  Printed report(const Program& program, const Measurements& measured);
+  /// Writes the report and the files beside it, and commits. `measured` is null if nothing was simulated.
+  Printed report(const Program& program, const Measurements* measured);
+
+  /// The folder gets the program, and with the report its mapping.json.
+  void store(const Program& program);
 
   /// The folder's mapping, and all that was made from it, is stale.
   void supersede_mapping() { folder_.supersede(earlier_mapping(path_)); }
@@ -56,6 +59,7 @@ class Job {
   std::filesystem::path path_;
   ResultFolder folder_;
   RunFacts facts_;
+  bool is_storing_ = false;
   std::optional<ArrayFile> labels_;
   std::optional<OutputWriter> writer_;
   std::optional<OutputWriter> ideal_writer_;

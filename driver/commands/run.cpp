@@ -12,8 +12,6 @@
 #include "driver/stored.hpp"
 #include "ops/untiled.hpp"
 #include "program/io/program_file.hpp"
-#include "report/html/mapping_report.hpp"
-#include "report/json/mapping_json.hpp"
 #include "report/json/result_json.hpp"
 #include "report/notes.hpp"
 #include "report/problems.hpp"
@@ -32,17 +30,11 @@ Workload load(const Request& request, const Arch& arch, Purpose purpose, GraphDu
   return workload;
 }
 
-void write_mapping(Job& job, const Program& program) {
-  job.supersede_mapping();
-  job.folder().append(kMappingFile, mapping_json(program));
-  job.folder().append(kProgramFile, encode_program(program));
-}
-
 Program map_into(Job& job, const Workload& workload, const Arch& arch, const GraphDump& dump, Cache& cache) {
   job.facts().notes = workload.converted.notes;
   Program program = map_workload(workload, arch, job.facts().notes, cache);
   job.note_cache(cache);
-  write_mapping(job, program);
+  job.store(program);
   dump.write(job.folder(), workload.converted.model, &program);
   return program;
 }
@@ -50,8 +42,7 @@ Program map_into(Job& job, const Workload& workload, const Arch& arch, const Gra
 Printed report_mapping(Job& job, const Program& program) {
   extend(job.facts().notes, program_notes(program));
   add_fidelity(job.facts(), program.host, program.fidelity);
-  write_report(program, nullptr, job.facts(), job.folder().sink());
-  return job.commit(mapping_summary(program, job.facts()));
+  return job.report(program, nullptr);
 }
 
 bool holds_program(const fs::path& folder, const StoredProgram& stored) {
@@ -121,12 +112,14 @@ Printed run_command(const Request& request) {
   Model& model = workload.converted.model;
   Job job(request, workload.feeds, workload.paths, "out");
   const Program program = map_into(job, workload, arch, dump, cache);
+  std::optional<UntiledModel> reference;
   if (request.verify) {
-    const UntiledModel reference(model, arch.tile.requant);
-    return job.report(program, job.simulate(program, &reference));
+    reference.emplace(model, arch.tile.requant);
+  } else {
+    model = {};
   }
-  model = {};
-  return job.report(program, job.simulate(program));
+  const Measurements measured = job.simulate(program, reference ? &*reference : nullptr);
+  return job.report(program, &measured);
 }
 
 Printed map_command(const Request& request) {
@@ -142,7 +135,7 @@ Printed save_program(const Request& request, const Program& program, const std::
   const Feeds none({}, {});
   Job job(request, none, {}, "out");
   job.facts().notes = notes;
-  write_mapping(job, program);
+  job.store(program);
   return report_mapping(job, program);
 }
 
@@ -159,7 +152,8 @@ Printed sim_program(Request request, StoredProgram stored, const std::vector<std
   Job job(request, feeds, {stored.path}, stored.folder());
   if (!is_at_home) job.supersede_mapping();
   job.facts().notes = notes;
-  return job.report(stored.program, job.simulate(stored.program));
+  const Measurements measured = job.simulate(stored.program);
+  return job.report(stored.program, &measured);
 }
 
 Printed infer_command(const Request& request) {

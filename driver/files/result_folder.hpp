@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "report/file_sink.hpp"
 #include "support/error.hpp"
 
 namespace tilecast {
@@ -56,9 +57,6 @@ class ResultFolder {
   std::vector<std::filesystem::path> made_folders_;
 };
 
-inline constexpr const char* kResultFile = "result.json";
-inline constexpr const char* kMappingFile = "mapping.json";
-inline constexpr const char* kReportFile = "report.html";
 inline constexpr const char* kProgramFile = "program.tcp";
 
 }  // namespace tilecast

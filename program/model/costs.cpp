@@ -4,7 +4,6 @@
 #include <array>
 
 #include "arch/cost/crossbar.hpp"
-#include "program/model/dataflow.hpp"
 #include "program/model/reload.hpp"
 
 namespace tilecast {
@@ -35,11 +34,11 @@ class EnergyMeter {
   EnergyMeter(const Program& program, const Counters& counters, Costs& costs)
       : program_(program), arch_(program.arch), counters_(counters), costs_(costs) {}
 
-  void add(const Stage& stage) {
+  void add(const Stage& stage, const Dataflow& dataflow) {
     const Reload reload = reload_of(program_, stage);
     for (const UnitId id : stage.units.ids())
       add_unit(stage.units[id], counters_.units[UnitId(units_++)], reload.shares[id]);
-    const Dataflow dataflow(stage);
+
     for (const FlowId id : stage.flows.ids())
       add_flow(stage, dataflow, id, counters_.flows[FlowId(flows_++)]);
   }
@@ -181,11 +180,12 @@ Breakdown area_of(const Program& program) {
            {"host", priced(arch, Priced::kHostPortUm2, std::ssize(program.host_ports)) * kMicro}}};
 }
 
-Costs costs_of(const Program& program, const Measurements& measured) {
+Costs costs_of(const Program& program, const std::vector<Dataflow>& dataflows, const Measurements& measured) {
   Costs costs{{}, IdVector<LayerId, double>(program.layers.size()), area_of(program)};
   for (const std::string_view name : kSpentNames) costs.energy_uj.parts.push_back({name});
   EnergyMeter meter(program, measured.sample, costs);
-  for (const Stage& stage : program.stages) meter.add(stage);
+  for (size_t stage = 0; stage < dataflows.size(); ++stage)
+    meter.add(program.stages[stage], dataflows[stage]);
   const double us = static_cast<double>(measured.steady.interval_cycles) / program.arch.clock_mhz;
   costs.energy_uj.parts[static_cast<size_t>(Spent::kIdle)].amount = idle_mw(program) * us / 1000;
   costs.achieved = efficiency(macs_done(program), us, costs.energy_uj.total(), costs.area_mm2.total());

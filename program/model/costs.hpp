@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "program/measurements.hpp"
+#include "program/model/dataflow.hpp"
 
 namespace tilecast {
 
@@ -39,6 +40,7 @@ struct Costs {
 };
 
 Breakdown area_of(const Program& program);
-Costs costs_of(const Program& program, const Measurements& measured);
+/// `dataflows` are those of the program's stages.
+Costs costs_of(const Program& program, const std::vector<Dataflow>& dataflows, const Measurements& measured);
 
 }  // namespace tilecast

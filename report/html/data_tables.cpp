@@ -56,8 +56,8 @@ DataTable link_table(const Program& program, const std::vector<StageLinks>& link
   return table;
 }
 
-void add_buffers(DataTable& table, const Stage& stage, size_t index, const Counters* run) {
-  const Dataflow dataflow(stage);
+void add_buffers(DataTable& table, const Stage& stage, const Dataflow& dataflow, size_t index,
+                 const Counters* run) {
   for (const UnitId id : stage.units.ids()) {
     const std::string key = stage.units[id].key.text();
     const UnitPlan& plan = dataflow.units[id];
@@ -91,12 +91,14 @@ DataTable part_table(const char* name, const char* unit, const Breakdown& breakd
 
 }  // namespace
 
-std::vector<DataTable> data_tables(const Program& program, const Json& result, const Measurements* measured,
+std::vector<DataTable> data_tables(const Analysis& analysis, const Json& result,
                                    const std::vector<StageLinks>& links) {
+  const Program& program = analysis.program;
+  const Measurements* measured = analysis.measured;
   DataTable buffers{"buffers",
                     {"stage", "unit", "buffer", "flow", "tensor", "bytes", "pixels", "high_water_pixels"}};
   for (size_t stage = 0; stage < program.stages.size(); ++stage)
-    add_buffers(buffers, program.stages[stage], stage,
+    add_buffers(buffers, program.stages[stage], analysis.dataflows[stage], stage,
                 measured != nullptr ? &measured->busy_runs[stage] : nullptr);
   return {layer_table(program, result),
           columns_of("stages", result.is_null() ? result : result["stages"],
@@ -105,9 +107,8 @@ std::vector<DataTable> data_tables(const Program& program, const Json& result, c
           columns_of("host_operators", host_operators_json(program.host), {"name", "type", "reason"}),
           link_table(program, links),
           std::move(buffers),
-          part_table("energy", "energy_uj",
-                     measured != nullptr ? costs_of(program, *measured).energy_uj : Breakdown()),
-          part_table("area", "area_mm2", area_of(program))};
+          part_table("energy", "energy_uj", analysis.costs.energy_uj),
+          part_table("area", "area_mm2", analysis.costs.area_mm2)};
 }
 
 std::string table_csv(const DataTable& table) {

@@ -1,6 +1,7 @@
 // The tables of the report. The page and the CSV files show the same cells.
 #pragma once
 
+#include "report/analysis.hpp"
 #include "report/json/json.hpp"
 #include "report/link_loads.hpp"
 
@@ -13,8 +14,8 @@ struct DataTable {
   std::vector<Json> rows;
 };
 
-/// `result` and `measured` are null if nothing was simulated. `links` has an entry for each stage.
-std::vector<DataTable> data_tables(const Program& program, const Json& result, const Measurements* measured,
+/// `result` is null if nothing was simulated. `links` has an entry for each stage.
+std::vector<DataTable> data_tables(const Analysis& analysis, const Json& result,
                                    const std::vector<StageLinks>& links);
 std::string table_csv(const DataTable& table);
 

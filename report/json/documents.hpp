@@ -1,13 +1,16 @@
 // mapping.json and result.json before they become text, for the reports that are built from them.
 #pragma once
 
+#include "report/analysis.hpp"
 #include "report/figures.hpp"
 #include "report/json/json.hpp"
 
 namespace tilecast {
 
-Json mapping_document(const Program& program);
-/// Without `runtime`.
-Json result_document(const Program& program, const Measurements& measured, const RunFacts& facts);
+Json mapping_document(const Analysis& analysis);
+/// Of a simulation, without `runtime`.
+Json result_document(const Analysis& analysis, const RunFacts& facts);
+/// With `runtime`, as the file has it.
+std::string result_text(Json result, const RunFacts& facts);
 
 }  // namespace tilecast

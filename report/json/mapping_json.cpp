@@ -1,4 +1,3 @@
-#include "report/json/mapping_json.hpp"
 
 #include <map>
 
@@ -149,8 +148,7 @@ UnitId root_of(UnitId unit, const Dataflow& dataflow, const Stage& stage) {
 }
 
 /// A cluster's merge flows are listed as one, from all its other tiles to its root.
-void add_flows(Json& flows, const Program& program, const Stage& stage) {
-  const Dataflow dataflow(stage);
+void add_flows(Json& flows, const Program& program, const Stage& stage, const Dataflow& dataflow) {
   std::map<std::string, size_t> merges;
   for (const FlowId id : stage.flows.ids()) {
     const Flow& flow = stage.flows[id];
@@ -213,7 +211,8 @@ void add_layers(Json& json, const Program& program) {
 
 }  // namespace
 
-Json mapping_document(const Program& program) {
+Json mapping_document(const Analysis& analysis) {
+  const Program& program = analysis.program;
   Json json = json_document();
   json["model"] = program.model_name;
   json["mesh"] = {{"width", program.mesh.width}, {"height", program.mesh.height}};
@@ -239,12 +238,10 @@ Json mapping_document(const Program& program) {
       Json& count = json["map_list"][key.layer.value][key.cluster][key.block];
       count = count.is_null() ? 1 : count.get<int64_t>() + 1;
     }
-    add_flows(json["flows"], program, stage);
+    add_flows(json["flows"], program, stage, analysis.dataflows[&stage - program.stages.data()]);
   }
   json["host_operators"] = host_operators_json(program.host);
   return json;
 }
-
-std::string mapping_json(const Program& program) { return json_text(mapping_document(program), 2); }
 
 }  // namespace tilecast

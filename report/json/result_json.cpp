@@ -27,15 +27,6 @@ Json with_facts(Json json, const RunFacts& facts) {
   return json;
 }
 
-std::string finished(Json json, const RunFacts& facts) {
-  json["runtime"] = {{"version", TILECAST_VERSION},
-                     {"seconds", std::round(facts.seconds * 1000) / 1000},
-                     {"kernel", facts.kernel},
-                     {"command", facts.command},
-                     {"cached", facts.cached_steps}};
-  return json_text(json, 2);
-}
-
 Json breakdown_json(const Breakdown& breakdown) {
   Json json;
   for (const auto& [name, amount] : breakdown.parts) json[std::string(name)] = amount;
@@ -125,7 +116,10 @@ Json layers_json(const Program& program, const Counters& counters, const Costs& 
 
 }  // namespace
 
-Json result_document(const Program& program, const Measurements& measured, const RunFacts& facts) {
+Json result_document(const Analysis& analysis, const RunFacts& facts) {
+  const Program& program = analysis.program;
+  const Measurements& measured = *analysis.measured;
+  const Costs& costs = analysis.costs;
   const SteadyState& steady = measured.steady;
   Json json = json_document();
   json["model"] = facts.model_name;
@@ -152,7 +146,7 @@ Json result_document(const Program& program, const Measurements& measured, const
                         {"utilization", steady.bottleneck.utilization},
                         {"advice", advice_for(steady.bottleneck, program.stages.size() > 1)}};
   json["crossbar_bound_cycles"] = crossbar_bound_cycles(program);
-  const Costs costs = costs_of(program, measured);
+
   add_costs(json, costs, program.arch);
   json["stages"] = stages_json(program, measured);
   json["layers"] = layers_json(program, measured.run, costs);
@@ -161,15 +155,20 @@ Json result_document(const Program& program, const Measurements& measured, const
   return with_facts(std::move(json), facts);
 }
 
-std::string result_json(const Program& program, const Measurements& measured, const RunFacts& facts) {
-  return finished(result_document(program, measured, facts), facts);
+std::string result_text(Json result, const RunFacts& facts) {
+  result["runtime"] = {{"version", TILECAST_VERSION},
+                       {"seconds", std::round(facts.seconds * 1000) / 1000},
+                       {"kernel", facts.kernel},
+                       {"command", facts.command},
+                       {"cached", facts.cached_steps}};
+  return json_text(result, 2);
 }
 
 std::string result_json(const RunFacts& facts) {
   Json json = json_document();
   json["model"] = facts.model_name;
   json["frames"] = facts.frames;
-  return finished(with_facts(std::move(json), facts), facts);
+  return result_text(with_facts(std::move(json), facts), facts);
 }
 
 }  // namespace tilecast

@@ -1,7 +1,8 @@
 // What an RTL team loads. docs/export.md describes each file.
 #pragma once
 
-#include "report/html/mapping_report.hpp"
+#include "report/figures.hpp"
+#include "report/file_sink.hpp"
 
 namespace tilecast {
 

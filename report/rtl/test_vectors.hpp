@@ -3,7 +3,8 @@
 #include <map>
 
 #include "program/observer.hpp"
-#include "report/html/mapping_report.hpp"
+#include "report/figures.hpp"
+#include "report/file_sink.hpp"
 
 namespace tilecast {
 

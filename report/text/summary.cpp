@@ -180,8 +180,10 @@ std::string mapping_summary(const Program& program, const RunFacts& facts) {
          chip_lines(program) + value_lines(facts);
 }
 
-std::string run_summary(const Program& program, const Measurements& measured, const RunFacts& facts) {
-  const Costs costs = costs_of(program, measured);
+std::string run_summary(const Analysis& analysis, const RunFacts& facts) {
+  const Program& program = analysis.program;
+  const Measurements& measured = *analysis.measured;
+  const Costs& costs = analysis.costs;
   std::string text = layer_table(program, measured.run, costs) + analog_table(program, measured.run) +
                      host_table(program.host) + stage_table(program, measured.stages) + chip_lines(program);
   if (program.stages.empty()) return text + value_lines(facts);

@@ -4,7 +4,8 @@
 #include <memory>
 
 #include "program/observer.hpp"
-#include "report/html/mapping_report.hpp"
+#include "report/figures.hpp"
+#include "report/file_sink.hpp"
 
 namespace tilecast {
 

@@ -5,7 +5,8 @@
 #include <map>
 #include <queue>
 
-#include "report/html/mapping_report.hpp"
+#include "report/figures.hpp"
+#include "report/file_sink.hpp"
 
 namespace tilecast {
 

@@ -5,8 +5,8 @@
 #include "arch/cost/crossbar.hpp"
 #include "mapper/noc_mapper/buffers.hpp"
 #include "program/io/program_file.hpp"
-#include "program/model/costs.hpp"
 #include "program/model/loads.hpp"
+#include "report/analysis.hpp"
 #include "tests/support/net.hpp"
 #include "tests/support/support.hpp"
 
@@ -186,7 +186,7 @@ TEST_P(RandomModel, RunsAsInferDoes) {
     const Measurements measured = run_program(program, 3, io);
     const Counters& with_values = measured.run;
     ASSERT_EQ(checked, 3);
-    const Costs costs = costs_of(program, measured);
+    const Costs costs = Analysis(program, &measured).costs;
     ASSERT_LE(costs.achieved.tops, costs.peak.tops);
     if (i % 3 != 0) continue;
     const Counters without = run_program(program, 3, std::nullopt).run;

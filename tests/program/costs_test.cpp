@@ -14,7 +14,8 @@ Costs costs_on(const Arch& base, const std::vector<std::string>& settings = {}) 
   for (const std::string& setting : settings) apply_setting(arch, setting);
   Net net;
   const Program program = net.map({net.dense(net.round(net.input({1, 16})), 8)}, arch);
-  return costs_of(program, run_program(program, 1, std::nullopt));
+  return costs_of(program, std::vector<Dataflow>(program.stages.begin(), program.stages.end()),
+                  run_program(program, 1, std::nullopt));
 }
 
 /// Each event takes 1 uJ, each part 1 mm2, and each idle tile or port 1 uJ a cycle.

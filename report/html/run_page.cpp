@@ -1,11 +1,8 @@
-#include "report/html/mapping_report.hpp"
+#include "report/html/run_page.hpp"
 
 #include <fmt/core.h>
 
 #include "report/escape.hpp"
-#include "report/html/data_tables.hpp"
-#include "report/html/floor_plan.hpp"
-#include "report/json/documents.hpp"
 #include "support/text.hpp"
 
 namespace tilecast {
@@ -33,8 +30,7 @@ void shorten_lists(Json& json) {
   }
 }
 
-Json mapping_for_page(const Program& program) {
-  Json mapping = mapping_document(program);
+Json mapping_for_page(Json mapping) {
   for (const char* unused : {"oqc", "match_dict", "map_list", "host_operators"}) mapping.erase(unused);
   for (Json& unit : mapping["map_dict"]) {
     Json shown = Json::object();
@@ -81,16 +77,9 @@ Json timeline_of(const Program& program, const Measurements& measured) {
 
 }  // namespace
 
-void write_report(const Program& program, const Measurements* measured, const RunFacts& facts,
-                  const FileSink& sink) {
-  std::vector<StageLinks> links;
-  std::vector<std::string> plans;
-  for (const Stage& stage : program.stages) {
-    links.push_back(
-        stage_links(program, stage, measured != nullptr ? &measured->busy_runs[links.size()] : nullptr));
-    plans.push_back(stage_plan_svg(program, stage, links.back()));
-  }
-  sink("floor.svg", floor_plan_svg(program, plans));
+std::string run_page(const Analysis& analysis, const RunFacts& facts, PageParts parts) {
+  const Program& program = analysis.program;
+  const Measurements* measured = analysis.measured;
   Json data = {{"version", TILECAST_VERSION},
                {"command", facts.command},
                {"model_sha256", program.model_sha256},
@@ -98,26 +87,23 @@ void write_report(const Program& program, const Measurements* measured, const Ru
                {"notes", facts.notes},
                {"tiles_used", tiles_used(program)},
                {"crossbar_bound_cycles", crossbar_bound_cycles(program)},
-               {"mapping", mapping_for_page(program)},
-               {"result", measured != nullptr ? result_document(program, *measured, facts) : Json()},
+               {"mapping", mapping_for_page(std::move(parts.mapping))},
+               {"result", std::move(parts.result)},
                {"timeline", measured != nullptr ? timeline_of(program, *measured) : Json()}};
-  for (const DataTable& table : data_tables(program, data["result"], measured, links)) {
-    sink("tables/" + table.name + ".csv", table_csv(table));
+  for (const DataTable& table : parts.tables)
     data["tables"][table.name] = {{"headings", table.headings}, {"rows", table.rows}};
-  }
   data["problems"] = Json::array();
   for (const Problem& problem : facts.problems) data["problems"].push_back(problem.text());
   std::string script;
   for (const auto part : {embedded::common_js, embedded::figures_js, embedded::floor_js,
                           embedded::timeline_js, embedded::tables_js})
     script += part();
-  sink("report.html",
-       fill_in(embedded::page_html(),
-               {{"title", markup_text(program.model_name + " on " + program.arch.name)},
-                {"style", std::string(embedded::page_css())},
-                {"plans", join(plans, "")},
-                {"data", script_text(data.dump(-1, ' ', false, Json::error_handler_t::replace))},
-                {"script", script}}));
+  return fill_in(embedded::page_html(),
+                 {{"title", markup_text(program.model_name + " on " + program.arch.name)},
+                  {"style", std::string(embedded::page_css())},
+                  {"plans", join(parts.plans, "")},
+                  {"data", script_text(data.dump(-1, ' ', false, Json::error_handler_t::replace))},
+                  {"script", script}});
 }
 
 }  // namespace tilecast
