@@ -18,12 +18,9 @@ constexpr int64_t kMaxResultBytes = int64_t{1} << 28;
 
 }  // namespace
 
-Feeds StoredProgram::feeds(const FeedOptions& options) const {
-  std::vector<DeclaredInput> inputs;
-  for (const ValueId id : program.host.inputs)
-    inputs.push_back(DeclaredInput::fixed(program.host.values[id].name, program.host.values[id].type));
-  return {inputs, options};
-}
+fs::path StoredProgram::folder() const { return folder_of(path); }
+
+Feeds StoredProgram::feeds(const FeedOptions& options) const { return {fixed_inputs(program.host), options}; }
 
 StoredProgram load_program(const fs::path& source) {
   const fs::path path = fs::is_regular_file(source) ? source : source / kProgramFile;

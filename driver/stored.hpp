@@ -13,7 +13,7 @@ struct StoredProgram {
   std::filesystem::path path;
   Program program;
 
-  std::filesystem::path folder() const { return path.has_parent_path() ? path.parent_path() : "."; }
+  std::filesystem::path folder() const;
   Feeds feeds(const FeedOptions& options) const;
 };
 

@@ -100,7 +100,7 @@ Suite read_suite(const fs::path& path) {
 }
 
 void write_file(const fs::path& path, const std::string& text, const fs::path& suite) {
-  ResultFolder folder(path.has_parent_path() ? path.parent_path() : ".", {suite});
+  ResultFolder folder(folder_of(path), {suite});
   folder.append(path.filename(), text);
   folder.commit();
 }

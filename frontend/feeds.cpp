@@ -74,6 +74,13 @@ Tensor noise(const TensorType& type, uint64_t seed) {
 
 }  // namespace
 
+std::vector<DeclaredInput> fixed_inputs(const Graph& graph) {
+  std::vector<DeclaredInput> inputs;
+  for (const ValueId id : graph.inputs)
+    inputs.push_back(DeclaredInput::fixed(graph.values[id].name, graph.values[id].type));
+  return inputs;
+}
+
 Feeds::Feeds(const std::vector<DeclaredInput>& declared, const FeedOptions& options)
     : flag_(options.flag), mean_(options.mean), std_(options.std), frames_(options.frames) {
   for (const DeclaredInput& input : declared) feeds_.push_back({input});

@@ -30,6 +30,9 @@ struct FeedOptions {
 /// Were a whole image taken as a constant, the model would fold away and seem to cost nothing.
 inline constexpr int64_t kLongestList = 4 * kMaxRank;
 
+/// The inputs of a graph whose shapes are all known.
+std::vector<DeclaredInput> fixed_inputs(const Graph& graph);
+
 class Feeds {
  public:
   /// Refuses a file that does not suit its input, and a dynamic dimension that nothing fixes.

@@ -45,6 +45,12 @@ struct Matrix {
   std::vector<int64_t> taps() const;
 };
 
+/// The parts into which cells of `cell_bits` cut a weight. A sign pair holds the sign itself, and its two
+/// currents are subtracted before they are converted.
+inline int64_t weight_slices(int64_t weight_bits, int64_t cell_bits, bool sign_pairs) {
+  return ceil_div(weight_bits - (sign_pairs && weight_bits > 1 ? 1 : 0), cell_bits);
+}
+
 /// Part of a whole layer's matrix, whose runs are each tap in turn with all its channels.
 /// `columns` is whole groups, or lies within one.
 Matrix cut_matrix(const Matrix& whole, std::vector<RowRun> runs, Range columns);

@@ -24,8 +24,6 @@ void for_each_run(const Shape& shape, const Quantization& quantization, Work&& w
 
 template <class Code>
 Tensor quantize_to(const Tensor& real, const Quantization& quantization) {
-  // Adding and taking away 1.5 * 2^23 rounds a float below 2^22 half to even, and vectorizes anywhere.
-  constexpr float kRounder = 12582912;
   const Tensor floats = real.cast(DType::kFloat32);
   Tensor codes(quantization.storage, real.shape());
   const auto* from = floats.data<float>();
@@ -40,7 +38,7 @@ Tensor quantize_to(const Tensor& real, const Quantization& quantization) {
                  Code* out = to;
                  for (int64_t i = first; i < end; ++i) {
                    const float steps = std::min(high, std::max(low, in[i] / scale));
-                   out[i] = static_cast<Code>(static_cast<int32_t>((steps + kRounder) - kRounder) + zero);
+                   out[i] = static_cast<Code>(static_cast<int32_t>(round_half_even(steps)) + zero);
                  }
                });
   return codes;

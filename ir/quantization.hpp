@@ -50,6 +50,9 @@ struct Quantization {
 Quantization make_quantization(DType storage, const Tensor& scale, const Tensor& zero_point,
                                const Shape& shape, int64_t axis);
 
+/// For a size below 2^22. Adding and taking away 1.5 * 2^23 vectorizes anywhere.
+inline float round_half_even(float x) { return (x + 0x1.8p23F) - 0x1.8p23F; }
+
 /// As ONNX's QuantizeLinear: divide in float32, round half to even, saturate.
 Tensor quantize(const Tensor& real, const Quantization& quantization);
 Tensor dequantize(const Tensor& codes, const Quantization& quantization, DType dtype);

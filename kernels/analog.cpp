@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/matrix.hpp"
 #include "support/basics.hpp"
 
 namespace tilecast {
@@ -48,8 +49,7 @@ AnalogArray::AnalogArray(const std::vector<const int8_t*>& rows, int64_t columns
       kernel_(&kernel),
       rows_(std::ssize(rows)),
       columns_(columns),
-      slices_(
-          ceil_div(std::max<int64_t>(1, weight_codes.bits() - (model.sign_pairs ? 1 : 0)), model.cell_bits)),
+      slices_(weight_slices(weight_codes.bits(), model.cell_bits, model.sign_pairs)),
       steps_(ceil_div(input_codes.bits(), model.dac_bits)),
       weight_base_(weight_codes.low +
                    (model.sign_pairs ? (weight_codes.high - weight_codes.low + 1) / 2 : 0)),

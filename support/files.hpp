@@ -7,6 +7,11 @@
 
 namespace tilecast {
 
+/// "." for a bare name.
+inline std::filesystem::path folder_of(const std::filesystem::path& file) {
+  return file.has_parent_path() ? file.parent_path() : ".";
+}
+
 /// The size of a regular file. Refuses one that is missing, or is a folder, pipe or device.
 int64_t file_bytes(const std::filesystem::path& path);
 /// `count` bytes from `offset` on. Refuses a file that ends before them.

@@ -9,9 +9,8 @@ namespace {
 
 constexpr double kMostReadCycles = 1e6;
 
-/// A pair holds the sign itself, and its two currents are subtracted before they are converted.
 int64_t slices(const ArrayConfig& array, int64_t weight_bits) {
-  return ceil_div(weight_bits - (array.sign_pairs && weight_bits > 1 ? 1 : 0), array.cell_bits);
+  return weight_slices(weight_bits, array.cell_bits, array.sign_pairs);
 }
 
 int64_t input_steps(const ArrayConfig& array, int64_t input_bits) {

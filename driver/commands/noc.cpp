@@ -39,9 +39,7 @@ Printed noc_command(const Request& request, const NocRequest& noc) {
   std::optional<ResultFolder> folder;
   std::optional<ResultFolder> plot_folder;
   if (request.folder) folder.emplace(*request.folder, inputs);
-  if (noc.plot)
-    plot_folder.emplace(noc.plot->has_parent_path() ? noc.plot->parent_path() : ".", inputs)
-        .check(noc.plot->filename());
+  if (noc.plot) plot_folder.emplace(folder_of(*noc.plot), inputs).check(noc.plot->filename());
 
   TrafficReport report{arch, mesh,
                        noc.trace ? valid_utf8(noc.trace->filename().string()) : lower_case(noc.pattern)};

@@ -14,8 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path folder_of(const fs::path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
-
 std::string noise_text(const Noise& noise) {
   if (noise.frames == 0) return "note: give --calib too, to see each layer's signal-to-noise ratio\n";
   Table table({"layer", "operators", ">weight bits", ">output bits", ">SNR alone", ">SNR overall"});

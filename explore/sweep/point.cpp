@@ -37,12 +37,12 @@ PointResult run_task(const fs::path& path) {
   for (const Json& input : task.at("inputs"))
     request.feeds.inputs.push_back(folder / input.get<std::string>());
   if (task.contains("labels")) request.labels = folder / task["labels"].get<std::string>();
-  std::vector<DeclaredInput> inputs;
-  const Graph& host = converted.model.host;
-  for (const ValueId id : host.inputs)
-    inputs.push_back(DeclaredInput::fixed(host.values[id].name, host.values[id].type));
-  const Workload workload{task.at("name"),   std::move(converted), {inputs, request.feeds}, {},
-                          task.at("sha256"), task.at("key")};
+  Feeds feeds(fixed_inputs(converted.model.host), request.feeds);
+  const Workload workload{.name = task.at("name"),
+                          .converted = std::move(converted),
+                          .feeds = std::move(feeds),
+                          .sha256 = task.at("sha256"),
+                          .key = task.at("key")};
   Cache cache = cache_of(request);
   cache.keeps_programs = false;
   return run_point(request, workload, arch, cache, folder);

@@ -26,12 +26,9 @@ Quantization on_codes(CodeRange codes) {
 }
 
 float squared_error(const std::vector<float>& weights, float scale, float top) {
-  // Adding and taking away 1.5 * 2^23 rounds half to even.
-  constexpr float kRounder = 12582912;
   float sum = 0;
   for (const float weight : weights) {
-    const float error =
-        weight - scale * ((std::min(top, std::max(-top, weight / scale)) + kRounder) - kRounder);
+    const float error = weight - scale * round_half_even(std::min(top, std::max(-top, weight / scale)));
     sum += error * error;
   }
   return sum;

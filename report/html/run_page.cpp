@@ -2,15 +2,14 @@
 
 #include <fmt/core.h>
 
-#include "report/escape.hpp"
+#include "report/html/page.hpp"
 #include "support/text.hpp"
 
 namespace tilecast {
 
 namespace embedded {
 std::string_view page_html();
-std::string_view page_css();
-std::string_view common_js();
+
 std::string_view figures_js();
 std::string_view floor_js();
 std::string_view timeline_js();
@@ -95,15 +94,11 @@ std::string run_page(const Analysis& analysis, const RunFacts& facts, PageParts 
   data["problems"] = Json::array();
   for (const Problem& problem : facts.problems) data["problems"].push_back(problem.text());
   std::string script;
-  for (const auto part : {embedded::common_js, embedded::figures_js, embedded::floor_js,
-                          embedded::timeline_js, embedded::tables_js})
+  for (const auto part :
+       {embedded::figures_js, embedded::floor_js, embedded::timeline_js, embedded::tables_js})
     script += part();
-  return fill_in(embedded::page_html(),
-                 {{"title", markup_text(program.model_name + " on " + program.arch.name)},
-                  {"style", std::string(embedded::page_css())},
-                  {"plans", join(parts.plans, "")},
-                  {"data", script_text(data.dump(-1, ' ', false, Json::error_handler_t::replace))},
-                  {"script", script}});
+  return html_page(program.model_name + " on " + program.arch.name, embedded::page_html(), data, script,
+                   {{"plans", join(parts.plans, "")}});
 }
 
 }  // namespace tilecast

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "report/escape.hpp"
+#include "report/html/page.hpp"
 #include "report/json/json.hpp"
 #include "report/notes.hpp"
 #include "report/text/table.hpp"
@@ -15,8 +16,7 @@
 namespace tilecast {
 namespace embedded {
 std::string_view sweep_html();
-std::string_view page_css();
-std::string_view common_js();
+
 std::string_view sweep_js();
 }  // namespace embedded
 
@@ -95,10 +95,7 @@ std::string sweep_page(const SweepTable& table) {
     }
     data["points"].push_back(std::move(point));
   }
-  return fill_in(embedded::sweep_html(),
-                 {{"style", std::string(embedded::page_css())},
-                  {"data", script_text(data.dump(-1, ' ', false, Json::error_handler_t::replace))},
-                  {"script", std::string(embedded::common_js()).append(embedded::sweep_js())}});
+  return html_page("tilecast sweep", embedded::sweep_html(), data, embedded::sweep_js());
 }
 
 std::string sweep_summary(const SweepTable& table) {

@@ -29,10 +29,7 @@ bool is_small(const Graph& graph) {
 }
 
 void run_one_frame(const Program& program) {
-  std::vector<DeclaredInput> inputs;
-  for (const ValueId id : program.host.inputs)
-    inputs.push_back(DeclaredInput::fixed("x", program.host.values[id].type));
-  const Feeds feeds(inputs, {});
+  const Feeds feeds(fixed_inputs(program.host), {});
   run_program(program, 1,
               FrameIo{[&](int64_t frame) { return feeds.frame(frame); }, [](int64_t, const Tensors&) {}});
 }
