@@ -109,7 +109,7 @@ Printed sim_command(const Request& request);
 /// What `map` writes, and what `sim` does, for a program that is in memory.
 Printed save_program(const Request& request, const Program& program,
                      const std::vector<std::string>& notes = {});
-Printed sim_program(Request request, StoredProgram stored, const std::vector<std::string>& notes = {});
+Printed sim_program(const Request& request, StoredProgram stored, const std::vector<std::string>& notes = {});
 Printed infer_command(const Request& request);
 Printed inspect_command(const Request& request);
 Printed export_command(const Request& request);

@@ -213,6 +213,8 @@ Workload load_workload(const std::optional<fs::path>& path, FeedOptions feeding,
 
 Workload load_workload(const std::optional<fs::path>& path, FeedOptions feeding,
                        const ConvertOptions& options, const Preparation& preparation, Cache& cache) {
+  const bool has_own_images =
+      !path && feeding.inputs.empty() && preparation.from.empty() && preparation.to.empty();
   Loader loader(path, std::move(feeding), options.purpose, preparation);
   PreparedModel& model = loader.model();
   // These two need the graphs that an entry does not have, or make a model that cannot run.
@@ -229,8 +231,13 @@ Workload load_workload(const std::optional<fs::path>& path, FeedOptions feeding,
     if (is_plain && cache.keeps_files()) cache.store("convert", key, pack(converted.model, converted.notes));
   }
   if (!options.custom_counts) converted.model.fidelity = loader.fidelity(converted.model, key, cache);
-  return {std::move(model.name),  std::move(converted),    std::move(model.feeds),
-          std::move(model.paths), std::move(model.sha256), key};
+  return {.name = std::move(model.name),
+          .converted = std::move(converted),
+          .feeds = std::move(model.feeds),
+          .paths = std::move(model.paths),
+          .sha256 = std::move(model.sha256),
+          .key = key,
+          .labels = has_own_images ? std::optional(example_labels()) : std::nullopt};
 }
 
 ArrayFile example_labels() {

@@ -57,6 +57,8 @@ struct Workload {
   std::string sha256;
   /// A digest of all that decides the converted model.
   std::string key;
+  /// The classes of its frames, where those are the built-in example's own.
+  std::optional<ArrayFile> labels;
 };
 
 /// A file, a built-in name or else the defaults, with each "KEY=VALUE" of `settings` applied.

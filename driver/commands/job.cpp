@@ -42,9 +42,7 @@ std::optional<FrameIo> Job::open_frames(const Graph& graph, bool is_quantized) {
   feeds_.require_all_or_none();
   extend(facts_.notes, feeds_.notes());
   if (request_.labels) labels_ = ArrayFile::open(*request_.labels, {"labels"});
-  if (!labels_ && !request_.source && request_.feeds.inputs.empty() && request_.preparation.from.empty() &&
-      request_.preparation.to.empty())
-    labels_ = example_labels();
+
   OutputWriter& writer = writer_.emplace(graph, facts_.frames, labels_, feeds_.file_frames(), folder_);
   return FrameIo{[this, is_quantized](int64_t frame) { return feeds_.frame(frame, is_quantized); },
                  [&writer](int64_t frame, const Tensors& outputs) { writer.add(frame, outputs); }};

@@ -29,6 +29,11 @@ class Job {
   Job(const Request& request, const Feeds& feeds, std::vector<std::filesystem::path> paths,
       const std::filesystem::path& default_folder);
 
+  Job(const Request& request, const Workload& workload)
+      : Job(request, workload.feeds, workload.paths, "out") {
+    labels_ = workload.labels;
+  }
+
   ResultFolder& folder() { return folder_; }
   RunFacts& facts() { return facts_; }
 

@@ -110,7 +110,7 @@ Printed run_command(const Request& request) {
   Workload workload =
       load(request, arch, request.timing_only ? Purpose::kTimingOnly : Purpose::kValuesOnChip, dump, cache);
   Model& model = workload.converted.model;
-  Job job(request, workload.feeds, workload.paths, "out");
+  Job job(request, workload);
   const Program program = map_into(job, workload, arch, dump, cache);
   std::optional<UntiledModel> reference;
   if (request.verify) {
@@ -127,7 +127,7 @@ Printed map_command(const Request& request) {
   GraphDump dump(request.dump_graphs);
   Cache cache = cache_of(request);
   const Workload workload = load(request, arch, Purpose::kTimingOnly, dump, cache);
-  Job job(request, workload.feeds, workload.paths, "out");
+  Job job(request, workload);
   return report_mapping(job, map_into(job, workload, arch, dump, cache));
 }
 
@@ -143,9 +143,7 @@ Printed sim_command(const Request& request) {
   return sim_program(request, load_program(request.source.value_or("out")));
 }
 
-Printed sim_program(Request request, StoredProgram stored, const std::vector<std::string>& notes) {
-  // Without a source, it would be taken for the built-in example.
-  request.source = stored.path;
+Printed sim_program(const Request& request, StoredProgram stored, const std::vector<std::string>& notes) {
   const bool is_at_home = holds_program(request.folder.value_or(stored.folder()), stored);
   retime(stored.program, request);
   const Feeds feeds = stored.feeds(request.feeds);
@@ -162,7 +160,7 @@ Printed infer_command(const Request& request) {
   Cache cache = cache_of(request);
   const Workload workload = load(request, arch, Purpose::kValuesOnHost, dump, cache);
   const Model& model = workload.converted.model;
-  Job job(request, workload.feeds, workload.paths, "out");
+  Job job(request, workload);
   RunFacts& facts = job.facts();
   facts.model_name = workload.name;
   facts.notes = workload.converted.notes;

@@ -29,7 +29,7 @@ PointResult run_task(const fs::path& path) {
   Converted converted;
   converted.model = unpack<Model>(read_file(folder / task.at("model").get<std::string>(), kMaxBundleBytes),
                                   converted.notes);
-  Request request{path};
+  Request request;
   request.timing_only = task.at("timing_only");
   request.verify = task.at("verify");
   request.no_cache = task.at("no_cache");
