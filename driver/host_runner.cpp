@@ -1,7 +1,7 @@
-// The host's side of a simulation: it runs the host graph around the chip's transfers.
+#include "driver/host_runner.hpp"
+
 #include <map>
 
-#include "driver/pipeline.hpp"
 #include "ops/executor.hpp"
 
 namespace tilecast {
@@ -49,14 +49,18 @@ Measurements run_program(const Program& program, int64_t frames, const std::opti
   return {{frames}, 0, {0, true, {BottleneckKind::kHost, "the host, which runs the whole model"}}};
 }
 
+Counters compute_frames(const Program& program, int64_t frames, const FrameIo& io, const Progress& progress) {
+  if (program.stages.empty() || !program.no_values_reason.empty())
+    return run_program(program, frames, io).run;
+  HostGraphRunner host(program.host, io);
+  return measure_run(program, frames, host, progress);
+}
+
 Cycle run_frames(const Program& program, const std::vector<Tensors>& inputs, std::vector<Tensors>& outputs) {
   outputs.assign(inputs.size(), {});
   const FrameIo io{[&](int64_t frame) { return inputs[frame]; },
                    [&](int64_t frame, const Tensors& made) { outputs[frame] = made; }};
-  if (program.stages.size() != 1 || !program.no_values_reason.empty())
-    return run_program(program, std::ssize(inputs), io).run.cycles;
-  HostGraphRunner host(program.host, io);
-  return measure_run(program, std::ssize(inputs), host).cycles;
+  return compute_frames(program, std::ssize(inputs), io).cycles;
 }
 
 }  // namespace tilecast

@@ -219,7 +219,8 @@ Workload load_workload(const std::optional<fs::path>& path, FeedOptions feeding,
   PreparedModel& model = loader.model();
   // These two need the graphs that an entry does not have, or make a model that cannot run.
   const bool is_plain = !options.custom_counts && !options.shaping.after_pass;
-  const std::string key = is_plain ? loader.key(options.shaping) : "";
+  const std::string key =
+      is_plain && (preparation.needs_key || cache.keeps_files()) ? loader.key(options.shaping) : "";
   Converted converted;
   if (const std::optional<std::string> bytes = is_plain ? cache.find("convert", key) : std::nullopt) {
     converted.model = unpack<Model>(*bytes, converted.notes);

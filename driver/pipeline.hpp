@@ -27,6 +27,10 @@ struct Preparation {
   std::vector<std::string> from;
   std::vector<std::string> to;
 
+  /// If false, and the cache keeps no files, the workload has no key. That spares a reading of every
+  /// calibration frame.
+  bool needs_key = true;
+
   /// Whether anything is asked of the quantizer.
   bool quantizes() const;
 };

@@ -38,6 +38,8 @@ class AnalogArray {
   /// sums[columns] = inputs[rows] x weights, as read. `number` picks the read's noise.
   void multiply(const int8_t* inputs, uint64_t number, std::span<int64_t> sums, AnalogCounts& counts);
 
+  int64_t column_sum(int64_t column) const { return column_sums_[column]; }
+
  private:
   /// Rows whose currents meet in one conversion. Its columns are each slice's in turn.
   struct Phase {

@@ -26,7 +26,7 @@ Multiplier::Multiplier(const Matrix& matrix, Window window, const ProductKernel&
       first_channel_(matrix.channels().begin),
       padding_(matrix.channels().size(), static_cast<int8_t>(matrix.padding)),
       sources_(window_.taps()) {
-  if (matrix.group_inputs == 1 && matrix.group_outputs == 1 && !analog) {
+  if (matrix.group_inputs == 1 && matrix.group_outputs == 1) {
     diagonal_column_ = first_channel_ - matrix.columns.begin;
     const auto* weight = matrix.weights.data<int8_t>();
     for (const RowRun& run : matrix.runs) {
@@ -36,7 +36,7 @@ Multiplier::Multiplier(const Matrix& matrix, Window window, const ProductKernel&
             static_cast<int16_t>(*weight++ - matrix.zero_points[channel - matrix.columns.begin]));
       }
     }
-    return;
+    if (!analog) return;
   }
   if (std::ranges::any_of(matrix.zero_points, [](int32_t zero) { return zero != 0; }))
     zero_points_ = matrix.zero_points;
@@ -61,9 +61,10 @@ void Multiplier::add_group(const Matrix& matrix, Range channels, const std::opti
   }
   if (rows.empty()) return;
   const Range columns = matrix.columns_of(channels.begin);
-  groups_.push_back({std::move(found),
-                     {columns.begin - matrix.columns.begin, columns.end - matrix.columns.begin},
-                     PackedWeights(rows, columns.size())});
+  groups_.push_back({.pieces = std::move(found),
+                     .columns = {columns.begin - matrix.columns.begin, columns.end - matrix.columns.begin},
+                     .rows = std::ssize(rows)});
+  if (diagonal_.empty()) groups_.back().weights.emplace(rows, columns.size());
   if (!analog) return;
   AnalogModel own = *analog;
   own.random = analog->random.branch(channels.begin);
@@ -82,15 +83,16 @@ void Multiplier::multiply(const PixelRing& input, int64_t frame_start, std::span
                                  : reinterpret_cast<const int8_t*>(input.at(frame_start + pixel));
     }
   }
-  if (groups_.size() != 1 || groups_[0].columns.size() != columns_) std::fill_n(sums, count * columns_, 0);
-  if (groups_.empty()) multiply_depthwise(count, sums);
+  const bool is_depthwise = !diagonal_.empty();
+  if (is_depthwise || groups_.size() != 1 || groups_[0].columns.size() != columns_)
+    std::fill_n(sums, count * columns_, 0);
+  if (is_depthwise) multiply_depthwise(count, sums);
   for (Group& group : groups_) multiply_group(group, windows, sums);
 }
 
 void Multiplier::multiply_group(Group& group, std::span<const int64_t> windows, int32_t* sums) {
   const int64_t count = std::ssize(windows);
-  const int64_t rows = group.weights.padded_rows();
-  const int64_t width = group.weights.padded_columns();
+  const int64_t rows = group.weights ? group.weights->padded_rows() : group.rows;
   gathered_.resize(std::max(std::ssize(gathered_), count * rows));
   input_sums_.resize(count);
   const auto columns = static_cast<size_t>(group.columns.size());
@@ -105,31 +107,35 @@ void Multiplier::multiply_group(Group& group, std::span<const int64_t> windows, 
       group.cells->multiply(start, first_window_ + windows[window],
                             {&analog_sums_[window * columns], columns}, counts_);
   }
-  const bool in_place = width == columns_ && group.columns.size() == columns_;
+  if (group.weights) multiply_gathered(*group.weights, group.columns, count, sums);
+  if (group.cells) take_analog_sums(*group.cells, group, count, sums);
+}
+
+void Multiplier::multiply_gathered(const PackedWeights& weights, Range columns, int64_t count,
+                                   int32_t* sums) {
+  const int64_t width = weights.padded_columns();
+  const bool in_place = width == columns_ && columns.size() == columns_;
   if (!in_place) padded_sums_.resize(std::max(std::ssize(padded_sums_), count * width));
-  kernel_->multiply(group.weights, gathered_.data(), count, in_place ? sums : padded_sums_.data());
+  kernel_->multiply(weights, gathered_.data(), count, in_place ? sums : padded_sums_.data());
   for (int64_t window = 0; window < count; ++window) {
     int32_t* row = sums + window * columns_;
-    if (!in_place)
-      std::copy_n(padded_sums_.data() + window * width, group.columns.size(), row + group.columns.begin);
+    if (!in_place) std::copy_n(padded_sums_.data() + window * width, columns.size(), row + columns.begin);
     if (zero_points_.empty()) continue;
-    for (int64_t column = group.columns.begin; column < group.columns.end; ++column) {
+    for (int64_t column = columns.begin; column < columns.end; ++column) {
       row[column] = static_cast<int32_t>(row[column] - int64_t{zero_points_[column]} * input_sums_[window]);
     }
   }
-  if (group.cells) take_analog_sums(group, count, sums);
 }
 
-void Multiplier::take_analog_sums(const Group& group, int64_t count, int32_t* sums) {
-  int64_t rows = 0;
-  for (const Piece piece : group.pieces) rows += piece.count;
+void Multiplier::take_analog_sums(const AnalogArray& cells, const Group& group, int64_t count,
+                                  int32_t* sums) {
   const int64_t* read = analog_sums_.data();
   for (int64_t window = 0; window < count; ++window) {
     for (int64_t column = group.columns.begin; column < group.columns.end; ++column) {
       int32_t& sum = sums[window * columns_ + column];
       const int64_t zero = zero_points_.empty() ? 0 : zero_points_[column];
       const int64_t analog = std::clamp<int64_t>(*read++ - zero * input_sums_[window], -(1 << 30), 1 << 30);
-      const int64_t weights = group.weights.column_sums()[column - group.columns.begin] - zero * rows;
+      const int64_t weights = cells.column_sum(column - group.columns.begin) - zero * group.rows;
       const auto signal = static_cast<double>(sum - padding_[0] * weights);
       const auto error = static_cast<double>(analog - sum);
       counts_.signal += signal * signal;

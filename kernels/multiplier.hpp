@@ -36,14 +36,17 @@ class Multiplier {
   struct Group {
     std::vector<Piece> pieces;
     Range columns;
-    PackedWeights weights;
+    int64_t rows;
+    /// Absent in a depthwise matrix.
+    std::optional<PackedWeights> weights;
     std::optional<AnalogArray> cells;
   };
 
   void add_group(const Matrix& matrix, Range channels, const std::optional<AnalogModel>& analog);
   void multiply_group(Group& group, std::span<const int64_t> windows, int32_t* sums);
+  void multiply_gathered(const PackedWeights& weights, Range columns, int64_t count, int32_t* sums);
   /// Puts the sums that were read in place of the exact ones.
-  void take_analog_sums(const Group& group, int64_t count, int32_t* sums);
+  void take_analog_sums(const AnalogArray& cells, const Group& group, int64_t count, int32_t* sums);
   void multiply_depthwise(int64_t count, int32_t* sums) const;
 
   Window window_;
@@ -54,7 +57,7 @@ class Multiplier {
   std::vector<int32_t> zero_points_;
   std::vector<int8_t> padding_;
   std::vector<Group> groups_;
-  /// A depthwise matrix has these instead of groups.
+  /// A depthwise matrix takes its exact sums from these, and has groups only for their cells.
   std::vector<Piece> diagonal_;
   std::vector<int16_t> diagonal_weights_;
   int64_t diagonal_column_ = 0;

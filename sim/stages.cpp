@@ -155,6 +155,17 @@ class StagedRun {
     return batch;
   }
 
+  /// The frames that were asked for, batch by batch.
+  Counters run_all(int64_t frames, HostValues* values, Observer* observer) {
+    Counters total;
+    const int64_t size = program_.arch.mapping.batch;
+    for (int64_t first = 0; first < frames; first += size)
+      add_batch(total,
+                run({first, std::min(frames, first + size)}, "frames", frames, values, observer, total.cycles)
+                    .counters);
+    return total;
+  }
+
  private:
   const Program& program_;
   const Progress& progress_;
@@ -183,16 +194,15 @@ SteadyState steady_state(const Batch& batch) {
 
 }  // namespace
 
+Counters run_stages(const Program& program, int64_t frames, HostValues& values, const Progress& progress) {
+  return StagedRun(program, progress).run_all(frames, &values, nullptr);
+}
+
 Measurements measure_stages(const Program& program, int64_t frames, HostValues* values,
                             const Progress& progress, Observer* observer) {
   const int64_t size = program.arch.mapping.batch;
   StagedRun staged(program, progress);
-  Measurements result;
-  for (int64_t first = 0; first < frames; first += size)
-    add_batch(result.run, staged
-                              .run({first, std::min(frames, first + size)}, "frames", frames, values,
-                                   observer, result.run.cycles)
-                              .counters);
+  Measurements result{staged.run_all(frames, values, observer)};
   result.latency_cycles = staged.run({0, 1}, "latency", 1).counters.cycles;
   const Batch batch = staged.run({0, size}, "interval", size);
   result.steady = steady_state(batch);

@@ -1,6 +1,7 @@
 #include "driver/commands/job.hpp"
 
 #include "driver/commands/trace_limits.hpp"
+#include "driver/host_runner.hpp"
 #include "program/io/program_file.hpp"
 #include "report/escape.hpp"
 #include "report/notes.hpp"
@@ -62,7 +63,7 @@ void Job::run_ideal(Program program, FrameIo io, const UntiledModel* reference) 
   OutputWriter& ideal =
       ideal_writer_.emplace(program.host, facts_.frames, labels_, feeds_.file_frames(), folder_, "ideal");
   io.outputs = [&](int64_t frame, const Tensors& outputs) { ideal.add(frame, outputs); };
-  run_program(program, facts_.frames, verified(program, io, reference), request_.progress);
+  compute_frames(program, facts_.frames, verified(program, io, reference), request_.progress);
   if (writer_) writer_->compare_with(ideal);
 }
 

@@ -22,10 +22,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Workload load(const Request& request, const Arch& arch, Purpose purpose, GraphDump& dump, Cache& cache) {
+Workload load(const Request& request, const Arch& arch, Purpose purpose, GraphDump& dump, Cache& cache,
+              bool needs_key = false) {
   ConvertOptions options{purpose, {arch.mapping.host_operators}};
   dump.watch(options);
-  Workload workload = load_workload(request.source, request.feeds, options, preparation_of(request), cache);
+  Preparation preparation = preparation_of(request);
+  preparation.needs_key = needs_key;
+  Workload workload = load_workload(request.source, request.feeds, options, preparation, cache);
   workload.converted.origin = {};
   return workload;
 }
@@ -92,7 +95,7 @@ Cache cache_of(const Request& request) { return request.no_cache ? Cache() : Cac
 Workload convert_request(const Request& request, Purpose purpose) {
   GraphDump none(false);
   Cache cache = cache_of(request);
-  return load(request, load_chip(request.arch, request.settings), purpose, none, cache);
+  return load(request, load_chip(request.arch, request.settings), purpose, none, cache, /*needs_key=*/true);
 }
 
 Printed cache_command(bool clears) {
