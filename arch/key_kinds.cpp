@@ -85,13 +85,15 @@ KeyAccess chip_name() {
 }
 
 KeyAccess host_operators() {
-  return {"a list of names",
-          [](Arch& arch, const Words& words) {
-            arch.mapping.host_operators.resize(words.size());
-            std::ranges::transform(words, arch.mapping.host_operators.begin(), valid_utf8);
-            return true;
-          },
-          [](const Arch& arch) { return KeyValue(arch.mapping.host_operators); }, KeyShape::kNames};
+  return {.takes = "a list of names",
+          .set =
+              [](Arch& arch, const Words& words) {
+                arch.mapping.host_operators.resize(words.size());
+                std::ranges::transform(words, arch.mapping.host_operators.begin(), valid_utf8);
+                return true;
+              },
+          .get = [](const Arch& arch) { return KeyValue(arch.mapping.host_operators); },
+          .shape = KeyShape::kNames};
 }
 
 KeyAccess host_ports() {
@@ -120,24 +122,26 @@ KeyAccess pinned_places() {
 }
 
 KeyAccess cost(size_t item) {
-  return {"a number from 0 to 1e12, or {value: number, source: text}",
-          [=](Arch& arch, const Words& words) {
-            constexpr double kMost = 1e12;
-            Cost& made = arch.costs.items.at(item) = {};
-            std::optional<double> value;
-            size_t known = 0;
-            for (const std::string& word : words) {
-              if (word.starts_with("source=") && known++ == 0) {
-                const std::string source = valid_utf8(trimmed(word.substr(word.find('=') + 1)));
-                if (!source.empty()) made.source = source;
-              } else {
-                value = parse_real(word.starts_with("value=") ? word.substr(word.find('=') + 1) : word);
-              }
-            }
-            made.value = value.value_or(-1);
-            return words.size() == known + 1 && known <= 1 && made.value >= 0 && made.value <= kMost;
-          },
-          [=](const Arch& arch) { return KeyValue(arch.costs.items.at(item)); }, KeyShape::kItems};
+  return {.takes = "a number from 0 to 1e12, or {value: number, source: text}",
+          .set =
+              [=](Arch& arch, const Words& words) {
+                constexpr double kMost = 1e12;
+                Cost& made = arch.costs.items.at(item) = {};
+                std::optional<double> value;
+                size_t known = 0;
+                for (const std::string& word : words) {
+                  if (word.starts_with("source=") && known++ == 0) {
+                    const std::string source = valid_utf8(trimmed(word.substr(word.find('=') + 1)));
+                    if (!source.empty()) made.source = source;
+                  } else {
+                    value = parse_real(word.starts_with("value=") ? word.substr(word.find('=') + 1) : word);
+                  }
+                }
+                made.value = value.value_or(-1);
+                return words.size() == known + 1 && known <= 1 && made.value >= 0 && made.value <= kMost;
+              },
+          .get = [=](const Arch& arch) { return KeyValue(arch.costs.items.at(item)); },
+          .shape = KeyShape::kItems};
 }
 
 }  // namespace tilecast::keys

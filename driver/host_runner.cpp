@@ -46,7 +46,11 @@ Measurements run_program(const Program& program, int64_t frames, const std::opti
   if (io) host.emplace(program.host, *io);
   if (!program.stages.empty()) return measure(program, frames, host ? &*host : nullptr, progress, observer);
   for (int64_t frame = 0; host && frame < frames; ++frame) host->finish(frame);
-  return {{frames}, 0, {0, true, {BottleneckKind::kHost, "the host, which runs the whole model"}}};
+  return {.run = {frames},
+          .latency_cycles = 0,
+          .steady = {.interval_cycles = 0,
+                     .settled = true,
+                     .bottleneck = {BottleneckKind::kHost, "the host, which runs the whole model"}}};
 }
 
 Counters compute_frames(const Program& program, int64_t frames, const FrameIo& io, const Progress& progress) {

@@ -57,7 +57,7 @@ class Loader {
          const Preparation& preparation)
       : purpose_(purpose),
         options_(preparation.quantizing),
-        model_{"", path ? valid_utf8(path->string()) : "the Fashion-MNIST example", {}, {{}, {}}} {
+        model_{.place = path ? valid_utf8(path->string()) : "the Fashion-MNIST example", .feeds = {{}, {}}} {
     model_.name = path ? valid_utf8(path->filename().string()) : model_.place;
     read_model(path, preparation.weights);
     if (const auto& quant = preparation.quant) {

@@ -52,7 +52,8 @@ Printed check_command(const fs::path& baseline, const fs::path& result,
   for (const std::string& text : tolerances) allowed.set(text);
   const NamedResult before = load_result(baseline);
   const Comparison comparison = compare_results(before, load_result(result), allowed);
-  return {comparison.text() + (comparison.fails() ? "FAILED\n" : "passed\n"), {}, comparison.fails() ? 1 : 0};
+  return {.out = comparison.text() + (comparison.fails() ? "FAILED\n" : "passed\n"),
+          .status = comparison.fails() ? 1 : 0};
 }
 
 Printed diff_command(const fs::path& before, const fs::path& after) {

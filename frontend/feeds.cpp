@@ -228,8 +228,9 @@ Tensor Feeds::constant(size_t input) const {
                      feed.type.rank() == 1;
   require(feed.frames == 1 || whole, "it must be the same in every frame, but {} has {}", feed.file->name,
           feed.frames);
-  return read({feed.declared, {}, {feed.type.dtype, whole ? feed.file->type.shape : feed.type.shape}},
-              *feed.file, 0);
+  return read(
+      {.declared = feed.declared, .type = {feed.type.dtype, whole ? feed.file->type.shape : feed.type.shape}},
+      *feed.file, 0);
 }
 
 void Feeds::remove(size_t input) { feeds_.erase(feeds_.begin() + static_cast<ptrdiff_t>(input)); }

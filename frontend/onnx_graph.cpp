@@ -163,11 +163,10 @@ class GraphReader {
     const auto limit = [&](const char* end, int32_t number) {
       return add_constant(name + end, Tensor::filled(supported_dtype(code), {}, number));
     };
-    pending_clips_.push_back({name + "/Clip",
-                              "Clip",
-                              "",
-                              {bytes, limit("/lowest", range->low), limit("/highest", range->high)},
-                              {id}});
+    pending_clips_.push_back({.name = name + "/Clip",
+                              .type = "Clip",
+                              .inputs = {bytes, limit("/lowest", range->low), limit("/highest", range->high)},
+                              .outputs = {id}});
     narrow_types_[id] = code;
     return bytes;
   }
@@ -351,11 +350,10 @@ class GraphReader {
     }
     for (const onnx::NodeProto& node : function.node()) read_node(node, scope);
     for (const size_t i : passed_on)
-      keep({scope.prefix + "output",
-            "Identity",
-            "",
-            {id_of(function.output(static_cast<int>(i)), scope)},
-            {call.outputs[i]}},
+      keep({.name = scope.prefix + "output",
+            .type = "Identity",
+            .inputs = {id_of(function.output(static_cast<int>(i)), scope)},
+            .outputs = {call.outputs[i]}},
            scope);
     std::ranges::move(scope.nodes, std::back_inserter(caller.nodes));
     --depth_;

@@ -81,7 +81,7 @@ class VariantWriter {
 
   void add_floats(const std::string& name, const std::string& dtype, const Shape& shape,
                   const Numbers& numbers) {
-    planned_.push_back({name, dtype, shape, [=, this] {
+    planned_.push_back({.name = name, .dtype = dtype, .shape = shape, .bytes = [=, this] {
                           int64_t overflows = 0;
                           const std::vector<float> all = at_place("tensor '" + name + "'", numbers);
                           std::string bytes = encode_floats(dtype, all, overflows);
@@ -96,7 +96,9 @@ class VariantWriter {
   void add(const std::string& name, const StoredTensor& tensor) {
     if (!tensor.is_float())
       return planned_.push_back(
-          {name, tensor.dtype, tensor.shape, [=, this] { return source_.read(tensor); }});
+          {.name = name, .dtype = tensor.dtype, .shape = tensor.shape, .bytes = [=, this] {
+             return source_.read(tensor);
+           }});
     const Numbers numbers = [=, this] { return decode_floats(tensor.dtype, source_.read(tensor)); };
     const std::map<std::string, std::string> types = {
         {"fp32", "F32"}, {"fp16", "F16"}, {"bf16", "BF16"}, {"fp8", "F8_E4M3"}};
@@ -107,12 +109,15 @@ class VariantWriter {
             name);
     add_floats(name + kScale, "F16", {groups.count}, [=] { return groups.scales(numbers()); });
     if (variant_ == "int8")
-      return planned_.push_back({name, "I8", tensor.shape, [=] { return groups.codes(numbers()); }});
-    planned_.push_back(
-        {name, "U8", {groups.count * kInt4Group / 2}, [=] { return nibbles(groups.codes(numbers())); }});
+      return planned_.push_back({.name = name, .dtype = "I8", .shape = tensor.shape, .bytes = [=] {
+                                   return groups.codes(numbers());
+                                 }});
+    planned_.push_back({.name = name, .dtype = "U8", .shape = {groups.count * kInt4Group / 2}, .bytes = [=] {
+                          return nibbles(groups.codes(numbers()));
+                        }});
     const auto pad = static_cast<int32_t>(groups.count * kInt4Group - tensor.count());
     if (pad > 0)
-      planned_.push_back({name + kPad, "I32", {}, [=] {
+      planned_.push_back({.name = name + kPad, .dtype = "I32", .bytes = [=] {
                             return std::string(reinterpret_cast<const char*>(&pad), sizeof(pad));
                           }});
   }

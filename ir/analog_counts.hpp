@@ -16,8 +16,11 @@ struct AnalogCounts {
   double error = 0;
 
   AnalogCounts operator+(const AnalogCounts& other) const {
-    return {conversions + other.conversions, clipped + other.clipped, std::max(peak, other.peak),
-            signal + other.signal, error + other.error};
+    return {.conversions = conversions + other.conversions,
+            .clipped = clipped + other.clipped,
+            .peak = std::max(peak, other.peak),
+            .signal = signal + other.signal,
+            .error = error + other.error};
   }
 };
 

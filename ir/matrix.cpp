@@ -25,15 +25,15 @@ std::vector<int64_t> Matrix::taps() const {
 }
 
 Matrix cut_matrix(const Matrix& whole, std::vector<RowRun> runs, Range columns) {
-  Matrix part{std::move(runs),
-              columns,
-              whole.group_inputs,
-              whole.group_outputs,
-              {},
-              {whole.zero_points.begin() + columns.begin, whole.zero_points.begin() + columns.end},
-              whole.padding,
-              whole.weight_codes,
-              whole.input_codes};
+  Matrix part{
+      .runs = std::move(runs),
+      .columns = columns,
+      .group_inputs = whole.group_inputs,
+      .group_outputs = whole.group_outputs,
+      .zero_points = {whole.zero_points.begin() + columns.begin, whole.zero_points.begin() + columns.end},
+      .padding = whole.padding,
+      .weight_codes = whole.weight_codes,
+      .input_codes = whole.input_codes};
   part.weights = Tensor(DType::kInt8, {part.rows(), part.row_width()});
   const int64_t channels = whole.runs.front().channels.size();
   auto* to = part.weights.writable<int8_t>();

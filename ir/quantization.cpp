@@ -51,7 +51,7 @@ Quantization make_quantization(DType storage, const Tensor& scale, const Tensor&
   require(dtype_bytes(storage) <= 4 && !is_float(storage), "{} cannot hold quantized values",
           dtype_name(storage));
   require(scale.count() > 0, "the scale is empty");
-  Quantization result{storage, scale.to<float>(), {0}, std::nullopt};
+  Quantization result{.storage = storage, .scales = scale.to<float>(), .zero_points = {0}};
   require(std::ranges::all_of(result.scales, [](float one) { return std::isfinite(one); }),
           "a scale is not a finite number");
   if (zero_point.present()) {

@@ -100,7 +100,7 @@ void AnalogArray::add_phase(std::span<const int8_t* const> rows, int64_t first_r
     for (int64_t cell = 0; cell < width; ++cell)
       cells.push_back(program(row[cell % columns_], cell / columns_, random));
   }
-  Phase& phase = phases_.emplace_back(Phase{first_row, std::ssize(rows), {}});
+  Phase& phase = phases_.emplace_back(Phase{.first_row = first_row, .rows = std::ssize(rows)});
   std::vector<int8_t> plane(cells.size());
   std::vector<const int8_t*> plane_rows;
   for (int64_t row = 0; row < phase.rows; ++row) plane_rows.push_back(&plane[row * width]);

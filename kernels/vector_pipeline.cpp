@@ -29,16 +29,24 @@ class Rescaler {
   /// round((lane - zero) * multiplier), on the way to another step.
   static Rescaler scaling(std::vector<double> multipliers, int32_t zero, Requant requant) {
     const size_t count = multipliers.size();
-    return {{std::vector<int32_t>(count, -zero), std::move(multipliers), std::vector<double>(count), 0,
-             -kLaneLimit, kLaneLimit},
+    return {{.bias = std::vector<int32_t>(count, -zero),
+             .multipliers = std::move(multipliers),
+             .offsets = std::vector<double>(count),
+             .zero = 0,
+             .low = -kLaneLimit,
+             .high = kLaneLimit},
             requant};
   }
 
   void apply(int32_t* values) const {
     if (fixed_.empty()) {
-      return lanes::rescale(
-          values, std::ssize(step_.bias),
-          {step_.bias.data(), multipliers_.data(), offsets_.data(), step_.zero, step_.low, step_.high});
+      return lanes::rescale(values, std::ssize(step_.bias),
+                            {.bias = step_.bias.data(),
+                             .multipliers = multipliers_.data(),
+                             .offsets = offsets_.data(),
+                             .zero = step_.zero,
+                             .low = step_.low,
+                             .high = step_.high});
     }
     for (size_t i = 0; i < fixed_.size(); ++i) {
       const int64_t scaled = fixed_[i].apply(static_cast<int32_t>(int64_t{values[i]} + step_.bias[i]));

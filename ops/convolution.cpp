@@ -41,9 +41,12 @@ Convolution read_convolution(const NodeView& node, bool transposed) {
   require(groups >= 1 && weights[0] % groups == 0, "{} groups do not divide weights of shape {}", groups,
           shape_text(weights));
   const int64_t first = weights[0] / groups;
-  Convolution conv{
-      sliding,   node.shape(0)[0], groups, transposed ? first : weights[1], transposed ? weights[1] : first,
-      transposed};
+  Convolution conv{.sliding = sliding,
+                   .batch = node.shape(0)[0],
+                   .groups = groups,
+                   .group_inputs = transposed ? first : weights[1],
+                   .group_outputs = transposed ? weights[1] : first,
+                   .transposed = transposed};
   require(node.shape(0)[1] == groups * conv.group_inputs,
           "its input has shape {}, but its weights {} take {} channels", shape_text(node.shape(0)),
           shape_text(weights), groups * conv.group_inputs);
@@ -101,10 +104,14 @@ TileForm tile_form(const NodeView& node, const Convolution& conv) {
         .transposed({3, 0, 2, 1})
         .reshaped({weights.count() / conv.group_outputs, conv.group_outputs});
   };
-  return form::Product{*window, 1,
-                       1,       conv.groups,
-                       arrange, conv.transposed ? 1 : 0,
-                       1,       node.has_input(2) ? node.constant(2).to<double>() : std::vector<double>()};
+  return form::Product{.window = *window,
+                       .input_axis = 1,
+                       .output_axis = 1,
+                       .groups = conv.groups,
+                       .arrange = arrange,
+                       .weight_axis = conv.transposed ? 1 : 0,
+                       .factor = 1,
+                       .bias = node.has_input(2) ? node.constant(2).to<double>() : std::vector<double>()};
 }
 
 Operator bind_convolution(const NodeView& node, bool transposed) {

@@ -212,9 +212,10 @@ Operator bind_recurrent(const NodeView& node, Cell cell) {
     results.resize(count);
     return results;
   };
-  return {outputs, evaluate,
-          form::HostOnly{"it is recurrent, and flows carry nothing from one step to the next"},
-          element_count(y) * net.gates() * (net.inputs + net.hidden)};
+  return {.outputs = outputs,
+          .evaluate = evaluate,
+          .form = form::HostOnly{"it is recurrent, and flows carry nothing from one step to the next"},
+          .macs = element_count(y) * net.gates() * (net.inputs + net.hidden)};
 }
 
 }  // namespace

@@ -57,8 +57,10 @@ TileForm reduction_form(Reduction kind, const Shape& shape, const Shape& axes, b
   const Window window{first ? shape[0] * extent(shape, 2, reduced.begin) : extent(shape, 0, reduced.begin),
                       WindowAxis::whole(extent(shape, reduced.begin, reduced.end)),
                       WindowAxis::identity(extent(shape, reduced.end, first ? rank : rank - 1))};
-  return form::Pooling{kind == Reduction::kMax ? PoolKind::kMax : PoolKind::kAverage, window,
-                       first ? 1 : rank - 1, first ? 1 : rank - 1 - (keep ? 0 : reduced.size())};
+  return form::Pooling{.kind = kind == Reduction::kMax ? PoolKind::kMax : PoolKind::kAverage,
+                       .window = window,
+                       .input_axis = first ? 1 : rank - 1,
+                       .output_axis = first ? 1 : rank - 1 - (keep ? 0 : reduced.size())};
 }
 
 Operator bind_reduction(const NodeView& node, Reduction kind) {

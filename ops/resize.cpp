@@ -222,13 +222,13 @@ std::vector<ResizedAxis> resized_axes(const NodeView& node, const Interpolation&
 
 /// `legacy` is Upsample, and Resize before opset 11.
 Operator bind_resize(const NodeView& node, bool legacy) {
-  Interpolation method{node.choice("mode", {"nearest", "linear", "cubic", "bilinear"}),
-                       "asymmetric",
-                       "legacy",
-                       node.real("cubic_coeff_a", -0.75),
-                       node.flag("exclude_outside"),
-                       node.flag("antialias"),
-                       node.real("extrapolation_value", 0)};
+  Interpolation method{.mode = node.choice("mode", {"nearest", "linear", "cubic", "bilinear"}),
+                       .coordinates = "asymmetric",
+                       .rounding = "legacy",
+                       .cubic = node.real("cubic_coeff_a", -0.75),
+                       .exclude_outside = node.flag("exclude_outside"),
+                       .antialias = node.flag("antialias"),
+                       .extrapolation = node.real("extrapolation_value", 0)};
   if (method.mode == "bilinear") method.mode = "linear";
   if (!legacy) {
     method.coordinates =

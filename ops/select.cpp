@@ -173,7 +173,10 @@ TileForm windowed_form(PoolKind kind, std::vector<WindowAxis> axes) {
   const int64_t batch = axes[0].input;
   axes.erase(axes.begin() + channels);
   axes.erase(axes.begin());
-  return form::Pooling{kind, Window::over(batch, std::move(axes)), channels, channels};
+  return form::Pooling{.kind = kind,
+                       .window = Window::over(batch, std::move(axes)),
+                       .input_axis = channels,
+                       .output_axis = channels};
 }
 
 TileForm picking_form(const Shape& input, const std::vector<std::vector<int32_t>>& picks, double fill) {

@@ -27,7 +27,13 @@ std::vector<WindowAxis> read_axes(const NodeView& node, const Shape& kernel) {
   const Shape pads = per_axis(node, "pads", 2 * count, 0);
   std::vector<WindowAxis> axes;
   for (size_t i = 0; i < count; ++i)
-    axes.push_back({node.shape(0)[i + 2], 1, kernel[i], strides[i], dilations[i], pads[i], pads[i + count]});
+    axes.push_back({.input = node.shape(0)[i + 2],
+                    .output = 1,
+                    .kernel = kernel[i],
+                    .stride = strides[i],
+                    .dilation = dilations[i],
+                    .pad_before = pads[i],
+                    .pad_after = pads[i + count]});
   return axes;
 }
 

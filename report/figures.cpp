@@ -21,7 +21,10 @@ std::string operator_types(const LayerInfo& layer) {
 std::vector<LayerFigures> layer_figures(const Program& program, const Counters& counters) {
   IdVector<LayerId, LayerFigures> layers;
   for (const LayerInfo& layer : program.layers)
-    layers.push_back({layer.operators.front().name, operator_types(layer), 0, layer.macs});
+    layers.push_back({.name = layer.operators.front().name,
+                      .operators = operator_types(layer),
+                      .tiles = 0,
+                      .macs = layer.macs});
   IdVector<LayerId, int64_t> units(layers.size());
   UnitId counted;
   for (size_t index = 0; index < program.stages.size(); ++index) {
@@ -57,8 +60,8 @@ std::vector<StageFigures> stage_figures(const Program& program) {
   std::vector<StageFigures> stages;
   if (program.stages.size() < 2) return stages;
   for (const Stage& stage : program.stages) {
-    StageFigures& figures =
-        stages.emplace_back(StageFigures{{}, tiles_used(stage), reload_of(program, stage).bytes});
+    StageFigures& figures = stages.emplace_back(
+        StageFigures{.tiles = tiles_used(stage), .weight_bytes = reload_of(program, stage).bytes});
     if (!stage.units.empty())
       figures.layers = {stage.units.front().key.layer.value, stage.units.back().key.layer.value + 1};
     for (const Flow& flow : stage.flows) {

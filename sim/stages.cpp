@@ -92,14 +92,13 @@ void add_batch(Counters& total, const Counters& batch) {
   for (const UnitId id : batch.units.ids()) {
     UnitCounters& a = total.units[id];
     const UnitCounters& b = batch.units[id];
-    a = {a.busy_cycles + b.busy_cycles,
-         a.blocked_cycles + b.blocked_cycles,
-         a.windows + b.windows,
-         a.passes + b.passes,
-         a.overflows + b.overflows,
-         std::max(a.widest_sum_bits, b.widest_sum_bits),
-         {},
-         a.analog + b.analog};
+    a = {.busy_cycles = a.busy_cycles + b.busy_cycles,
+         .blocked_cycles = a.blocked_cycles + b.blocked_cycles,
+         .windows = a.windows + b.windows,
+         .passes = a.passes + b.passes,
+         .overflows = a.overflows + b.overflows,
+         .widest_sum_bits = std::max(a.widest_sum_bits, b.widest_sum_bits),
+         .analog = a.analog + b.analog};
   }
   for (const FlowId id : batch.flows.ids())
     total.flows[id] = {total.flows[id].bytes + batch.flows[id].bytes,
@@ -134,16 +133,15 @@ class StagedRun {
       if (memory) memory->enter(index);
       const Cycle reload = reload_of(program_, stage).cycles;
       const Cycle begin = start + batch.counters.cycles;
-      const Counters counters = simulate(program_, {frames.size(),
-                                                    frames.size(),
-                                                    memory ? &*memory : nullptr,
-                                                    {},
-                                                    report,
-                                                    index,
-                                                    is_plain,
-                                                    observer,
-                                                    {begin, begin + reload},
-                                                    frames.begin});
+      const Counters counters = simulate(program_, {.frames = frames.size(),
+                                                    .frames_in_flight = frames.size(),
+                                                    .values = memory ? &*memory : nullptr,
+                                                    .while_sending = report,
+                                                    .stage = index,
+                                                    .watch_inlets = is_plain,
+                                                    .observer = observer,
+                                                    .reload = {begin, begin + reload},
+                                                    .first_frame = frames.begin});
       batch.runs.push_back(counters);
       batch.stages.push_back({reload, counters.cycles, find_bottleneck(program_, stage, counters)});
       batch.counters.cycles += reload + counters.cycles;
@@ -176,17 +174,24 @@ class StagedRun {
 /// Programming the weights, or else the part of any stage that works longest.
 SteadyState steady_state(const Batch& batch) {
   const auto frames = static_cast<double>(batch.counters.frames);
-  SteadyState steady{ceil_div(batch.counters.cycles, batch.counters.frames),
-                     true,
-                     {BottleneckKind::kHost, "programming the weights of each stage", 0, 0, kReloadAdvice}};
+  SteadyState steady{.interval_cycles = ceil_div(batch.counters.cycles, batch.counters.frames),
+                     .settled = true,
+                     .bottleneck = {.kind = BottleneckKind::kHost,
+                                    .name = "programming the weights of each stage",
+                                    .utilization = 0,
+                                    .cycles_per_frame = 0,
+                                    .advice = kReloadAdvice}};
   Bottleneck& worst = steady.bottleneck;
   for (const StageTiming& stage : batch.stages)
     worst.cycles_per_frame += static_cast<double>(stage.reload_cycles) / frames;
   for (size_t index = 0; index < batch.stages.size(); ++index) {
     const Bottleneck& own = batch.stages[index].bottleneck;
     if (own.cycles_per_frame > worst.cycles_per_frame)
-      worst = {own.kind, fmt::format("{}, in stage {}", own.name, index), 0, own.cycles_per_frame,
-               own.advice};
+      worst = {.kind = own.kind,
+               .name = fmt::format("{}, in stage {}", own.name, index),
+               .utilization = 0,
+               .cycles_per_frame = own.cycles_per_frame,
+               .advice = own.advice};
   }
   worst.utilization = std::min(1.0, worst.cycles_per_frame / static_cast<double>(steady.interval_cycles));
   return steady;

@@ -17,8 +17,11 @@ struct ReadShape {
   int64_t stored_bits() const { return rows * row_width * weight_bits; }
 
   static ReadShape of(const Matrix& matrix) {
-    return {matrix.rows(), matrix.columns.size(), matrix.row_width(), matrix.weight_codes.bits(),
-            matrix.input_codes.bits()};
+    return {.rows = matrix.rows(),
+            .columns = matrix.columns.size(),
+            .row_width = matrix.row_width(),
+            .weight_bits = matrix.weight_codes.bits(),
+            .input_bits = matrix.input_codes.bits()};
   }
   static ReadShape whole(const TileConfig& tile) { return {tile.rows, tile.cols, tile.cols}; }
 };

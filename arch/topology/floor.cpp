@@ -48,7 +48,7 @@ MeshSize choose_mesh(const Arch& arch, int64_t tiles) {
 
 Floor choose_floor(const Arch& arch, int64_t tiles) {
   const MeshSize mesh = choose_mesh(arch, tiles + std::ssize(arch.mapping.dead_tiles));
-  Floor floor{mesh, {}, std::vector<bool>(mesh.routers())};
+  Floor floor{.mesh = mesh, .dead = std::vector<bool>(mesh.routers())};
   for (const Position at : arch.mapping.dead_tiles) floor.dead[mesh.index(at)] = true;
   require(floor.living_tiles() > 0, "mapping.dead_tiles leaves no tile alive");
   for (const auto [side, along] : arch.host.ports) {

@@ -34,12 +34,12 @@ Inspection inspect(const Workload& workload) {
     if (node.type != builtin::kReinterpret) on_host[node.name] = node.host_reason;
     for (const FusedNode& fused : node.fused) on_host[fused.name] = node.host_reason;
   }
-  Inspection inspection{workload.name, {}, 0, workload.converted.notes};
+  Inspection inspection{.model_name = workload.name, .parameters = 0, .notes = workload.converted.notes};
   std::set<ValueId> counted;
   for (const Node& node : graph.nodes) {
     if (node.type == builtin::kReinterpret) continue;
     const Operator op = bind_operator(graph, node);
-    InspectedOperator row{node.name, node.shown_type(), {}, {}, op.macs};
+    InspectedOperator row{.name = node.name, .type = node.shown_type(), .macs = op.macs};
     for (const ValueId input : graph.variable_inputs(node))
       row.inputs.push_back(graph.values[input].type.shape);
     for (const auto& output : node.outputs) {

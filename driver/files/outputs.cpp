@@ -101,8 +101,10 @@ void OutputWriter::describe(RunFacts& facts) const {
   for (RunFacts::Output& output : facts.outputs) output.sha256 = folder_.sha256_of(output.path);
   if (labels_) facts.accuracy = accuracy_;
   if (ideal_ != nullptr)
-    facts.ideal = {ideal_->files_, differences_, labels_ ? std::optional(ideal_->accuracy_) : std::nullopt,
-                   agreement_};
+    facts.ideal = {.outputs = ideal_->files_,
+                   .differences = differences_,
+                   .accuracy = labels_ ? std::optional(ideal_->accuracy_) : std::nullopt,
+                   .agreement = agreement_};
 }
 
 void verify_outputs(const Program& program, int64_t frame, const Tensors& simulated,

@@ -91,7 +91,7 @@ Noise measure_noise(const Annotation& annotation, const Graph& origin, const Gra
   std::map<ValueId, Difference> alone;
   std::map<ValueId, Difference> overall;
   std::vector<Difference> outputs(origin.outputs.size());
-  Noise noise{{}, {}, std::min(kMostFrames, frames.frames())};
+  Noise noise{.frames = std::min(kMostFrames, frames.frames())};
   for (int64_t index = 0; index < noise.frames; ++index) {
     const Tensors inputs = frames.frame(index * frames.frames() / noise.frames, true);
     std::map<ValueId, Tensor> kept;
@@ -116,9 +116,11 @@ Noise measure_noise(const Annotation& annotation, const Graph& origin, const Gra
     if (!alone.contains(layer.output)) continue;
     std::vector<std::string> types;
     for (const FusedNode& node : layer.operators) types.push_back(node.type);
-    LayerNoise& row = noise.layers.emplace_back(LayerNoise{
-        layer.operators.front().name, join(types, "-"), std::nullopt, grids.at(layer.output).bits(),
-        alone[layer.output].decibels(), overall[layer.output].decibels()});
+    LayerNoise& row = noise.layers.emplace_back(LayerNoise{.name = layer.operators.front().name,
+                                                           .operators = join(types, "-"),
+                                                           .output_bits = grids.at(layer.output).bits(),
+                                                           .alone_db = alone[layer.output].decibels(),
+                                                           .overall_db = overall[layer.output].decibels()});
     const auto weights = annotation.weights.find(row.name);
     if (weights == annotation.weights.end()) continue;
     const std::optional<Quantization>& grid = weights->second.grid;

@@ -44,7 +44,9 @@ bool truth(const Json& object, const std::string& name) {
   return value.is_string() ? lower_case(value.get<std::string>()) == "true" : value.get<bool>();
 }
 
-TensorConfig in_float(std::string other_type = "") { return {{true}, false, std::move(other_type)}; }
+TensorConfig in_float(std::string other_type = "") {
+  return {.encoding = {true}, .rounds = false, .other_type = std::move(other_type)};
+}
 
 /// Absent if tiles can hold that many bits.
 std::optional<TensorConfig> too_wide(int32_t bits) {

@@ -31,12 +31,10 @@ Encoding read_encoding(const YamlEntry& section, bool is_weight) {
   };
   const auto need = [&](bool holds, const char* rule) { require(holds, "line {}: {}", section.line, rule); };
 
-  Encoding encoding{false,
-                    std::nullopt,
-                    flag("symmetric", false),
-                    flag("power_of_two", false),
-                    std::nullopt,
-                    flag("per_channel", true)};
+  Encoding encoding{.is_float = false,
+                    .symmetric = flag("symmetric", false),
+                    .power_of_two = flag("power_of_two", false),
+                    .per_channel = flag("per_channel", true)};
   if (given.contains("bits")) encoding.bits = given.at("bits").whole(kFewestBits, 8);
   if (given.contains("method")) {
     const std::string method = lower_case(given.at("method").word());

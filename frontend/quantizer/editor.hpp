@@ -22,17 +22,16 @@ class Editor {
 
   ValueId value(const std::string& name) { return graph_.values.add({unused(name, values_)}); }
   ValueId constant(const std::string& name, const Tensor& tensor) {
-    return graph_.values.add({unused(name, values_), tensor.type(), std::nullopt, tensor});
+    return graph_.values.add({.name = unused(name, values_), .type = tensor.type(), .constant = tensor});
   }
   /// Adds a node that makes `output`, and is named after it.
   ValueId node(const std::string& type, std::vector<std::optional<ValueId>> inputs, ValueId output,
                Attributes attributes = {}) {
-    keep({unused(graph_.values[output].name + "/" + type, nodes_),
-          type,
-          "",
-          std::move(inputs),
-          {output},
-          std::move(attributes)});
+    keep({.name = unused(graph_.values[output].name + "/" + type, nodes_),
+          .type = type,
+          .inputs = std::move(inputs),
+          .outputs = {output},
+          .attributes = std::move(attributes)});
     return output;
   }
 

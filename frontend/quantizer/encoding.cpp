@@ -20,7 +20,9 @@ float usable_scale(double scale, bool power_of_two) {
 }
 
 Quantization on_codes(CodeRange codes) {
-  Quantization grid{codes.high > INT8_MAX || codes.low == 0 ? DType::kUint8 : DType::kInt8, {}, {}};
+  Quantization grid{.storage = codes.high > INT8_MAX || codes.low == 0 ? DType::kUint8 : DType::kInt8,
+                    .scales = {},
+                    .zero_points = {}};
   if (codes != grid.codes()) grid.narrow = codes;
   return grid;
 }

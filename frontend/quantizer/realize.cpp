@@ -142,7 +142,10 @@ class Realizer {
   /// A bias that the accumulator's scale cannot hold stays float.
   void add_bias(Node& node, const std::string& name, const std::vector<double>& bias, double input_scale,
                 const Quantization& weights) {
-    Quantization grid{DType::kInt32, {}, {}, weights.axis ? std::optional<int64_t>(0) : std::nullopt};
+    Quantization grid{.storage = DType::kInt32,
+                      .scales = {},
+                      .zero_points = {},
+                      .axis = weights.axis ? std::optional<int64_t>(0) : std::nullopt};
     std::vector<double> codes;
     for (size_t column = 0; column < bias.size(); ++column) {
       const auto scale = static_cast<float>(input_scale * weights.scales[column % weights.scales.size()]);

@@ -20,8 +20,9 @@ class SiteFinder {
       }
     }
     const Model model = shape_graph(
-        origin,
-        {host_operators, true, [&](const std::string& /*pass*/, const Graph& graph) { graph_ = graph; }});
+        origin, {.host_operators = host_operators,
+                 .assume_int8 = true,
+                 .after_pass = [&](const std::string& /*pass*/, const Graph& graph) { graph_ = graph; }});
     std::map<std::string, const Node*> nodes;
     for (const Node& node : graph_.nodes) nodes[node.name] = &node;
     for (const DeviceGraph& device : model.devices) {

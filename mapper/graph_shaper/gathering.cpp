@@ -110,7 +110,8 @@ std::optional<Gathering> View::gather(const Tensor& numbers, int64_t width) cons
       add_channel(copies[index++].input, box_of(entry));
     }
     const int64_t end = operand_channels(copies.front().input);
-    add_channel(made.operand, {StreamId(-1 - static_cast<int64_t>(stream->second)), {end - 1, end}, {}});
+    add_channel(made.operand,
+                {.stream = StreamId(-1 - static_cast<int64_t>(stream->second)), .channels = {end - 1, end}});
   }
   return made;
 }
@@ -140,7 +141,7 @@ std::optional<Gathering> View::flattened_gathering(int64_t axis) const {
   }
   std::optional<Gathering> made = gather(
       Tensor::from(DType::kInt32, {rows.shape()[0] * taps, channels}, sorted).transposed({1, 0}), taps);
-  if (made) made->flattening = {{}, {rows.shape()[0], WindowAxis::whole(taps), {}}, columns};
+  if (made) made->flattening = {.window = {rows.shape()[0], WindowAxis::whole(taps), {}}, .columns = columns};
   return made;
 }
 

@@ -13,9 +13,11 @@ Stream stream_of(const Value& value, int64_t axis) {
   require(value.type.count() / channels <= kMaxPixels,
           "tensor '{}' has shape {}, but tiles take at most {} pixels a frame; use a smaller input",
           value.name, shape_text(value.type.shape), kMaxPixels);
-  return {value.name, value.type.count() / channels, channels,
-          value.is_plain_8_bit() ? Element::kInt8 : Element::kInt32,
-          value.quantization.value_or(Quantization()).codes_on_tiles()};
+  return {.name = value.name,
+          .pixels = value.type.count() / channels,
+          .channels = channels,
+          .element = value.is_plain_8_bit() ? Element::kInt8 : Element::kInt32,
+          .codes = value.quantization.value_or(Quantization()).codes_on_tiles()};
 }
 
 StreamId host_stream(DeviceGraph& device, const Graph& graph, ValueId value, int64_t axis) {

@@ -106,7 +106,8 @@ class Partitioner {
     } catch (const Unfit& unfit) {
       if (node.host_reason.empty()) node.host_reason = unfit.reason;
     }
-    HostNode& entry = host_nodes_.emplace_back(HostNode{node, 0, op.macs, moves_streams});
+    HostNode& entry = host_nodes_.emplace_back(
+        HostNode{.node = node, .level = 0, .macs = op.macs, .moves_streams = moves_streams});
     bool after_host_operator = !node.host_reason.empty();
     int64_t depth = 0;
     for (const ValueId input : graph_.variable_inputs(node)) {
@@ -295,11 +296,10 @@ class Partitioner {
         draft.layer.absorbed.push_back(fused.name);
       }
     }
-    draft.layer.operators.push_back({node().name,
-                                     node().shown_type(),
-                                     graph_.values[input].quantization,
-                                     {},
-                                     graph_.values[output()].quantization});
+    draft.layer.operators.push_back({.name = node().name,
+                                     .type = node().shown_type(),
+                                     .input = graph_.values[input].quantization,
+                                     .output = graph_.values[output()].quantization});
     stream_of(graph_.values[output()], axis);
     draft.value = output();
     draft.axis = axis;
@@ -359,7 +359,7 @@ class Partitioner {
     if (!read.boxes || read.level != draft.level) {
       const StreamId stream =
           host_stream(device, graph_, read.boxes ? read.value : after_trip(read.value), read.axis);
-      return {{stream, {0, device.streams[stream].channels}, {}}};
+      return {{.stream = stream, .channels = {0, device.streams[stream].channels}}};
     }
     claim_moves(read.value, draft.layer);
     std::vector<Layer> copies;

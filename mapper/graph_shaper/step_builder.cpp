@@ -23,9 +23,10 @@ void require_finite(double number) {
 }  // namespace
 
 Grid Grid::of(const Quantization& quantization) {
-  return {quantization.scales[0],
-          quantization.zero_points[0] - (quantization.storage == DType::kUint8 ? 128 : 0),
-          is_8_bit(quantization.storage) ? Element::kInt8 : Element::kInt32, quantization.codes_on_tiles()};
+  return {.scale = quantization.scales[0],
+          .zero = quantization.zero_points[0] - (quantization.storage == DType::kUint8 ? 128 : 0),
+          .element = is_8_bit(quantization.storage) ? Element::kInt8 : Element::kInt32,
+          .codes = quantization.codes_on_tiles()};
 }
 
 double Grid::reach() const { return element == Element::kInt8 ? 255 : kFine; }
@@ -74,7 +75,7 @@ StepBuilder::StepBuilder(Grid grid, const Matrix& matrix, const std::vector<doub
 }
 
 void StepBuilder::hold(double scale, int32_t zero, double reach) {
-  std::ranges::fill(channels_, Channel{scale, -zero, 0, reach});
+  std::ranges::fill(channels_, Channel{.scale = scale, .bias = -zero, .offset = 0, .reach = reach});
   limits_ = {-kInfinity, kInfinity};
   codes_.reset();
 }
@@ -92,12 +93,9 @@ void StepBuilder::rescale(double unit, int32_t zero, double low, double high) {
     return static_cast<int32_t>(
         std::clamp(std::nearbyint(static_cast<float>(real / unit)) + static_cast<double>(zero), low, high));
   };
-  Rescale step{{},
-               {},
-               {},
-               zero,
-               code(std::max(limits_.low, -0x1p30 * unit)),
-               code(std::min(limits_.high, 0x1p30 * unit))};
+  Rescale step{.zero = zero,
+               .low = code(std::max(limits_.low, -0x1p30 * unit)),
+               .high = code(std::min(limits_.high, 0x1p30 * unit))};
   for (const Channel& channel : channels_) {
     step.bias.push_back(channel.bias);
     require_finite(step.multipliers.emplace_back(channel.scale / unit));
@@ -196,7 +194,9 @@ void StepBuilder::look_up(const Tensor& reals, const std::optional<Quantization>
   if (output) {
     step.entries = to_stream(quantize(reals.reshaped({reals.count()}), *output), 0).to<int32_t>();
     codes_ = Grid::of(*output);
-    std::ranges::fill(channels_, Channel{codes_->scale, -codes_->zero, 0, codes_->reach()});
+    std::ranges::fill(
+        channels_,
+        Channel{.scale = codes_->scale, .bias = -codes_->zero, .offset = 0, .reach = codes_->reach()});
   } else {
     double room = 0x1p-60;
     for (const double value : values) {

@@ -21,7 +21,11 @@ int64_t row_pixels(const Shape& shape, int64_t channel_axis) {
 }
 
 View::View(StreamId id, const Stream& stream, Shape shape, int64_t channel_axis)
-    : sources_{{id, stream.pixels, stream.channels, 0, {}, row_pixels(shape, channel_axis), std::nullopt}},
+    : sources_{{.stream = id,
+                .pixels = stream.pixels,
+                .channels = stream.channels,
+                .base = 0,
+                .width = row_pixels(shape, channel_axis)}},
       shape_(std::move(shape)),
       channel_axis_(channel_axis) {}
 
@@ -136,7 +140,7 @@ std::optional<Flattening> View::flattening(int64_t axis) const {
   std::ranges::sort(cells);
   if (std::ssize(cells) % taps != 0) return std::nullopt;
   const int64_t width = std::ssize(cells) / taps;
-  Flattening result{{}, {rows.shape()[0], WindowAxis::whole(taps), {}}, {}};
+  Flattening result{.window = {rows.shape()[0], WindowAxis::whole(taps), {}}};
   std::vector<Channel> channels;
   for (int64_t i = 0; i < std::ssize(cells); ++i) {
     const auto& [tap, channel, column] = cells[i];

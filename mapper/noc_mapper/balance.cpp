@@ -138,7 +138,8 @@ class Balancer {
   }
 
   void join(int32_t router, Side heading) {
-    routers_[router] = {tree_mark_, routers_[router].wanted, heading, 0};
+    routers_[router] = {
+        .in_tree = tree_mark_, .wanted = routers_[router].wanted, .heading = heading, .sides = 0};
     tree_.push_back(router);
   }
 
@@ -175,7 +176,7 @@ class Balancer {
     };
     for (const int32_t router : tree_) {
       const int32_t state = router * kSides + routers_[router].heading;
-      states_[state] = {search, 0, state};
+      states_[state] = {.mark = search, .cost = 0, .from = state};
       expand(state);
     }
     while (!open.empty()) {

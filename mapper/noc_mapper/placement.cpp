@@ -34,7 +34,7 @@ std::vector<Net> nets_of(const Stage& stage, const Packing& packing,
   for (const Flow& flow : stage.flows)
     nets.push_back({{flow.source ? packing.tile_of[*flow.source] : port_of(flow)}, flow.bytes_per_frame()});
   for (const UnitId id : stage.units.ids()) {
-    Net merge{{packing.tile_of[id]}, 0, true};
+    Net merge{.pins = {packing.tile_of[id]}, .bytes = 0, .is_merge = true};
     for (const Port& port : stage.units[id].ports) {
       for (const Inlet& inlet : port.inlets) {
         Net& net = nets[inlet.flow];
@@ -68,7 +68,7 @@ std::string problem_text(const Layout& layout, const std::vector<Net>& nets, Mes
 std::vector<Position> place_tiles(const Stage& stage, const Packing& packing, const Floor& floor,
                                   const MappingConfig& config, Effort effort, const PlacementMemo& memo) {
   const MeshSize mesh = floor.mesh;
-  Layout layout{{}, {}, floor.dead};
+  Layout layout{.barred = floor.dead};
   for (const std::optional<Position>& pin : packing.pins) {
     if (pin) layout.barred[mesh.index(*pin)] = true;
   }

@@ -107,7 +107,10 @@ void give_integer_product(Rewriter& node, const NodeInputs& parts, size_t scale,
 void rewrite_dynamic_matmul(Rewriter& node) {
   const NodeInputs parts = {node.add_value_like(node.id(0)), node.add_value_like(node.id(0)),
                             node.add_value_like(node.id(0))};
-  node.add({node.node().name + "/quantize", "DynamicQuantizeLinear", "", {node.id(0)}, parts});
+  node.add({.name = node.node().name + "/quantize",
+            .type = "DynamicQuantizeLinear",
+            .inputs = {node.id(0)},
+            .outputs = parts});
   give_integer_product(node, parts, 2, 3, 4);
 }
 

@@ -51,7 +51,8 @@ class Parser final : public RewriteSink {
  public:
   explicit Parser(Graph written) : graph_(std::move(written)) {
     omit_unread_outputs(graph_);
-    plain_ = {graph_.opset, graph_.values, {}, graph_.inputs, graph_.outputs};
+    plain_ = {
+        .opset = graph_.opset, .values = graph_.values, .inputs = graph_.inputs, .outputs = graph_.outputs};
     for (const Node& node : graph_.nodes) names_.insert(node.name);
   }
 
@@ -259,7 +260,11 @@ class Parser final : public RewriteSink {
     if (twin == earlier.end()) {
       twin = earlier.insert(
           twin, graph_.values.add({graph_.values[real].name, graph_.values[real].type, quantization}));
-      graph_.nodes.push_back({name, builtin::kRound, "QuantizeLinear", {real}, {*twin}});
+      graph_.nodes.push_back({.name = name,
+                              .type = builtin::kRound,
+                              .written_type = "QuantizeLinear",
+                              .inputs = {real},
+                              .outputs = {*twin}});
       unrounded_[*twin] = real;
     }
     add_codes(name, *twin, codes);
@@ -267,7 +272,8 @@ class Parser final : public RewriteSink {
 
   void add_codes(const std::string& name, ValueId twin, ValueId codes) {
     twins_[codes] = twin;
-    graph_.nodes.push_back({name + "/codes", builtin::kReinterpret, "", {twin}, {codes}});
+    graph_.nodes.push_back(
+        {.name = name + "/codes", .type = builtin::kReinterpret, .inputs = {twin}, .outputs = {codes}});
   }
 
   void add_meaning(const std::string& name, ValueId codes, ValueId real, Quantization quantization) {
@@ -282,7 +288,11 @@ class Parser final : public RewriteSink {
     if (graph_.values[source].quantization == quantization && graph_.values[source].type == value.type) {
       aliases_[real] = source;
     } else {
-      graph_.nodes.push_back({name, builtin::kReinterpret, "DequantizeLinear", {source}, {real}});
+      graph_.nodes.push_back({.name = name,
+                              .type = builtin::kReinterpret,
+                              .written_type = "DequantizeLinear",
+                              .inputs = {source},
+                              .outputs = {real}});
     }
   }
 

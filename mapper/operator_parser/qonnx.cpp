@@ -83,11 +83,11 @@ struct QdqParameters {
       return std::nullopt;
     const auto axis = std::ranges::find_if(both, is_long);
     const Shape shape = axis == both.end() ? Shape() : Shape{*axis};
-    QdqParameters grid{{node.add_constant(scale.broadcast_to(both).reshaped(shape)),
-                        node.add_constant(zero.broadcast_to(both).reshaped(shape).cast(storage))},
-                       {},
-                       storage,
-                       codes};
+    QdqParameters grid{
+        .parameters = {node.add_constant(scale.broadcast_to(both).reshaped(shape)),
+                       node.add_constant(zero.broadcast_to(both).reshaped(shape).cast(storage))},
+        .storage = storage,
+        .codes = codes};
     if (axis != both.end()) grid.axis["axis"] = int_attribute(axis - both.end());
     return grid;
   }

@@ -9,14 +9,23 @@ namespace tilecast {
 
 ValueId Rewriter::add_main(const std::string& type, NodeInputs inputs, Attributes attributes) {
   const ValueId output = sink_.add_value({node_.name});
-  add({node_.name, type, node_.shown_type(), std::move(inputs), {output}, std::move(attributes)});
+  add({.name = node_.name,
+       .type = type,
+       .written_type = node_.shown_type(),
+       .inputs = std::move(inputs),
+       .outputs = {output},
+       .attributes = std::move(attributes)});
   return output;
 }
 
 ValueId Rewriter::add(const std::string& type, NodeInputs inputs, Attributes attributes) {
   const std::string name = fmt::format("{}/{}_{}", node_.name, type, count_);
   const ValueId output = sink_.add_value({name});
-  add({name, type, "", std::move(inputs), {output}, std::move(attributes)});
+  add({.name = name,
+       .type = type,
+       .inputs = std::move(inputs),
+       .outputs = {output},
+       .attributes = std::move(attributes)});
   return output;
 }
 
@@ -68,7 +77,10 @@ void Rewriter::give(ValueId id, size_t output) {
   if (held_ && held_->outputs == NodeInputs{id}) {
     held_->outputs = {node_.outputs[output]};
   } else {
-    add({fmt::format("{}/output_{}", node_.name, output), "Identity", "", {id}, {node_.outputs[output]}});
+    add({.name = fmt::format("{}/output_{}", node_.name, output),
+         .type = "Identity",
+         .inputs = {id},
+         .outputs = {node_.outputs[output]}});
   }
   flush();
 }

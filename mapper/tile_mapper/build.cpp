@@ -79,8 +79,11 @@ class StageBuilder {
     const auto [entry, is_new] = sums_.try_emplace(spill);
     if (!is_new) return entry->second;
     const Range columns = cut.clusters[portion.cluster].columns;
-    entry->second = wiring_.add_stream(
-        {cut.name(), cut.layer->window.output_pixels(), columns.end, Element::kInt32}, spill);
+    entry->second = wiring_.add_stream({.name = cut.name(),
+                                        .pixels = cut.layer->window.output_pixels(),
+                                        .channels = columns.end,
+                                        .element = Element::kInt32},
+                                       spill);
     if (piece == portion.pieces.end) wiring_.add_maker(entry->second, {columns});
     return entry->second;
   }
@@ -97,7 +100,8 @@ class StageBuilder {
   }
 
   Port whole_port(PortRole role, StreamId stream, Range channels, const std::vector<PixelSet>& parts) {
-    return wiring_.port(role, FlowKind::kCast, {{stream, {0, channels.end}, {}}}, channels, channels, parts);
+    return wiring_.port(role, FlowKind::kCast, {{.stream = stream, .channels = {0, channels.end}}}, channels,
+                        channels, parts);
   }
 
   void add_piece(const UnitEstimate& estimate, int64_t index) {
@@ -106,8 +110,12 @@ class StageBuilder {
     const Layer& layer = *cut.layer;
     const Piece& piece = cut.clusters[portion.cluster].pieces[index];
     const UnitId id(std::ssize(stage_.units));
-    Unit unit{estimate.key,      {}, layer.window, estimate.windows, std::nullopt,
-              estimate.channels, {}, {},           estimate.copies,  plan_.packed.corners[id]};
+    Unit unit{.key = estimate.key,
+              .window = layer.window,
+              .windows = estimate.windows,
+              .channels = estimate.channels,
+              .copies = estimate.copies,
+              .corner = plan_.packed.corners[id]};
     if (layer.matrix) {
       // Replicas come one after another, and share their weights.
       unit.matrix = estimate.key.replica > 0 ? stage_.units[UnitId(id.value - portion.pieces.size())].matrix
@@ -135,8 +143,10 @@ class StageBuilder {
   void add_pool(const UnitEstimate& estimate) {
     const CutLayer& cut = cut_model_.layers[estimate.key.layer];
     const Layer& layer = *cut.layer;
-    Unit unit{estimate.key,     {},           Window::identity(layer.window.output_pixels()),
-              estimate.windows, std::nullopt, estimate.channels};
+    Unit unit{.key = estimate.key,
+              .window = Window::identity(layer.window.output_pixels()),
+              .windows = estimate.windows,
+              .channels = estimate.channels};
     unit.ports.push_back(
         layer.matrix ? whole_port(PortRole::kInput, cut.unpooled, estimate.channels, input_parts(estimate))
                      : wiring_.port(PortRole::kInput, FlowKind::kCast, cut.input, estimate.channels,
@@ -149,19 +159,20 @@ class StageBuilder {
 
   void merge(UnitId child, UnitId root) {
     const Unit& unit = stage_.units[child];
-    Flow sums{FlowKind::kMerge,
-              cut_model_.layers[unit.key.layer].name(),
-              child,
-              0,
-              unit.channels,
-              Element::kInt32,
-              unit.window.output_pixels(),
-              unit.windows};
+    Flow sums{.kind = FlowKind::kMerge,
+              .tensor = cut_model_.layers[unit.key.layer].name(),
+              .source = child,
+              .host_input = 0,
+              .channels = unit.channels,
+              .element = Element::kInt32,
+              .frame_pixels = unit.window.output_pixels(),
+              .pixels = unit.windows};
     sums.sum_bits = cut_model_.arch.tile.sum_bits;
-    stage_.units[root].ports.push_back({PortRole::kSums,
-                                        unit.channels.size(),
-                                        Element::kInt32,
-                                        {{stage_.flows.add(sums), {{0, 0, unit.channels.size(), {}}}}}});
+    stage_.units[root].ports.push_back(
+        {.role = PortRole::kSums,
+         .channels = unit.channels.size(),
+         .element = Element::kInt32,
+         .inlets = {{stage_.flows.add(sums), {{.from = 0, .to = 0, .count = unit.channels.size()}}}}});
   }
 
   void add_steps(UnitId id, const CutLayer& cut, Range steps, const PixelSet& pooled) {

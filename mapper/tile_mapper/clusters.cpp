@@ -13,7 +13,7 @@ void add_block(std::vector<Piece>& cut, Range slice, int64_t taps, const Arch& a
       arch.mapping.slice_align ? arch.tile.rows / slice.size() * slice.size() : arch.tile.rows;
   const int64_t block = cut.empty() ? 0 : cut.back().block + 1;
   for (const Range tile : pieces({0, taps * slice.size()}, rows)) {
-    Piece& piece = cut.emplace_back(Piece{block, tile.begin / rows, {}, slice});
+    Piece& piece = cut.emplace_back(Piece{.block = block, .index = tile.begin / rows, .channels = slice});
     for (int64_t tap = tile.begin / slice.size(); tap * slice.size() < tile.end; ++tap) {
       const int64_t shift = slice.begin - tap * slice.size();
       piece.runs.push_back({tap, slice.overlap({tile.begin + shift, tile.end + shift})});
@@ -29,8 +29,8 @@ void add_dense_block(std::vector<Piece>& cut, Range inputs, int64_t taps, const 
       aligned > 0 && (arch.mapping.slice_align || ceil_div(all, aligned) == ceil_div(all, arch.tile.rows));
   const int64_t rows = aligns ? aligned : arch.tile.rows;
   for (const Range tile : pieces({inputs.begin * taps, inputs.end * taps}, rows)) {
-    Piece& piece =
-        cut.emplace_back(Piece{0, std::ssize(cut), {}, {tile.begin / taps, ceil_div(tile.end, taps)}});
+    Piece& piece = cut.emplace_back(Piece{
+        .block = 0, .index = std::ssize(cut), .channels = {tile.begin / taps, ceil_div(tile.end, taps)}});
     for (int64_t tap = 0; tap < taps; ++tap) {
       const Range channels = {ceil_div(tile.begin - tap, taps), ceil_div(tile.end - tap, taps)};
       if (!channels.empty()) piece.runs.push_back({tap, channels});
@@ -77,7 +77,7 @@ std::vector<Cluster> cut_into_clusters(const Layer& layer, const Arch& arch, int
   std::vector<Cluster> clusters;
   if (!layer.matrix) {
     for (const Range columns : pieces({0, operand_channels(layer.input)}, most_columns))
-      clusters.push_back({columns, {{0, 0, {}, columns}}});
+      clusters.push_back({columns, {{.block = 0, .index = 0, .channels = columns}}});
     return clusters;
   }
   const Matrix& matrix = *layer.matrix;

@@ -57,12 +57,11 @@ class ModelCutter {
     const Operand input = read(layer.input, id);
     const bool same_pixels =
         cut_model_.streams[input.front().stream].stream.pixels == layer.window.output_pixels();
-    CutLayer cut{&layer,
-                 input,
-                 {},
-                 own(layer.output),
-                 Strips(layer.window, same_pixels ? widths_[input.front().stream] : 1),
-                 cut_into_clusters(layer, cut_model_.arch, most_columns(layer, hint))};
+    CutLayer cut{.layer = &layer,
+                 .input = input,
+                 .output = own(layer.output),
+                 .strips = Strips(layer.window, same_pixels ? widths_[input.front().stream] : 1),
+                 .clusters = cut_into_clusters(layer, cut_model_.arch, most_columns(layer, hint))};
     cut.buffer_bytes = hint.bytes;
     for (const Operand& side : layer.sides) cut.sides.push_back(read(side, id));
     for (const Cluster& cluster : cut.clusters) pieces_ += std::ssize(cluster.pieces);
@@ -84,8 +83,10 @@ class ModelCutter {
     if (cut.has_pool()) {
       const Element element =
           cut.first_pool == 0 ? Element::kInt32 : element_after(layer.steps[cut.first_pool - 1]);
-      cut.unpooled = cut_model_.streams.add(
-          {{cut.name(), layer.window.output_pixels(), cut.clusters.back().columns.end, element}});
+      cut.unpooled = cut_model_.streams.add({{.name = cut.name(),
+                                              .pixels = layer.window.output_pixels(),
+                                              .channels = cut.clusters.back().columns.end,
+                                              .element = element}});
       // Lanes that were rounded before the pool are as narrow as its result.
       const auto* last =
           cut.first_pool == 0 ? nullptr : std::get_if<Rescale>(&layer.steps[cut.first_pool - 1]);

@@ -27,13 +27,13 @@ class Estimator {
     for (int64_t index = portion_.pieces.begin; index < portion_.pieces.end; ++index) {
       const Piece& piece = cluster_.pieces[index];
       UnitEstimate& unit = units.emplace_back(
-          UnitEstimate{{portion_.layer, portion_.cluster, piece.block, piece.index, number},
-                       0,
-                       index,
-                       windows,
-                       cluster_.columns,
-                       piece.rows(),
-                       replication.copies});
+          UnitEstimate{.key = {portion_.layer, portion_.cluster, piece.block, piece.index, number},
+                       .portion = 0,
+                       .piece = index,
+                       .windows = windows,
+                       .channels = cluster_.columns,
+                       .rows = piece.rows(),
+                       .copies = replication.copies});
       unit.weight_bits = cut_.weight_bits();
       add_input(unit, piece, replication);
       add_sums(unit, index == portion_.pieces.begin, share);
@@ -55,12 +55,10 @@ class Estimator {
     const auto edge = [&](int64_t at) {
       return cluster_.columns.begin + ceil_div(cluster_.columns.size() * at, replication.pool_units);
     };
-    UnitEstimate unit{{portion_.layer, portion_.cluster, layer_.matrix ? cluster_.pieces.back().block + 1 : 0,
-                       index, replica},
-                      0,
-                      std::nullopt,
-                      {},
-                      {edge(index), edge(index + 1)}};
+    UnitEstimate unit{.key = {portion_.layer, portion_.cluster,
+                              layer_.matrix ? cluster_.pieces.back().block + 1 : 0, index, replica},
+                      .portion = 0,
+                      .channels = {edge(index), edge(index + 1)}};
     double input_share = 1;
     double share = 1;
     if (const auto& strips = cut_.pool_strips) {

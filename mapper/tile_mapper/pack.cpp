@@ -49,13 +49,12 @@ class Packer {
   };
 
   Rectangle weights_of(const UnitEstimate& unit) const {
-    return {{},
-            columns_taken(arch_.tile.array, unit.channels.size() * unit.copies, unit.weight_bits),
-            unit.rows * unit.copies};
+    return {.columns = columns_taken(arch_.tile.array, unit.channels.size() * unit.copies, unit.weight_bits),
+            .rows = unit.rows * unit.copies};
   }
 
   Spot open_tile(std::optional<Position> pin) {
-    tiles_.push_back({{{{}, arch_.tile.cols, arch_.tile.rows}}});
+    tiles_.push_back({{{.columns = arch_.tile.cols, .rows = arch_.tile.rows}}});
     packed_.packing.pins.push_back(pin);
     return {std::ssize(tiles_) - 1};
   }

@@ -51,7 +51,9 @@ int64_t most_copies(const CutModel& cut_model, const Portion& portion) {
 void divide_pool(Replication& replication, const CutModel& cut_model, const Portion& portion, double pace) {
   const CutLayer& cut = cut_model.layers[portion.layer];
   const auto pace_with = [&](int64_t units, int64_t replicas) {
-    return estimate_pool(cut_model, portion, {1, 1, units, replicas}).load.pace();
+    return estimate_pool(cut_model, portion,
+                         {.replicas = 1, .copies = 1, .pool_units = units, .pool_replicas = replicas})
+        .load.pace();
   };
   const int64_t channels = cut.clusters[portion.cluster].columns.size();
   replication.pool_units = least_count(channels, pace, [&](int64_t count) { return pace_with(count, 1); });

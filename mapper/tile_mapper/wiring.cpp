@@ -15,7 +15,7 @@ Wiring::Wiring(const CutModel& cut_model, Stage& stage)
 }
 
 StreamId Wiring::add_stream(const Stream& stream, int64_t spill) {
-  return streams_.add({{{}, 0, stream, spill}});
+  return streams_.add({{.channel_axis = 0, .stream = stream, .spill = spill}});
 }
 
 bool Wiring::is_made_here(StreamId stream) const {
@@ -44,7 +44,10 @@ Port Wiring::port(PortRole role, FlowKind kind, const Operand& operand, Range se
       need.channels = need.channels.value_or(part).hull(part);
       const Range stored = part.overlap({kept.begin + shift, kept.end + shift});
       if (!stored.empty())
-        need.copies.push_back({stored.begin, stored.begin - shift - kept.begin, stored.size(), box.table});
+        need.copies.push_back({.from = stored.begin,
+                               .to = stored.begin - shift - kept.begin,
+                               .count = stored.size(),
+                               .table = box.table});
     }
   }
   Port made{role, kept.size(), streams_[operand.front().stream].tensor.stream.element};
@@ -73,7 +76,7 @@ void Wiring::send_to_host(StreamId stream, const std::optional<Transfer>& transf
     // What an earlier stage made has been sent by that stage.
     if (!maker.unit && wired.tensor.spill) continue;
     add_inlets(output.port, FlowKind::kOutput, stream, maker, maker.channels, maker.pixels,
-               {{0, maker.channels.begin, maker.channels.size(), {}}});
+               {{.from = 0, .to = maker.channels.begin, .count = maker.channels.size()}});
   }
   stage_.outputs.push_back(std::move(output));
 }
@@ -100,8 +103,14 @@ FlowId Wiring::flow_for(FlowKind kind, StreamId stream, const Producer& maker, R
     stage_.inputs.push_back({wired.tensor, {}});
   }
   const Stream& whole = wired.tensor.stream;
-  Flow flow{kind,     whole.name,    maker.unit,   maker.unit ? 0 : wired.host_input.value_or(0),
-            channels, whole.element, whole.pixels, pixels};
+  Flow flow{.kind = kind,
+            .tensor = whole.name,
+            .source = maker.unit,
+            .host_input = maker.unit ? 0 : wired.host_input.value_or(0),
+            .channels = channels,
+            .element = whole.element,
+            .frame_pixels = whole.pixels,
+            .pixels = pixels};
   flow.codes = whole.codes;
   return entry->second = stage_.flows.add(std::move(flow));
 }

@@ -133,7 +133,12 @@ Efficiency peak_of(const Program& program, double mm2) {
       if (!unit.matrix) continue;
       const ReadShape shape = ReadShape::of(*unit.matrix);
       const int64_t across = weights_across(tile, shape.weight_bits);
-      offer({tile.rows, across, across, shape.weight_bits, shape.input_bits}, 1);
+      offer({.rows = tile.rows,
+             .columns = across,
+             .row_width = across,
+             .weight_bits = shape.weight_bits,
+             .input_bits = shape.input_bits},
+            1);
       offer(shape, unit.copies);
     }
   }
@@ -181,7 +186,7 @@ Breakdown area_of(const Program& program) {
 }
 
 Costs costs_of(const Program& program, const std::vector<Dataflow>& dataflows, const Measurements& measured) {
-  Costs costs{{}, IdVector<LayerId, double>(program.layers.size()), area_of(program)};
+  Costs costs{.layer_uj = IdVector<LayerId, double>(program.layers.size()), .area_mm2 = area_of(program)};
   for (const std::string_view name : kSpentNames) costs.energy_uj.parts.push_back({name});
   EnergyMeter meter(program, measured.sample, costs);
   for (size_t stage = 0; stage < dataflows.size(); ++stage)

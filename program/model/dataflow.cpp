@@ -27,10 +27,10 @@ Demand demand_of(const WindowReach& reach, const Flow& flow, int64_t first_pixel
     const auto passed = static_cast<int32_t>(flow.pixels.below(reach.oldest[i + 1]));
     freed[i] = passed - (passed == 0 ? 0 : unread[passed - 1]);
   }
-  return {{std::move(needed), pixels},
-          {std::move(freed), pixels - unread_count},
-          {std::move(unread), unread_count},
-          {Counts(reach.oldest.begin() + 1, reach.oldest.end()), flow.frame_pixels}};
+  return {.needed = {std::move(needed), pixels},
+          .freed = {std::move(freed), pixels - unread_count},
+          .unread = {std::move(unread), unread_count},
+          .oldest = {Counts(reach.oldest.begin() + 1, reach.oldest.end()), flow.frame_pixels}};
 }
 
 /// The pixels that pass one point of a vector pipeline.
@@ -114,7 +114,7 @@ class DataflowBuilder {
   void add_host_output(size_t output) {
     const std::vector<Inlet>& inlets = stage_.outputs[output].port.inlets;
     for (size_t inlet = 0; inlet < inlets.size(); ++inlet)
-      add({inlets[inlet].flow, std::nullopt, output, inlet});
+      add({.flow = inlets[inlet].flow, .port = output, .inlet = inlet});
   }
 
  private:

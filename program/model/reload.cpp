@@ -15,7 +15,7 @@ double programming_cycles(const WeightLoad& load, const Arch& arch) {
 
 Reload reload_of(const Program& program, const Stage& stage) {
   const Arch& arch = program.arch;
-  Reload reload{0, 0, IdVector<UnitId, Reload::Share>(stage.units.size())};
+  Reload reload{.cycles = 0, .bytes = 0, .shares = IdVector<UnitId, Reload::Share>(stage.units.size())};
   if (program.stages.size() == 1) return reload;
   int64_t all_flits = 0;
   int64_t most_rows = 0;

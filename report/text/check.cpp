@@ -53,9 +53,12 @@ Change compare_figure(const std::string& figure, double before, double after, do
                               : after < before ? kBetter
                                                : kSame;
   return {
-      figure,      text(before),
-      text(after), before == after || before == 0 ? "" : fmt::format("{:+.2f}%", 100 * (after / before - 1)),
-      verdict,     fails};
+      .figure = figure,
+      .before = text(before),
+      .after = text(after),
+      .percent = before == after || before == 0 ? "" : fmt::format("{:+.2f}%", 100 * (after / before - 1)),
+      .verdict = verdict,
+      .fails = fails};
 }
 
 /// One of the two results.
@@ -174,14 +177,17 @@ void compare_outputs(Comparison& comparison, const Json& old, const NamedResult&
   for (const auto& output : old.at("outputs").items()) {
     const std::string figure = "output '" + output.key() + "'";
     if (!now.at("outputs").contains(output.key())) {
-      comparison.changes.push_back({figure, "", "", "", "MISSING", true});
+      comparison.changes.push_back({.figure = figure, .verdict = "MISSING", .fails = true});
       continue;
     }
     const auto before = digest(old, baseline, output.key());
     const auto after = digest(now, result, output.key());
     if (before && after) {
-      comparison.changes.push_back({figure, before->substr(0, kShown), after->substr(0, kShown), "",
-                                    before == after ? kSame : "CHANGED", before != after});
+      comparison.changes.push_back({.figure = figure,
+                                    .before = before->substr(0, kShown),
+                                    .after = after->substr(0, kShown),
+                                    .verdict = before == after ? kSame : "CHANGED",
+                                    .fails = before != after});
     } else {
       comparison.notes.push_back(
           fmt::format("{} was NOT COMPARED: {} has no digest of it, and its file is not beside it", figure,
@@ -193,7 +199,8 @@ void compare_outputs(Comparison& comparison, const Json& old, const NamedResult&
         fmt::format("outputs were NOT COMPARED: {} is of a run without values", baseline.name));
   for (const auto& output : now["outputs"].items()) {
     if (!old["outputs"].contains(output.key()))
-      comparison.changes.push_back({"output '" + output.key() + "'", "", "", "", "NEW", true});
+      comparison.changes.push_back(
+          {.figure = "output '" + output.key() + "'", .verdict = "NEW", .fails = true});
   }
 }
 

@@ -114,10 +114,10 @@ std::string traffic_json(const TrafficReport& report) {
 std::string traffic_svg(const TrafficReport& report) {
   std::vector<TrafficResult> points = report.points;
   std::ranges::sort(points, {}, &TrafficResult::offered_rate);
-  Plot plot{title_of(report),
-            "offered load (flits per node per cycle)",
-            "latency (cycles)",
-            {{"mean"}, {"99th percentile"}}};
+  Plot plot{.title = title_of(report),
+            .x_label = "offered load (flits per node per cycle)",
+            .y_label = "latency (cycles)",
+            .series = {{"mean"}, {"99th percentile"}}};
   for (const TrafficResult& point : points) {
     plot.series[0].points.emplace_back(point.offered_rate, point.mean_latency);
     plot.series[1].points.emplace_back(point.offered_rate, static_cast<double>(point.p99_latency));

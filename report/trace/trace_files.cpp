@@ -80,7 +80,7 @@ void EventTrace::add_span(int64_t process, int64_t track, Range cycles, const st
     return;
   }
   write(process, track, last);
-  last = {cycles, quoted, detail, number};
+  last = {.cycles = cycles, .quoted = quoted, .detail = detail, .number = number};
 }
 
 void EventTrace::write(int64_t process, int64_t track, const Span& span) {

@@ -84,7 +84,7 @@ std::optional<Packet> Outflow::send(Cycle now) {
   const int64_t flits = fabric_.program.arch.noc.flits_for(size);
   sent_flits_ += flits;
   if (fabric_.observer != nullptr) fabric_.observer->send(id_, flits, now);
-  return Packet{&flow_.route, {}, static_cast<int32_t>(flits), tag};
+  return Packet{.route = &flow_.route, .flits = static_cast<int32_t>(flits), .tag = tag};
 }
 
 }  // namespace tilecast

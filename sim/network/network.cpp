@@ -108,8 +108,10 @@ bool Network::step(Cycle cycle) {
     if (source_credits_[channel]++ == 0) wake_source(channel >> vc_bits_);
   }
   if (!awake_sources_.empty()) inject();
-  mesh::step_routers(state_, {due, slot_at(now_ + flight_cycles_), slot_at(now_ + credit_cycles_),
-                              slot_at(now_ + kInjectionCycles)});
+  mesh::step_routers(state_, {.due = due,
+                              .flits = slot_at(now_ + flight_cycles_),
+                              .credits = slot_at(now_ + credit_cycles_),
+                              .source_credits = slot_at(now_ + kInjectionCycles)});
   due.source_credits.clear();
   due.credits.clear();
   due.arrivals.clear();
@@ -195,10 +197,13 @@ __attribute__((noinline)) bool Network::start_packet(uint32_t port) {
   edge.vc = vc;
   edge.left = packet->flits;
   edge.injected += packet->flits;
-  state_.enqueue(port << vc_bits_ | vc,
-                 {packet->route == nullptr ? nullptr : packet->route->data(), packet->tag, 0, mesh::kNoVisit,
-                  static_cast<uint16_t>(packet->flits), static_cast<uint8_t>(packet->to.x),
-                  static_cast<uint8_t>(packet->to.y)});
+  state_.enqueue(port << vc_bits_ | vc, {.route = packet->route == nullptr ? nullptr : packet->route->data(),
+                                         .tag = packet->tag,
+                                         .hop = 0,
+                                         .next = mesh::kNoVisit,
+                                         .flits = static_cast<uint16_t>(packet->flits),
+                                         .to_x = static_cast<uint8_t>(packet->to.x),
+                                         .to_y = static_cast<uint8_t>(packet->to.y)});
   return true;
 }
 

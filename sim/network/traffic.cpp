@@ -28,7 +28,7 @@ class Bench {
   /// A unicast packet's tag is its creation cycle. A multicast's is the complement of its slot.
   Packet launch(Cycle created, Position from, const std::vector<Attachment>& to, int32_t flits) {
     note_creation(created, from, to, flits);
-    if (to.size() == 1) return {nullptr, to[0].router, flits, created};
+    if (to.size() == 1) return {.route = nullptr, .to = to[0].router, .flits = flits, .tag = created};
     if (spare_.empty()) {
       spare_.push_back(std::ssize(multicasts_));
       multicasts_.emplace_back();
@@ -36,7 +36,7 @@ class Bench {
     const int64_t slot = spare_.back();
     spare_.pop_back();
     multicasts_[slot] = {xy_route(mesh_, from, to), created, std::ssize(to)};
-    return {&multicasts_[slot].route, {}, flits, ~slot};
+    return {.route = &multicasts_[slot].route, .flits = flits, .tag = ~slot};
   }
 
   void land(int64_t tag, Cycle now) {
@@ -67,17 +67,18 @@ class Bench {
     int64_t ejected = -flits.hops(mesh_);
     for (const int64_t count : flits.out) ejected += count;
     const double slots = static_cast<double>(mesh_.routers()) * static_cast<double>(cycles);
-    return {static_cast<double>(flits_sum_) / slots,
-            static_cast<double>(ejected) / slots,
-            cycles,
-            latencies_.count(),
-            under_way_ + abandoned_,
-            latencies_.mean(),
-            latencies_.percentile(0.5),
-            latencies_.percentile(0.99),
-            latencies_.max(),
-            static_cast<double>(idle_sum_) / static_cast<double>(std::max<int64_t>(1, launched)),
-            flits};
+    return {
+        .offered_rate = static_cast<double>(flits_sum_) / slots,
+        .accepted_rate = static_cast<double>(ejected) / slots,
+        .cycles = cycles,
+        .packets = latencies_.count(),
+        .undelivered = under_way_ + abandoned_,
+        .mean_latency = latencies_.mean(),
+        .median_latency = latencies_.percentile(0.5),
+        .p99_latency = latencies_.percentile(0.99),
+        .max_latency = latencies_.max(),
+        .idle_latency = static_cast<double>(idle_sum_) / static_cast<double>(std::max<int64_t>(1, launched)),
+        .flits = flits};
   }
 
  private:

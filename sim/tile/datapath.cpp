@@ -19,18 +19,18 @@ std::optional<AnalogModel> analog_model(const TileConfig& tile, const TileKey& k
   for (const int64_t part : {int64_t{key.layer.value}, key.cluster, key.block, key.index, key.replica})
     random = random.branch(part);
   const ArrayConfig& array = tile.array;
-  return AnalogModel{array.cell_bits,
-                     array.sign_pairs,
-                     array.dac_bits,
-                     array.subarray_rows,
-                     array.active_rows.value_or(array.subarray_rows),
-                     errors.adc_bits,
-                     errors.adc_range,
-                     errors.program_noise,
-                     errors.read_noise,
-                     errors.stuck_off,
-                     errors.stuck_on,
-                     random};
+  return AnalogModel{.cell_bits = array.cell_bits,
+                     .sign_pairs = array.sign_pairs,
+                     .dac_bits = array.dac_bits,
+                     .subarray_rows = array.subarray_rows,
+                     .active_rows = array.active_rows.value_or(array.subarray_rows),
+                     .adc_bits = errors.adc_bits,
+                     .adc_range = errors.adc_range,
+                     .program_noise = errors.program_noise,
+                     .read_noise = errors.read_noise,
+                     .stuck_off = errors.stuck_off,
+                     .stuck_on = errors.stuck_on,
+                     .random = random};
 }
 
 }  // namespace

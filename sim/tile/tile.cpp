@@ -133,14 +133,14 @@ void RunningUnit::compute(Datapath& datapath, int64_t frame, Range firings) {
 
 UnitCounters RunningUnit::counters() const {
   const Overflows overflows = datapath_ ? datapath_->overflows() : Overflows();
-  return {work_.busy_cycles(),
-          blocked_cycles_,
-          windows_,
-          passes_,
-          overflows.count,
-          overflows.widest_bits,
-          {frames_.begin(), frames_.begin() + std::min(finished().frame, std::ssize(frames_))},
-          datapath_ ? datapath_->analog_counts() : AnalogCounts()};
+  return {.busy_cycles = work_.busy_cycles(),
+          .blocked_cycles = blocked_cycles_,
+          .windows = windows_,
+          .passes = passes_,
+          .overflows = overflows.count,
+          .widest_sum_bits = overflows.widest_bits,
+          .frames = {frames_.begin(), frames_.begin() + std::min(finished().frame, std::ssize(frames_))},
+          .analog = datapath_ ? datapath_->analog_counts() : AnalogCounts()};
 }
 
 Tile::Tile(const Fabric& fabric, const std::vector<UnitId>& units) : alarm_(fabric.alarm) {

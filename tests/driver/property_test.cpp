@@ -110,10 +110,17 @@ class RandomGraph {
 
 Arch random_chip(Random& random) {
   Arch arch;
-  arch.tile = {random.between(8, 60), random.between(3, 12), random.between(1, 12),
-               random.between(1, 16), std::nullopt,          static_cast<Requant>(random.below(2))};
-  arch.noc = {random.between(8, 200), random.between(1, 4), random.between(2, 8),
-              random.between(2, 9),   random.between(1, 4), random.between(0, 2)};
+  arch.tile = {.rows = random.between(8, 60),
+               .cols = random.between(3, 12),
+               .mvm_cycles = random.between(1, 12),
+               .vector_lanes = random.between(1, 16),
+               .requant = static_cast<Requant>(random.below(2))};
+  arch.noc = {.link_bits = random.between(8, 200),
+              .vcs = random.between(1, 4),
+              .vc_depth = random.between(2, 8),
+              .packet_flits = random.between(2, 9),
+              .router_cycles = random.between(1, 4),
+              .link_cycles = random.between(0, 2)};
   arch.host.bytes_per_cycle = 0.3 + 8 * random.unit();
   arch.mapping.slice_align = random.below(2) == 0;
   arch.mapping.placement = static_cast<Placement>(random.below(8) == 0 ? 2 : random.below(2));
@@ -124,9 +131,12 @@ Arch random_chip(Random& random) {
   arch.mapping.batch = random.between(1, 4);
   arch.noc.merge_network = static_cast<MergeNetwork>(random.below(2));
   arch.tile.sum_bits = random.between(24, 32);
-  arch.tile.array = {
-      random.between(1, 8), random.below(2) == 0, random.between(1, 8), random.between(4, 40), 128,
-      random.between(3, 40)};
+  arch.tile.array = {.cell_bits = random.between(1, 8),
+                     .sign_pairs = random.below(2) == 0,
+                     .dac_bits = random.between(1, 8),
+                     .subarray_rows = random.between(4, 40),
+                     .subarray_cols = 128,
+                     .active_rows = random.between(3, 40)};
   arch.tile.analog.enabled = random.below(3) == 0;
   if (random.below(3) == 0) arch.tile.mvm_cycles.reset();
   if (random.below(3) == 0) arch.tile.buffer_kib = random.between(3, 6);

@@ -36,13 +36,16 @@ TEST(FixedPoint, IsAMantissaAndAShiftThatRoundHalfToEven) {
 }
 
 TEST(Window, SkipsThePixelsThatAStrideNeverReads) {
-  const WindowReach reach = reach_of({1, {}, {5, 3, 1, 2}});
+  const WindowReach reach = reach_of({1, {}, {.input = 5, .output = 3, .kernel = 1, .stride = 2}});
   EXPECT_THAT(reach.needed, ElementsAre(1, 3, 5));
   EXPECT_THAT(reach.read, ElementsAre(true, false, true, false, true));
 }
 
 TEST(Window, HoldsWhatLaterWindowsRead) {
-  const WindowReach reach = reach_of({1, {}, {4, 4, 3, 1, 1, 1, 1}});
+  const WindowReach reach = reach_of(
+      {1,
+       {},
+       {.input = 4, .output = 4, .kernel = 3, .stride = 1, .dilation = 1, .pad_before = 1, .pad_after = 1}});
   EXPECT_THAT(reach.needed, ElementsAre(2, 3, 4, 4));
   EXPECT_THAT(reach.oldest, ElementsAre(0, 0, 1, 2, 4));
 }

@@ -48,7 +48,13 @@ TEST(Lanes, RescaleRoundsHalfToEven) {
   const std::vector<int32_t> bias(4, 1);
   const std::vector<float> halves(4, 0.5);
   const std::vector<float> zeros(4);
-  lanes::rescale(values.data(), 4, {bias.data(), halves.data(), zeros.data(), 10, -128, 127});
+  lanes::rescale(values.data(), 4,
+                 {.bias = bias.data(),
+                  .multipliers = halves.data(),
+                  .offsets = zeros.data(),
+                  .zero = 10,
+                  .low = -128,
+                  .high = 127});
   EXPECT_THAT(values, ElementsAre(10, 12, 12, 127));
 }
 
@@ -64,7 +70,12 @@ TEST(Lanes, RescaleIsTheSameVectorizedAndPortable) {
       multipliers.push_back(i % 2 == 0 ? 0.0625F : static_cast<float>(random.unit() / 10));
     }
     std::vector<int32_t> portable = values;
-    const lanes::FloatRescale by{bias.data(), multipliers.data(), multipliers.data(), -3, -100, 127};
+    const lanes::FloatRescale by{.bias = bias.data(),
+                                 .multipliers = multipliers.data(),
+                                 .offsets = multipliers.data(),
+                                 .zero = -3,
+                                 .low = -100,
+                                 .high = 127};
     lanes::rescale(values.data(), count, by);
     lanes::rescale_portable(portable.data(), count, by);
     EXPECT_EQ(values, portable);

@@ -102,8 +102,11 @@ TEST(NocMapper, FindsACycleOfChannelDependencies) {
 }
 
 Flow& add_flow(Stage& stage, Position from, const std::vector<Attachment>& ends, int64_t bytes) {
-  Flow& flow =
-      stage.flows.emplace_back(Flow{FlowKind::kCast, "", std::nullopt, 0, {0, bytes}, Element::kInt8, 1});
+  Flow& flow = stage.flows.emplace_back(Flow{.kind = FlowKind::kCast,
+                                             .host_input = 0,
+                                             .channels = {0, bytes},
+                                             .element = Element::kInt8,
+                                             .frame_pixels = 1});
   flow.route = xy_route({6, 6}, from, ends);
   return flow;
 }

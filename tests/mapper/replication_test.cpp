@@ -57,7 +57,8 @@ TEST(Dense, KeepsUnitsApartWhoseBuffersWouldNotFitTogether) {
 }
 
 TEST(Strips, NeedTheirOwnColumnsAndAMargin) {
-  const WindowAxis axis{12, 6, 3, 2, 1, 1, 1};
+  const WindowAxis axis{
+      .input = 12, .output = 6, .kernel = 3, .stride = 2, .dilation = 1, .pad_before = 1, .pad_after = 1};
   const Strips strips({1, axis, axis}, 1);
   EXPECT_EQ(strips.windows(1, 3), (PixelSet{6, {2, 4}}));
   EXPECT_EQ(strips.inputs(strips.windows(1, 3)), (PixelSet{12, {3, 8}}));

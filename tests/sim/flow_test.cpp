@@ -40,7 +40,10 @@ TEST(Flows, BringEveryByteOnceAndInOrderThoughPacketsOvertake) {
     // Every cluster reads the whole input, so one multicast goes from the host to all tiles.
     Arch arch = chip({"tile.crossbar.cols=20"});
     arch.mesh.width = random.between(1, 6);
-    arch.noc = {random.between(8, 70), random.between(1, 5), random.between(2, 8), random.between(2, 9)};
+    arch.noc = {.link_bits = random.between(8, 70),
+                .vcs = random.between(1, 5),
+                .vc_depth = random.between(2, 8),
+                .packet_flits = random.between(2, 9)};
     Program program =
         net.map({net.dense(net.round(net.input({kPixels, channels})), 20 * random.between(1, 6))}, arch);
     Stage& stage = program.stages[0];
@@ -51,8 +54,16 @@ TEST(Flows, BringEveryByteOnceAndInOrderThoughPacketsOvertake) {
     Wires wires;
     std::deque<Station> stations;
     const auto station_at = [&](Attachment at) -> Endpoint& {
-      return stations.emplace_back(
-          Fabric{{program, stage, dataflow, messages, true}, at, network, wires, wires}, random);
+      return stations.emplace_back(Fabric{{.program = program,
+                                           .stage = stage,
+                                           .dataflow = dataflow,
+                                           .messages = messages,
+                                           .with_values = true},
+                                          at,
+                                          network,
+                                          wires,
+                                          wires},
+                                   random);
     };
     std::deque<PortBuffer> buffers;
     std::vector<Inflow*> inflows;

@@ -10,7 +10,9 @@
 namespace tilecast::test {
 namespace {
 
-NocConfig router(int64_t vcs, int64_t depth, int64_t flits) { return {128, vcs, depth, flits}; }
+NocConfig router(int64_t vcs, int64_t depth, int64_t flits) {
+  return {.link_bits = 128, .vcs = vcs, .vc_depth = depth, .packet_flits = flits};
+}
 
 /// Sends its queue, counts what it gets, and may stall after each packet.
 struct Node final : Terminal {
@@ -55,7 +57,12 @@ TEST(Mesh, IdleLatencyFollowsTheFormulaExactly) {
 TEST(Mesh, AHopCostsTheRouterAndTheLink) {
   for (const int64_t router_cycles : {1, 2, 5, 300}) {
     for (const int64_t link_cycles : {0, 1, 4}) {
-      const NocConfig noc{128, 2, 8, 4, router_cycles, link_cycles};
+      const NocConfig noc{.link_bits = 128,
+                          .vcs = 2,
+                          .vc_depth = 8,
+                          .packet_flits = 4,
+                          .router_cycles = router_cycles,
+                          .link_cycles = link_cycles};
       // Two cycles to enter, five routers with the channel after each, and three more flits.
       EXPECT_EQ(run_trace({3, 3}, noc, {{0, 0, {8}, 4}}).max_latency,
                 2 + 5 * (router_cycles + link_cycles) + 3);
@@ -64,7 +71,8 @@ TEST(Mesh, AHopCostsTheRouterAndTheLink) {
 }
 
 TEST(Mesh, AMulticastCrossesEachLinkOnceAndLosesNoTime) {
-  const TrafficResult result = run_trace({4, 2}, router(1, 4, 4), {{0, 0, {1, 3, 5}, 4}});
+  const TrafficResult result =
+      run_trace({4, 2}, router(1, 4, 4), {{.cycle = 0, .source = 0, .destinations = {1, 3, 5}, .flits = 4}});
   EXPECT_EQ(result.max_latency, 4 * 3 + 4 + 5);
   EXPECT_EQ(result.flits.hops({4, 2}), 4 * 4);
 }
@@ -77,7 +85,9 @@ TEST(Mesh, OneFlowCarriesWhatItDoesInBookSim) {
                                                            {router(2, 4, 2), 1},
                                                            {router(2, 4, 8), 0.727}};
   for (const auto& [noc, rate] : cases) {
-    const std::vector<TracedPacket> trace(4000, {0, 0, {3}, static_cast<int32_t>(noc.packet_flits)});
+    const std::vector<TracedPacket> trace(
+        4000,
+        {.cycle = 0, .source = 0, .destinations = {3}, .flits = static_cast<int32_t>(noc.packet_flits)});
     EXPECT_NEAR(run_trace({4, 1}, noc, trace).accepted_rate * 4, rate, 0.004);
   }
 }
@@ -103,7 +113,9 @@ TEST(Mesh, MatchesBookSimsCurves) {
 TEST(Mesh, SaysWhenItIsSaturatedAndEnds) {
   EXPECT_FALSE(run_traffic({4, 4}, router(2, 4, 4), {Pattern::kUniform, 0.1, 2000}).saturated());
   // Every packet is for one node, whose port takes at most a flit a cycle.
-  const TrafficResult result = run_traffic({4, 4}, router(2, 8, 4), {Pattern::kHotspot, 0.9, 2000, 0, 1});
+  const TrafficResult result =
+      run_traffic({4, 4}, router(2, 8, 4),
+                  {.pattern = Pattern::kHotspot, .rate = 0.9, .cycles = 2000, .seed = 0, .hotspot_share = 1});
   EXPECT_TRUE(result.saturated());
   EXPECT_GT(result.undelivered, 0);
   EXPECT_NEAR(result.accepted_rate, 1.0 / 16, 0.001);
@@ -115,12 +127,12 @@ TEST(Mesh, DeliversEveryPacketOnceAndConservesCredits) {
     Random random(seed);
     const MeshSize mesh{static_cast<int32_t>(random.between(1, 6)),
                         static_cast<int32_t>(random.between(1, 4))};
-    const NocConfig noc{128,
-                        seed % 20 == 0 ? 32 : random.between(1, 5),
-                        random.between(1, 8),
-                        8,
-                        random.between(1, 4),
-                        random.between(0, 2)};
+    const NocConfig noc{.link_bits = 128,
+                        .vcs = seed % 20 == 0 ? 32 : random.between(1, 5),
+                        .vc_depth = random.between(1, 8),
+                        .packet_flits = 8,
+                        .router_cycles = random.between(1, 4),
+                        .link_cycles = random.between(0, 2)};
     Network network(mesh, noc);
     std::deque<Node> nodes;
     for (int32_t node = 0; node < mesh.routers(); ++node)
@@ -138,7 +150,9 @@ TEST(Mesh, DeliversEveryPacketOnceAndConservesCredits) {
         expected[end].push_back(tag);
       }
       const auto flits = static_cast<int32_t>(random.between(1, ends.size() > 1 ? noc.vc_depth : 12));
-      sender.queue.push_back({&routes.emplace_back(xy_route(mesh, sender.at.router, ends)), {}, flits, tag});
+      sender.queue.push_back({.route = &routes.emplace_back(xy_route(mesh, sender.at.router, ends)),
+                              .flits = flits,
+                              .tag = tag});
       hops += flits * (std::ssize(routes.back()) - 1);
     }
     run_out(network);
@@ -160,7 +174,8 @@ TEST(Mesh, NamesTheLinksOfADeadlock) {
   Position at;
   for (size_t i = 0; i < 4; at = beside(at, round[i++])) {
     nodes.emplace_back(network, at).queue = {
-        {&routes.emplace_back(route_of_paths(mesh, at, {{round[i], round[(i + 1) % 4], kLocal}})), {}, 20}};
+        {.route = &routes.emplace_back(route_of_paths(mesh, at, {{round[i], round[(i + 1) % 4], kLocal}})),
+         .flits = 20}};
   }
   run_out(network);
   EXPECT_FALSE(network.at_rest());

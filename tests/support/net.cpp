@@ -16,7 +16,7 @@ ValueId Net::input(const Shape& shape) {
 }
 
 ValueId Net::constant(const Tensor& tensor) {
-  return file_.graph.values.add({"constant", tensor.type(), {}, tensor});
+  return file_.graph.values.add({.name = "constant", .type = tensor.type(), .constant = tensor});
 }
 
 ValueId Net::ints(const Shape& values) {
@@ -27,7 +27,8 @@ ValueId Net::op(const std::string& type, const std::vector<std::optional<ValueId
                 const Attributes& attributes) {
   const std::string name = fmt::format("{}{}", type, counts_[type]++);
   const ValueId output = file_.graph.values.add({name});
-  file_.graph.nodes.push_back({name, type, "", inputs, {output}, attributes});
+  file_.graph.nodes.push_back(
+      {.name = name, .type = type, .inputs = inputs, .outputs = {output}, .attributes = attributes});
   return output;
 }
 
