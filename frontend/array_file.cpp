@@ -69,8 +69,11 @@ std::vector<fs::path> frame_files(const fs::path& folder, int64_t& skipped) {
     if (entry->path().filename().string().starts_with('.')) {
       entry.disable_recursion_pending();
     } else if (!entry->is_directory()) {
-      endings.contains(lower_case(entry->path().extension().string())) ? files.push_back(entry->path())
-                                                                       : void(++skipped);
+      if (endings.contains(lower_case(entry->path().extension().string()))) {
+        files.push_back(entry->path());
+      } else {
+        ++skipped;
+      }
     }
   }
   require(!files.empty(), "is a folder with no PNG, JPEG, .npy or .pb file");

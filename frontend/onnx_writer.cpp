@@ -18,10 +18,22 @@ void write_numbers(onnx::AttributeProto& proto, const Tensor& numbers) {
   const bool is_list = numbers.rank() > 0;
   if (is_float(numbers.dtype())) {
     proto.set_type(is_list ? Kind::FLOATS : Kind::FLOAT);
-    for (const float number : numbers.to<float>()) is_list ? proto.add_floats(number) : proto.set_f(number);
+    for (const float number : numbers.to<float>()) {
+      if (is_list) {
+        proto.add_floats(number);
+      } else {
+        proto.set_f(number);
+      }
+    }
   } else {
     proto.set_type(is_list ? Kind::INTS : Kind::INT);
-    for (const int64_t number : numbers.to<int64_t>()) is_list ? proto.add_ints(number) : proto.set_i(number);
+    for (const int64_t number : numbers.to<int64_t>()) {
+      if (is_list) {
+        proto.add_ints(number);
+      } else {
+        proto.set_i(number);
+      }
+    }
   }
 }
 

@@ -67,8 +67,11 @@ tlm::tlm_response_status TlmChip::access_window(tlm::tlm_generic_payload& payloa
   auto* const data = reinterpret_cast<std::byte*>(payload.get_data_ptr());
   if (payload.is_write()) memory.resize(std::max<size_t>(memory.size(), end));
   if (end > memory.size()) return tlm::TLM_ADDRESS_ERROR_RESPONSE;
-  payload.is_write() ? std::copy(data, data + (end - offset), memory.data() + offset)
-                     : std::copy(memory.data() + offset, memory.data() + end, data);
+  if (payload.is_write()) {
+    std::copy(data, data + (end - offset), memory.data() + offset);
+  } else {
+    std::copy(memory.data() + offset, memory.data() + end, data);
+  }
   return tlm::TLM_OK_RESPONSE;
 }
 

@@ -55,7 +55,11 @@ void collect(const YamlEntry& section, std::vector<YamlEntry>& all, std::set<std
 void emit(YAML::Emitter& out, const YAML::Node& node, int line, int& values) {
   require(++values <= kMostValues, "line {}: the value is too long", line);
   if (!node.IsMap() && !node.IsSequence()) {
-    node.IsNull() ? out << YAML::Null : out << node.Scalar();
+    if (node.IsNull()) {
+      out << YAML::Null;
+    } else {
+      out << node.Scalar();
+    }
     return;
   }
   out << YAML::Flow << (node.IsMap() ? YAML::BeginMap : YAML::BeginSeq);

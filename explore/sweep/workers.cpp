@@ -162,7 +162,11 @@ void run_in_workers(size_t count, int64_t jobs, const std::function<PointResult(
     const PointResult result =
         is_alive ? PointResult::parse(lines[0]).value_or(PointResult{"its answer was garbled", true})
                  : PointResult{"its process ended " + ending_text(worker->end()), true};
-    is_alive&& next < count ? give_next(*worker) : void(workers.erase(worker));
+    if (is_alive && next < count) {
+      give_next(*worker);
+    } else {
+      workers.erase(worker);
+    }
     sink(point, result);
   }
 }

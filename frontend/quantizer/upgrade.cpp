@@ -36,7 +36,11 @@ class Upgrader {
     }
     for (Node& node : editor_.old_nodes()) {
       use_float32(node);
-      graph_.opset < kOpsetWithAxes ? modernize(node) : editor_.keep(node);
+      if (graph_.opset < kOpsetWithAxes) {
+        modernize(node);
+      } else {
+        editor_.keep(node);
+      }
     }
     for (const ValueId id : outputs) editor_.node("Cast", {inside_.at(id)}, id, cast_to(type_of(id).dtype));
     graph_.opset = std::max(graph_.opset, kOpsetWithAxes);
@@ -116,8 +120,11 @@ class Upgrader {
           mode != node.attributes.end() && mode->second == Attribute("bilinear"))
         mode->second = std::string("linear");
     }
-    node.type == "Softmax" || node.type == "LogSoftmax" ? modernize_softmax(std::move(node))
-                                                        : editor_.keep(std::move(node));
+    if (node.type == "Softmax" || node.type == "LogSoftmax") {
+      modernize_softmax(std::move(node));
+    } else {
+      editor_.keep(std::move(node));
+    }
   }
 
   /// It once ran over all the axes from `axis` on.

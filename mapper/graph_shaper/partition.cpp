@@ -200,9 +200,11 @@ class Partitioner {
       const size_t channels = result.type.shape[axis];
       if (subtracts && inputs[0] != main)
         applied.lanes.affine(std::vector<double>(channels, -1), std::vector<double>(channels));
-      *combine == form::Combine::kMultiply
-          ? applied.lanes.multiply({sides, plan.repeat}, side.grid)
-          : applied.lanes.add({sides, plan.repeat}, side.grid, subtracts && inputs[0] == main ? -1 : 1);
+      if (*combine == form::Combine::kMultiply) {
+        applied.lanes.multiply({sides, plan.repeat}, side.grid);
+      } else {
+        applied.lanes.add({sides, plan.repeat}, side.grid, subtracts && inputs[0] == main ? -1 : 1);
+      }
       applied.side = side;
       applied.side_copies = plan.copies;
     } else {

@@ -40,7 +40,11 @@ std::vector<Net> nets_of(const Stage& stage, const Packing& packing,
         Net& net = nets[inlet.flow];
         const bool is_merge = stage.flows[inlet.flow].kind == FlowKind::kMerge;
         if (is_merge) merge.bytes = net.bytes;
-        is_merge ? merge.pins.push_back(net.pins[0]) : net.pins.push_back(packing.tile_of[id]);
+        if (is_merge) {
+          merge.pins.push_back(net.pins[0]);
+        } else {
+          net.pins.push_back(packing.tile_of[id]);
+        }
       }
     }
     nets.push_back(std::move(merge));

@@ -225,8 +225,11 @@ class Parser final : public RewriteSink {
     const auto quantization =
         fixed_quantization(NodeView(graph_, node), graph_.values[rounds ? output : input].type.dtype);
     if (!quantization) return false;
-    rounds ? add_rounding(node.name, input, output, *quantization)
-           : add_meaning(node.name, input, output, *quantization);
+    if (rounds) {
+      add_rounding(node.name, input, output, *quantization);
+    } else {
+      add_meaning(node.name, input, output, *quantization);
+    }
     return true;
   }
 

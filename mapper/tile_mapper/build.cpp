@@ -15,8 +15,13 @@ class StageBuilder {
 
   void run() {
     if (!portions_.empty()) add_earlier_stages(portions_.front());
-    for (const UnitEstimate& estimate : plan_.units)
-      estimate.piece ? add_piece(estimate, *estimate.piece) : add_pool(estimate);
+    for (const UnitEstimate& estimate : plan_.units) {
+      if (estimate.piece) {
+        add_piece(estimate, *estimate.piece);
+      } else {
+        add_pool(estimate);
+      }
+    }
     for (const OutputUse& output : cut_model_.outputs) {
       const StreamId stream = output.transfer.stream;
       if (cut_model_.streams[stream].from_host ? ends_graph(output) : wiring_.is_made_here(stream))

@@ -21,7 +21,11 @@ double least_that_fits(double low, double high, const Fits& fits) {
   while (high > 1.01 * low) {
     // A square root is rounded the same way on every machine.
     const double middle = std::sqrt(low * high);
-    (fits(middle) ? high : low) = middle;
+    if (fits(middle)) {
+      high = middle;
+    } else {
+      low = middle;
+    }
   }
   return high;
 }

@@ -13,7 +13,11 @@ int64_t least_count(int64_t most, double wanted, const Pace& pace_with) {
   int64_t low = 1;
   while (low < most) {
     const int64_t middle = (low + most) / 2;
-    pace_with(middle) <= enough ? most = middle : low = middle + 1;
+    if (pace_with(middle) <= enough) {
+      most = middle;
+    } else {
+      low = middle + 1;
+    }
   }
   return low;
 }

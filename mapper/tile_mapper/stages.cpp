@@ -19,7 +19,11 @@ int64_t most_that_fit(int64_t most, const Fits& fits) {
   bad = std::min(bad, most + 1);
   while (bad - good > 1) {
     const int64_t middle = (good + bad) / 2;
-    (fits(middle) ? good : bad) = middle;
+    if (fits(middle)) {
+      good = middle;
+    } else {
+      bad = middle;
+    }
   }
   return good;
 }

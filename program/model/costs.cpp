@@ -85,8 +85,11 @@ class EnergyMeter {
     }
     charge(owner, Spent::kMesh, Priced::kHopBitPj,
            counts.flits * (std::ssize(flow.route) - 1) * arch_.noc.link_bits);
-    flow.source ? charge(owner, Spent::kBuffers, Priced::kBufferBytePj, 2 * counts.bytes)
-                : charge(owner, Spent::kHost, Priced::kHostBytePj, counts.bytes);
+    if (flow.source) {
+      charge(owner, Spent::kBuffers, Priced::kBufferBytePj, 2 * counts.bytes);
+    } else {
+      charge(owner, Spent::kHost, Priced::kHostBytePj, counts.bytes);
+    }
     if (dataflow.reaches_host(id)) charge(owner, Spent::kHost, Priced::kHostBytePj, counts.bytes);
   }
 

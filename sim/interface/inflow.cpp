@@ -42,7 +42,11 @@ void Inflow::receive(int64_t tag, Cycle now) {
 
 void Inflow::read(int64_t tag) {
   received_bytes_ += fabric_.messages[tag].size;
-  fabric_.with_values ? loaded_.push_back(tag) : fabric_.messages.release(tag);
+  if (fabric_.with_values) {
+    loaded_.push_back(tag);
+  } else {
+    fabric_.messages.release(tag);
+  }
 }
 
 void Inflow::unload() {
@@ -80,9 +84,11 @@ void Inflow::store(const std::byte* pixel) {
 
   if (is_packed_) {
     unpacked_.resize(flow_.channels.size());
-    flow_.element == Element::kInt8
-        ? unpack_codes({reinterpret_cast<int8_t*>(unpacked_.data()), unpacked_.size()}, pixel, flow_.codes)
-        : unpack_sums(unpacked_, pixel, flow_.sum_bits);
+    if (flow_.element == Element::kInt8) {
+      unpack_codes({reinterpret_cast<int8_t*>(unpacked_.data()), unpacked_.size()}, pixel, flow_.codes);
+    } else {
+      unpack_sums(unpacked_, pixel, flow_.sum_bits);
+    }
     pixel = reinterpret_cast<const std::byte*>(unpacked_.data());
   }
   if (fabric_.observer != nullptr)

@@ -72,7 +72,11 @@ std::optional<Packet> Outflow::send(Cycle now) {
   message.readers = std::ssize(fabric_.dataflow.flows[id_].receivers);
   if (fabric_.with_values) {
     message.owed_by = maker_;
-    unfilled_.empty() && queue_begin_ + size <= queue_end_ ? fill(message) : unfilled_.push_back(tag);
+    if (unfilled_.empty() && queue_begin_ + size <= queue_end_) {
+      fill(message);
+    } else {
+      unfilled_.push_back(tag);
+    }
   }
   sent_bytes_ += size;
   sent_pixels_ = sent_bytes_ / pixel_bytes_;

@@ -125,7 +125,11 @@ void Network::eject(Slot& due) {
   } else {
     for (const uint32_t output : due.ejections) {
       Edge& edge = edges_[output >> vc_bits_];
-      edge.paused_until > now_ ? edge.withheld.push_back(output) : credits.add(output);
+      if (edge.paused_until > now_) {
+        edge.withheld.push_back(output);
+      } else {
+        credits.add(output);
+      }
     }
   }
   due.ejections.clear();

@@ -418,7 +418,11 @@ __attribute__((target_clones("arch=x86-64-v3", "default")))
 __attribute__((flatten)) void
 step_routers(Routers& routers, const CycleSlots& slots) {
   if (routers.vc_bits == 2) return RouterCycle<2>(routers, slots).run();
-  routers.vc_bits == 3 ? RouterCycle<3>(routers, slots).run() : RouterCycle<5>(routers, slots).run();
+  if (routers.vc_bits == 3) {
+    RouterCycle<3>(routers, slots).run();
+  } else {
+    RouterCycle<5>(routers, slots).run();
+  }
 }
 
 }  // namespace tilecast::mesh
