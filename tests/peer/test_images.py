@@ -30,3 +30,12 @@ def test_16_bits(cli):
     pixels = RANDOM.integers(65536, size=(6, 9), dtype=np.uint16)
     Image.fromarray(pixels).save("x.png")
     np.testing.assert_allclose(as_read(cli, "x.png", [1, 1, 6, 9])[0] * 65535, pixels, atol=0.1)
+
+
+@pytest.mark.parametrize("side", [12, 20, 21, 22, 24, 40])
+def test_stretched(side, cli):
+    """Pillow treats the border differently."""
+    image = Image.fromarray(RANDOM.integers(256, size=(side, side), dtype=np.uint8))
+    image.save("x.png")
+    wanted = np.asarray(image.resize((16, 16), Image.Resampling.BILINEAR))
+    np.testing.assert_allclose(as_read(cli, "x.png", [1, 1, 16, 16])[0, 1:-1, 1:-1] * 255, wanted[1:-1, 1:-1], atol=1.5)
