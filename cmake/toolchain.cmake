@@ -11,7 +11,7 @@ endif()
 
 # Most of a source's time goes into its headers and their templates, so sources are compiled several at once.
 set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile each folder's sources in batches")
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 16 CACHE STRING "Sources in a batch")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 32 CACHE STRING "Sources in a batch")
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
