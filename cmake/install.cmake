@@ -3,13 +3,14 @@ include(CMakePackageConfigHelpers)
 
 install(TARGETS tilecast)
 install(DIRECTORY configs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/tilecast/configs)
-install(FILES README.md TYPE DOC)
+install(FILES NOTICES.md README.md TYPE DOC)
+tilecast_install_notices(${CMAKE_INSTALL_DOCDIR}/notices)
 install(DIRECTORY docs examples TYPE DOC USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 
 foreach(folder ${TILECAST_FOLDERS})
   set_target_properties(tilecast_${folder} PROPERTIES EXPORT_NAME ${folder})
   install(TARGETS tilecast_${folder} EXPORT tilecast DESTINATION ${CMAKE_INSTALL_LIBDIR}/tilecast)
-  endforeach()
+endforeach()
 include(cmake/public_headers.cmake)
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/tilecast)
