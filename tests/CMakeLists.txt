@@ -10,3 +10,6 @@ target_compile_definitions(tilecast_tests PRIVATE TILECAST_SOURCE_DIR="${PROJECT
 # The tests' own code need not be fast, and compiles in half the time.
 target_compile_options(tilecast_tests PRIVATE -O0)
 gtest_discover_tests(tilecast_tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+
+add_test(NAME RegressionSuite COMMAND tilecast regress ${CMAKE_CURRENT_SOURCE_DIR}/regress/suite.yaml --no-cache
+                                      -o ${PROJECT_BINARY_DIR}/regress)
