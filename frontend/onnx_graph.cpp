@@ -157,6 +157,7 @@ class GraphReader {
   /// the value for those bytes.
   ValueId narrowed(ValueId id, int64_t code) {
     const std::optional<CodeRange> range = narrow_codes(code);
+    if (code == kOnnxBfloat16) narrow_types_[id] = code;
     if (!range) return id;
     const std::string name = graph_.values[id].name;
     const ValueId bytes = graph_.values.add({name + "/bytes"});
@@ -213,7 +214,7 @@ class GraphReader {
         at_place("input '" + graph_.values[id].name + "'", [&] { return declared(info); }));
     const int64_t code = info.type().tensor_type().elem_type();
     note_type(code);
-    if (narrow_codes(code)) narrow_types_[id] = code;
+    if (narrow_codes(code) || code == kOnnxBfloat16) narrow_types_[id] = code;
   }
 
   void read_output(const onnx::ValueInfoProto& info) {
@@ -310,7 +311,14 @@ class GraphReader {
     int64_t code = 0;
     if (node.type == "Constant" && attributes.contains("value"))
       code = attributes.at("value").t().data_type();
-    if (node.type == "Cast" && attributes.contains("to")) note_type(attributes.at("to").i());
+    if (node.type == "Cast" && attributes.contains("to") && attributes.at("to").i() == kOnnxBfloat16)
+      code = kOnnxBfloat16;
+    if (node.type == "CastLike" && type_of(1) != 0) {
+      // The type that holds its second input is wider than the one that is meant.
+      node.attributes["to"] = int_attribute(type_of(1));
+      node.type = "Cast";
+      node.inputs.resize(1);
+    }
     if (node.type.ends_with("QuantizeLinear")) code = type_of(2);
     if (node.type.ends_with("uantizeLinear") && attributes.contains("output_dtype") &&
         attributes.at("output_dtype").i() != 0) {

@@ -38,10 +38,14 @@ constexpr Arithmetic kDivide = {[](double a, double b) { return a / b; },
 constexpr Arithmetic kRemainder = {
     [](double a, double b) { return std::fmod(a, b); },
     [](int64_t a, int64_t b) { return kSubtract.whole(a, kMultiply.whole(kDivide.whole(a, b), b)); }};
-constexpr Arithmetic kModulo = {kRemainder.real, [](int64_t a, int64_t b) {
-                                  const int64_t rest = kRemainder.whole(a, b);
-                                  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-                                }};
+/// A remainder with its divisor's sign.
+template <class T>
+T signed_as(T rest, T divisor) {
+  return rest != 0 && (rest < 0) != (divisor < 0) ? rest + divisor : rest;
+}
+constexpr Arithmetic kModulo = {
+    [](double a, double b) { return std::copysign(signed_as(kRemainder.real(a, b), b), b); },
+    [](int64_t a, int64_t b) { return signed_as(kRemainder.whole(a, b), b); }};
 constexpr Arithmetic kPower = {[](double a, double b) { return std::pow(a, b); },
                                [](int64_t base, int64_t exponent) {
                                  int64_t result = 1;

@@ -32,6 +32,11 @@ T fold(Reduction kind, T total, T x) {
 /// `kept` is the input's shape with 1 on each reduced axis.
 template <class T>
 Tensor reduce(Reduction kind, const Tensor& input, const Shape& kept, const Shape& shape) {
+  if (input.count() == 0 && (kind == Reduction::kMax || kind == Reduction::kMin)) {
+    // Infinity saturates to an integer type's limit.
+    const bool is_false = input.dtype() == DType::kBool && kind == Reduction::kMax;
+    return Tensor::filled(input.dtype(), shape, is_false ? 0 : initial<double>(kind));
+  }
   const std::vector<T> x = input.to<T>();
   std::vector<T> y(element_count(kept), initial<T>(kind));
   const T* next = x.data();
