@@ -87,7 +87,7 @@ def simulate(
         if not isinstance(mapped, MappedModel):
             with _workspace(None) as (_, own):
                 mapped = MappedModel(_core.load(Path(mapped)), own)
-        request = files.request("sim", options, arch=None, input=inputs, set=set)
+        request = files.request("sim", options, input=inputs, set=set)
         return Result(folder, mapped._mapped.simulate(to_json(request), trace, folder), mapped)
 
 
@@ -120,7 +120,7 @@ def infer(
 ) -> Result:
     """Runs the model untiled on the host: the reference answer."""
     with _workspace(out) as (files, folder):
-        request = files.request("infer", options, model=model, arch=arch, input=inputs, set=None)
+        request = files.request("infer", options, model=model, arch=arch, input=inputs)
         return Result(folder, _core.run("infer", to_json(request), cache, False, folder), None)
 
 

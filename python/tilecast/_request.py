@@ -116,7 +116,7 @@ class Files:
     def request(self, command: str, keywords: Mapping[str, Any], /, **given: Any) -> dict[str, object]:
         """`keywords` are the caller's own, which must be options of `command`. `given` are its named arguments."""
         known = {keyword: (key, kind) for keyword, key, kind in options(command)}
-        if unknown := sorted(keywords.keys() - (known.keys() - given.keys())):
+        if unknown := sorted(keywords.keys() - (known.keys() - {"arch", "set", "input"})):
             raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
         model = given.pop("model", None)
         request: dict[str, object] = {} if model is None else {"model": self.model(model)}
