@@ -43,7 +43,6 @@ std::optional<FrameIo> Job::open_frames(const Graph& graph, bool is_quantized) {
   feeds_.require_all_or_none();
   extend(facts_.notes, feeds_.notes());
   if (request_.labels) labels_ = ArrayFile::open(*request_.labels, {"labels"});
-
   OutputWriter& writer = writer_.emplace(graph, facts_.frames, labels_, feeds_.file_frames(), folder_);
   return FrameIo{[this, is_quantized](int64_t frame) { return feeds_.frame(frame, is_quantized); },
                  [&writer](int64_t frame, const Tensors& outputs) { writer.add(frame, outputs); }};

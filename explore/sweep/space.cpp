@@ -162,7 +162,6 @@ void choose_points(Space& space, std::optional<int64_t> samples, int64_t seed) {
 
 Request Space::request(size_t model, const std::vector<std::string>& values) const {
   Request made = models[model];
-
   for (size_t axis = 0; axis < axes.size(); ++axis) {
     const std::string& key = axes[axis].key;
     if (const RunOption* option = varied_option(key)) {

@@ -59,8 +59,8 @@ std::pair<Matrix, StepBuilder> lower_product(const form::Product& product, const
     matrix.zero_points.push_back(quantization.zero_points[index] -
                                  (quantization.storage == DType::kUint8 ? 128 : 0));
   }
-  StepBuilder lanes(grid, matrix, scales, product.bias);
-  return {std::move(matrix), std::move(lanes)};
+  StepBuilder builder(grid, matrix, scales, product.bias);
+  return {std::move(matrix), std::move(builder)};
 }
 
 SidePlan plan_side(const Shape& side, const Shape& lanes, int64_t channel_axis) {
@@ -80,45 +80,45 @@ SidePlan plan_side(const Shape& side, const Shape& lanes, int64_t channel_axis) 
   return plan;
 }
 
-int64_t lower_step(StepBuilder& lanes, const TileForm& form, const Value& input, int64_t axis,
+int64_t lower_step(StepBuilder& builder, const TileForm& form, const Value& input, int64_t axis,
                    const Value& output) {
   const Shape& shape = input.type.shape;
   if (const auto* pooling = std::get_if<form::Pooling>(&form)) {
     if (pooling->input_axis != axis) throw Unfit{"it pools along the channels of its input"};
-    lanes.pool(*pooling);
+    builder.pool(*pooling);
     return pooling->output_axis;
   }
   if (output.type.shape != shape) throw Unfit{"its constant is larger than its input"};
   std::visit(Overloaded{
                  [&](const form::Affine& affine) {
-                   lanes.affine(per_channel(affine.scale, shape, axis),
-                                per_channel(affine.offset, shape, axis));
+                   builder.affine(per_channel(affine.scale, shape, axis),
+                                  per_channel(affine.offset, shape, axis));
                  },
-                 [&](const form::Clamp& limits) { lanes.clamp(limits); },
-                 [&](const form::Slope& slope) { lanes.slope(per_channel(slope.slopes, shape, axis)); },
+                 [&](const form::Clamp& limits) { builder.clamp(limits); },
+                 [&](const form::Slope& slope) { builder.slope(per_channel(slope.slopes, shape, axis)); },
                  [&](const form::Table& table) {
                    if (table.axis.value_or(axis) != axis)
                      throw Unfit{"its constant changes from pixel to pixel"};
-                   lanes.look_up(table.reals, output.is_plain_8_bit() ? output.quantization : std::nullopt);
+                   builder.look_up(table.reals, output.is_plain_8_bit() ? output.quantization : std::nullopt);
                  },
                  [&](const form::Softmax& softmax) {
                    if (softmax.axis != axis) throw Unfit{"it does not run along the channels of its input"};
-                   lanes.softmax(rounding_of(output));
+                   builder.softmax(rounding_of(output));
                  },
-                 [&](const form::FineTable& table) { lanes.look_up(table, rounding_of(output)); },
+                 [&](const form::FineTable& table) { builder.look_up(table, rounding_of(output)); },
                  [](const auto& /*round*/) {},
              },
              form);
   return axis;
 }
 
-void lower_output(StepBuilder& lanes, const Value& output) {
+void lower_output(StepBuilder& builder, const Value& output) {
   if (!output.quantization) {
     // It may have to leave the layer as it is, and by then it is too late to turn back.
-    StepBuilder(lanes).close_wide();
+    StepBuilder(builder).close_wide();
     return;
   }
-  lanes.round(rounding_of(output));
+  builder.round(rounding_of(output));
 }
 
 }  // namespace tilecast

@@ -23,9 +23,9 @@ SidePlan plan_side(const Shape& side, const Shape& lanes, int64_t channel_axis);
 
 /// For any form with one variable input. `input` has its channels along `axis`; gives the output's channel
 /// axis.
-int64_t lower_step(StepBuilder& lanes, const TileForm& form, const Value& input, int64_t axis,
+int64_t lower_step(StepBuilder& builder, const TileForm& form, const Value& input, int64_t axis,
                    const Value& output);
 /// Rounds the lanes if the model quantizes `output`.
-void lower_output(StepBuilder& lanes, const Value& output);
+void lower_output(StepBuilder& builder, const Value& output);
 
 }  // namespace tilecast

@@ -20,7 +20,7 @@ constexpr size_t kMaxLayerOperators = 64;
 
 /// A layer that later nodes may still join.
 struct OpenLayer {
-  StepBuilder lanes;
+  StepBuilder builder;
   size_t level = 0;
   /// How many layers lie on the longest path to it.
   int64_t depth = 0;
@@ -83,9 +83,9 @@ class Partitioner {
         if (--places_[input].readers_left == 0) places_[input].view.reset();
       }
     }
-    for (const OpenLayer& draft : drafts_) close(draft.value);
-    for (OpenLayer& draft : drafts_)
-      finished_.push_back({draft.last_node, draft.level, std::move(draft.layer)});
+    for (const OpenLayer& open_layer : open_layers_) close(open_layer.value);
+    for (OpenLayer& open_layer : open_layers_)
+      finished_.push_back({open_layer.last_node, open_layer.level, std::move(open_layer.layer)});
     std::ranges::stable_sort(finished_, {}, &Finished::last_node);
     for (Finished& one : finished_) model_.devices[one.level].layers.push_back(std::move(one.layer));
     build_host_graph(model_, std::move(host_nodes_));
@@ -164,30 +164,30 @@ class Partitioner {
     const ValueId input = graph_.variable_inputs(node())[0];
     Read read = plan_read(input, product.input_axis, view.rank(product.weights_input) == 2);
     const std::optional<Flattening> flattening = read.flattening;
-    auto [matrix, lanes] = lower_product(product, view.value(product.data_input()),
-                                         view.value(product.weights_input), flattening);
-    lower_output(lanes, graph_.values[output()]);
-    OpenLayer draft{std::move(lanes), read.level, places_[input].depth + 1};
-    draft.layer.window = flattening ? flattening->window : product.window;
-    draft.layer.matrix = std::move(matrix);
-    draft.layer.macs = macs;
-    draft.layer.input = commit_read(read, draft);
-    drafts_.push_back(std::move(draft));
-    advance(drafts_.size() - 1, input, product.output_axis);
-    drafts_.back().layer.operators.back().weight = view.value(product.weights_input).quantization;
+    auto [matrix, builder] = lower_product(product, view.value(product.data_input()),
+                                           view.value(product.weights_input), flattening);
+    lower_output(builder, graph_.values[output()]);
+    OpenLayer open_layer{std::move(builder), read.level, places_[input].depth + 1};
+    open_layer.layer.window = flattening ? flattening->window : product.window;
+    open_layer.layer.matrix = std::move(matrix);
+    open_layer.layer.macs = macs;
+    open_layer.layer.input = commit_read(read, open_layer);
+    open_layers_.push_back(std::move(open_layer));
+    advance(open_layers_.size() - 1, input, product.output_axis);
+    open_layers_.back().layer.operators.back().weight = view.value(product.weights_input).quantization;
     return true;
   }
 
   /// The node's effect on lanes that hold `main`.
   struct Applied {
-    StepBuilder lanes;
+    StepBuilder builder;
     int64_t axis;
     std::optional<Read> side;
     int64_t side_copies = 1;
   };
 
-  Applied apply(const Operator& op, StepBuilder lanes, ValueId main, int64_t axis, int64_t sides) {
-    Applied applied{std::move(lanes), axis};
+  Applied apply(const Operator& op, StepBuilder builder, ValueId main, int64_t axis, int64_t sides) {
+    Applied applied{std::move(builder), axis};
     const Value& result = graph_.values[output()];
     if (const auto* combine = std::get_if<form::Combine>(&op.form)) {
       if (graph_.values[main].type.shape != result.type.shape)
@@ -199,42 +199,43 @@ class Partitioner {
       const bool subtracts = *combine == form::Combine::kSubtract;
       const size_t channels = result.type.shape[axis];
       if (subtracts && inputs[0] != main)
-        applied.lanes.affine(std::vector<double>(channels, -1), std::vector<double>(channels));
+        applied.builder.affine(std::vector<double>(channels, -1), std::vector<double>(channels));
       if (*combine == form::Combine::kMultiply) {
-        applied.lanes.multiply({sides, plan.repeat}, side.grid);
+        applied.builder.multiply({sides, plan.repeat}, side.grid);
       } else {
-        applied.lanes.add({sides, plan.repeat}, side.grid, subtracts && inputs[0] == main ? -1 : 1);
+        applied.builder.add({sides, plan.repeat}, side.grid, subtracts && inputs[0] == main ? -1 : 1);
       }
       applied.side = side;
       applied.side_copies = plan.copies;
     } else {
-      applied.axis = lower_step(applied.lanes, op.form, graph_.values[main], axis, result);
+      applied.axis = lower_step(applied.builder, op.form, graph_.values[main], axis, result);
     }
-    lower_output(applied.lanes, result);
+    lower_output(applied.builder, result);
     return applied;
   }
 
   void commit(Applied applied, size_t index, ValueId main) {
-    OpenLayer& draft = drafts_[index];
-    draft.lanes = std::move(applied.lanes);
+    OpenLayer& open_layer = open_layers_[index];
+    open_layer.builder = std::move(applied.builder);
     if (applied.side) {
-      const Operand boxes = commit_read(*applied.side, draft);
-      Operand& side = draft.layer.sides.emplace_back();
+      const Operand boxes = commit_read(*applied.side, open_layer);
+      Operand& side = open_layer.layer.sides.emplace_back();
       for (int64_t copy = 0; copy < applied.side_copies; ++copy)
         side.insert(side.end(), boxes.begin(), boxes.end());
-      draft.depth = std::max(draft.depth, places_[applied.side->value].depth + 1);
+      open_layer.depth = std::max(open_layer.depth, places_[applied.side->value].depth + 1);
     }
     advance(index, main, applied.axis);
   }
 
   bool try_to_join(const Operator& op, ValueId main) {
     const std::optional<size_t> index = places_[main].open_draft;
-    if (!index || readers_[main] != 1 || drafts_[*index].layer.operators.size() >= kMaxLayerOperators)
+    if (!index || readers_[main] != 1 || open_layers_[*index].layer.operators.size() >= kMaxLayerOperators)
       return false;
     try {
-      const OpenLayer& draft = drafts_[*index];
-      Applied applied = apply(op, draft.lanes, main, draft.axis, std::ssize(draft.layer.sides));
-      if (applied.side && applied.side->level > draft.level) return false;
+      const OpenLayer& open_layer = open_layers_[*index];
+      Applied applied =
+          apply(op, open_layer.builder, main, open_layer.axis, std::ssize(open_layer.layer.sides));
+      if (applied.side && applied.side->level > open_layer.level) return false;
       places_[main].open_draft.reset();
       commit(std::move(applied), *index, main);
       return true;
@@ -271,12 +272,12 @@ class Partitioner {
           was_on_host = true;
           throw Unfit{"its input is already on the host"};
         }
-        OpenLayer draft{applied.lanes, std::max(read.level, applied.side ? applied.side->level : 0),
-                        places_[main].depth + 1};
-        draft.layer.window = Window::identity(element_count(shape) / shape[axis]);
-        draft.layer.input = commit_read(read, draft);
-        drafts_.push_back(std::move(draft));
-        commit(std::move(applied), drafts_.size() - 1, main);
+        OpenLayer open_layer{applied.builder, std::max(read.level, applied.side ? applied.side->level : 0),
+                             places_[main].depth + 1};
+        open_layer.layer.window = Window::identity(element_count(shape) / shape[axis]);
+        open_layer.layer.input = commit_read(read, open_layer);
+        open_layers_.push_back(std::move(open_layer));
+        commit(std::move(applied), open_layers_.size() - 1, main);
         return true;
       } catch (const Unfit& unfit) {
         if (!first_failure) first_failure = unfit;
@@ -290,41 +291,42 @@ class Partitioner {
 
   /// Records that the node's output is now the draft's result.
   void advance(size_t index, ValueId input, int64_t axis) {
-    OpenLayer& draft = drafts_[index];
+    OpenLayer& open_layer = open_layers_[index];
     for (const FusedNode& fused : node().fused) {
       if (node().type == builtin::kTable || node().type == builtin::kFineTable) {
-        draft.layer.operators.push_back({fused.name, fused.type});
+        open_layer.layer.operators.push_back({fused.name, fused.type});
       } else {
-        draft.layer.absorbed.push_back(fused.name);
+        open_layer.layer.absorbed.push_back(fused.name);
       }
     }
-    draft.layer.operators.push_back({.name = node().name,
-                                     .type = node().shown_type(),
-                                     .input = graph_.values[input].quantization,
-                                     .output = graph_.values[output()].quantization});
+    open_layer.layer.operators.push_back({.name = node().name,
+                                          .type = node().shown_type(),
+                                          .input = graph_.values[input].quantization,
+                                          .output = graph_.values[output()].quantization});
     stream_of(graph_.values[output()], axis);
-    draft.value = output();
-    draft.axis = axis;
-    draft.last_node = index_;
+    open_layer.value = output();
+    open_layer.axis = axis;
+    open_layer.last_node = index_;
     ValuePlace& place = places_[output()];
     place.open_draft = index;
-    place.host_level = draft.level + 1;
-    place.depth = draft.depth;
+    place.host_level = open_layer.level + 1;
+    place.depth = open_layer.depth;
   }
 
   /// Ends the layer that makes the value, if it is still open, and gives it a stream.
   void close(ValueId id) {
     const std::optional<size_t> index = std::exchange(places_[id].open_draft, std::nullopt);
     if (!index) return;
-    OpenLayer& draft = drafts_[*index];
+    OpenLayer& open_layer = open_layers_[*index];
     Value& value = graph_.values[id];
     places_[id].is_wide = !value.quantization;
-    if (places_[id].is_wide) value.quantization = draft.lanes.close_wide();
-    DeviceGraph& device = model_.devices[draft.level];
-    draft.layer.steps = draft.lanes.steps();
-    draft.layer.output = device.streams.add(stream_of(value, draft.axis));
-    device.outputs.push_back({draft.layer.output, id, draft.axis});
-    places_[id].view.emplace(draft.layer.output, device.streams.back(), value.type.shape, draft.axis);
+    if (places_[id].is_wide) value.quantization = open_layer.builder.close_wide();
+    DeviceGraph& device = model_.devices[open_layer.level];
+    open_layer.layer.steps = open_layer.builder.steps();
+    open_layer.layer.output = device.streams.add(stream_of(value, open_layer.axis));
+    device.outputs.push_back({open_layer.layer.output, id, open_layer.axis});
+    places_[id].view.emplace(open_layer.layer.output, device.streams.back(), value.type.shape,
+                             open_layer.axis);
   }
 
   Read plan_read(ValueId id, int64_t axis, bool may_flatten = false) {
@@ -355,19 +357,19 @@ class Partitioner {
     read.boxes = late_streams_.gathered(std::move(*gathering), read.value);
   }
 
-  Operand commit_read(const Read& read, OpenLayer& draft) {
-    if (model_.devices.size() <= draft.level) model_.devices.resize(draft.level + 1);
-    DeviceGraph& device = model_.devices[draft.level];
-    if (!read.boxes || read.level != draft.level) {
+  Operand commit_read(const Read& read, OpenLayer& open_layer) {
+    if (model_.devices.size() <= open_layer.level) model_.devices.resize(open_layer.level + 1);
+    DeviceGraph& device = model_.devices[open_layer.level];
+    if (!read.boxes || read.level != open_layer.level) {
       const StreamId stream =
           host_stream(device, graph_, read.boxes ? read.value : after_trip(read.value), read.axis);
       return {{.stream = stream, .channels = {0, device.streams[stream].channels}}};
     }
-    claim_moves(read.value, draft.layer);
+    claim_moves(read.value, open_layer.layer);
     std::vector<Layer> copies;
     Operand operand = late_streams_.make(*read.boxes, device, graph_, nodes_, copies);
     for (Layer& copy : copies)
-      finished_.push_back({producers_[read.value].value_or(0), draft.level, std::move(copy)});
+      finished_.push_back({producers_[read.value].value_or(0), open_layer.level, std::move(copy)});
     return operand;
   }
 
@@ -472,7 +474,7 @@ class Partitioner {
   size_t index_ = 0;
   /// Set for nodes that made views: whether a layer has been credited with the node.
   std::vector<std::optional<bool>> claimed_;
-  std::vector<OpenLayer> drafts_;
+  std::vector<OpenLayer> open_layers_;
   std::vector<Finished> finished_;
   std::vector<HostNode> host_nodes_;
   LateStreams late_streams_;

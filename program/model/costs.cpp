@@ -38,7 +38,6 @@ class EnergyMeter {
     const Reload reload = reload_of(program_, stage);
     for (const UnitId id : stage.units.ids())
       add_unit(stage.units[id], counters_.units[UnitId(units_++)], reload.shares[id]);
-
     for (const FlowId id : stage.flows.ids())
       add_flow(stage, dataflow, id, counters_.flows[FlowId(flows_++)]);
   }

@@ -9,7 +9,6 @@ namespace tilecast {
 
 namespace embedded {
 std::string_view page_html();
-
 std::string_view figures_js();
 std::string_view floor_js();
 std::string_view timeline_js();
@@ -76,7 +75,7 @@ Json timeline_of(const Program& program, const Measurements& measured) {
 
 }  // namespace
 
-std::string run_page(const Analysis& analysis, const RunFacts& facts, PageParts parts) {
+std::string run_page(const Analysis& analysis, const RunFacts& facts, PageParts&& parts) {
   const Program& program = analysis.program;
   const Measurements* measured = analysis.measured;
   Json data = {{"version", TILECAST_VERSION},

@@ -16,7 +16,6 @@
 namespace tilecast {
 namespace embedded {
 std::string_view sweep_html();
-
 std::string_view sweep_js();
 }  // namespace embedded
 

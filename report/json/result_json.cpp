@@ -146,7 +146,6 @@ Json result_document(const Analysis& analysis, const RunFacts& facts) {
                         {"utilization", steady.bottleneck.utilization},
                         {"advice", advice_for(steady.bottleneck, program.stages.size() > 1)}};
   json["crossbar_bound_cycles"] = crossbar_bound_cycles(program);
-
   add_costs(json, costs, program.arch);
   json["stages"] = stages_json(program, measured);
   json["layers"] = layers_json(program, measured.run, costs);

@@ -47,23 +47,24 @@ RunningUnit::RunningUnit(UnitId id, const Fabric& fabric, std::deque<Endpoint>& 
 
 bool RunningUnit::advance(Cycle now) {
   bool has_fired = false;
-  for (RunningActor& actor : actors_) {
+  for (RunningActor& running : actors_) {
     const std::optional<Range> cycles =
-        actor.actor.engine == Engine::kCrossbar ? book_read(actor, now) : book_passes(actor, now);
+        running.actor.engine == Engine::kCrossbar ? book_read(running, now) : book_passes(running, now);
     if (!cycles) continue;
-    extend_frame(actor.next.frame, *cycles);
-    actor.fire(rule_, *cycles, plan_.firings);
+    extend_frame(running.next.frame, *cycles);
+    running.fire(rule_, *cycles, plan_.firings);
     has_fired = true;
   }
   if (datapath_ && finished().count - computed_ >= batch_) catch_up();
   return has_fired;
 }
 
-std::optional<Range> RunningUnit::book_read(const RunningActor& actor, Cycle now) {
+std::optional<Range> RunningUnit::book_read(const RunningActor& running, Cycle now) {
   // Room comes first, so that no pixel wakes a tile that could do nothing with it.
-  if (!rule_.has_room(actor.actor, actor.next, actor) || !rule_.has_inputs(actor.actor, actor.next, actor))
+  if (!rule_.has_room(running.actor, running.next, running) ||
+      !rule_.has_inputs(running.actor, running.next, running))
     return std::nullopt;
-  const Cycle earliest = actor.earliest(now);
+  const Cycle earliest = running.earliest(now);
   // A window joins a read that has not yet started. No read waits for more windows.
   if (read_room_ == 0 || earliest > read_start_) {
     const Cycle start = std::max(earliest, engines_.crossbar_free);
@@ -73,7 +74,7 @@ std::optional<Range> RunningUnit::book_read(const RunningActor& actor, Cycle now
     engines_.crossbar_free = read_start_ + mvm_cycles_;
     work_.crossbar_cycles += mvm_cycles_;
     if (observer_ != nullptr)
-      observer_->work(id_, Engine::kCrossbar, {start, start + mvm_cycles_}, actor.next.frame, now);
+      observer_->work(id_, Engine::kCrossbar, {start, start + mvm_cycles_}, running.next.frame, now);
   }
   --read_room_;
   ++windows_;
@@ -86,11 +87,11 @@ void RunningUnit::extend_frame(int64_t frame, Range cycles) {
   frames_[frame] = frames_[frame].hull(cycles);
 }
 
-std::optional<Range> RunningUnit::book_passes(const RunningActor& actor, Cycle now) {
-  if (!rule_.has_inputs(actor.actor, actor.next, actor)) return std::nullopt;
-  const Cycle start = std::max(actor.earliest(now), engines_.vector_free);
+std::optional<Range> RunningUnit::book_passes(const RunningActor& running, Cycle now) {
+  if (!rule_.has_inputs(running.actor, running.next, running)) return std::nullopt;
+  const Cycle start = std::max(running.earliest(now), engines_.vector_free);
   if (engines_.must_wait(start, now)) return std::nullopt;
-  if (!rule_.has_room(actor.actor, actor.next, actor)) {
+  if (!rule_.has_room(running.actor, running.next, running)) {
     if (!blocked_since_ && observer_ != nullptr) observer_->block(id_, start, now);
     blocked_since_ = blocked_since_.value_or(start);
     return std::nullopt;
@@ -98,20 +99,19 @@ std::optional<Range> RunningUnit::book_passes(const RunningActor& actor, Cycle n
   blocked_cycles_ += start - blocked_since_.value_or(start);
   blocked_since_.reset();
 
-  const int64_t passes = plan_.passes.at(actor.next.frame, actor.next.index);
+  const int64_t passes = plan_.passes.at(running.next.frame, running.next.index);
   const Cycle cycles = (passes - std::exchange(passes_, passes)) * pass_cycles_;
-
   engines_.vector_free = start + cycles;
   work_.vector_cycles += cycles;
   if (observer_ != nullptr)
-    observer_->work(id_, Engine::kVector, {start, start + cycles}, actor.next.frame, now);
+    observer_->work(id_, Engine::kVector, {start, start + cycles}, running.next.frame, now);
   return Range{start, start + cycles};
 }
 
 void RunningUnit::catch_up() {
   if (!datapath_) return;
-  for (const RunningActor& actor : actors_) {
-    for (Inflow* inflow : actor.inflows) inflow->unload();
+  for (const RunningActor& running : actors_) {
+    for (Inflow* inflow : running.inflows) inflow->unload();
   }
   while (computed_ < finished().count) {
     const int64_t first = computed_ % plan_.firings;
@@ -125,8 +125,8 @@ void RunningUnit::catch_up() {
 void RunningUnit::compute(Datapath& datapath, int64_t frame, Range firings) {
   if (unit_.matrix) datapath.multiply(frame, firings);
   for (int64_t firing = firings.begin; firing < firings.end; ++firing) datapath.finish(frame, firing);
-  for (const RunningActor& actor : actors_) {
-    for (const Inflow* inflow : actor.inflows)
+  for (const RunningActor& running : actors_) {
+    for (const Inflow* inflow : running.inflows)
       ports_[inflow->receiver().port].oldest = inflow->receiver().demand.oldest.at(frame, firings.end - 1);
   }
 }

@@ -43,8 +43,8 @@ class RunningUnit final : public Arithmetic {
 
  private:
   /// Each gives the cycles of the actor's next firing on its engine, if that can be booked now.
-  std::optional<Range> book_read(const RunningActor& actor, Cycle now);
-  std::optional<Range> book_passes(const RunningActor& actor, Cycle now);
+  std::optional<Range> book_read(const RunningActor& running, Cycle now);
+  std::optional<Range> book_passes(const RunningActor& running, Cycle now);
   /// The firings that have been through every actor.
   const Firing& finished() const { return actors_.back().next; }
   /// Call for every firing, so that no frame is left out.
@@ -60,7 +60,6 @@ class RunningUnit final : public Arithmetic {
   Cycle mvm_cycles_;
   Cycle pass_cycles_;
   std::vector<PortBuffer> ports_;
-
   std::optional<Datapath> datapath_;
 
   std::vector<RunningActor> actors_;
@@ -70,7 +69,6 @@ class RunningUnit final : public Arithmetic {
   /// The firings whose arithmetic is done.
   int64_t computed_ = 0;
   int64_t batch_;
-
   /// The latest read that it has booked, and how many more windows its copies have room for.
   Cycle read_start_ = 0;
   int64_t read_room_ = 0;
