@@ -1,9 +1,10 @@
-#include "sim/simulate.hpp"
+// `simulate`: wires a stage's modules into a chip, and runs it in a SystemC context of its own.
 
 #include <map>
 
 #include "arch/cost/crossbar.hpp"
 #include "program/model/untimed.hpp"
+#include "sim/simulate.hpp"
 #include "sim/systemc/modules.hpp"
 #include "support/error.hpp"
 #include "support/interrupt.hpp"
