@@ -24,6 +24,8 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
 
 if(TILECAST_SANITIZE OR TILECAST_FUZZ)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # Checked loops cannot be vectorized as their pragmas ask.
+  add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
 endif()
