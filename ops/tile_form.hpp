@@ -1,4 +1,5 @@
-// What an operator is to a tile. Partitioning goes by these forms, not by operators' names.
+// What an operator is to a tile. Layers are built from these forms. Before that, the graph shaper's
+// clean_up.cpp finds a Cast, and a Pad before a Conv, by name.
 #pragma once
 
 #include <functional>
