@@ -139,7 +139,7 @@ class Loader {
  private:
   void cut(FeedOptions& feeding) {
     const Graph whole = model_.file.graph;
-    at_place(model_.place, [&] { cut_model(model_.file, cut_.first, cut_.second, feeding); });
+    at_place(model_.place, [&] { keep_part(model_.file, cut_.first, cut_.second, feeding); });
     if (options_.config) narrow_config(*options_.config, whole, model_.file.graph);
   }
 

@@ -147,7 +147,7 @@ void start_at(OnnxModel& file, const std::vector<ValueId>& ids, bool keeps_outpu
 
 }  // namespace
 
-void cut_model(OnnxModel& file, const std::vector<std::string>& from, const std::vector<std::string>& to,
+void keep_part(OnnxModel& file, const std::vector<std::string>& from, const std::vector<std::string>& to,
                FeedOptions& feeding) {
   const std::vector<DeclaredInput> inputs = file.inputs;
   const std::vector<ValueId> starts = tensors_named(file.graph, from, "--from");

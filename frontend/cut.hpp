@@ -12,7 +12,7 @@ namespace tilecast {
 /// The tensors in `from` become inputs, and those in `to` the only outputs. Shapes and dimensions that
 /// `feeding` gives for inputs that are cut away serve to find the shapes of the new ones, and are then
 /// removed from it.
-void cut_model(OnnxModel& file, const std::vector<std::string>& from, const std::vector<std::string>& to,
+void keep_part(OnnxModel& file, const std::vector<std::string>& from, const std::vector<std::string>& to,
                FeedOptions& feeding);
 /// Leaves a config of the `whole` model with what concerns the `part`.
 void narrow_config(QuantConfig& config, const Graph& whole, const Graph& part);
