@@ -139,7 +139,11 @@ class DataflowBuilder {
                                   .demand = demand->second,
                                   .actor = plan.actors.size() - 1}));
     }
-    (actor.engine == Engine::kCrossbar ? plan.crossbar_inlets : plan.vector_inlets) = actor.inlets;
+    if (actor.engine == Engine::kCrossbar) {
+      plan.crossbar_inlets = actor.inlets;
+    } else {
+      plan.vector_inlets = actor.inlets;
+    }
   }
 
   void add_outlet(FlowId id, const Passage& passage) {
