@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ir/matrix.hpp"
+#include "kernels/cell_physics.hpp"
 #include "support/basics.hpp"
 
 namespace tilecast {
@@ -55,7 +56,8 @@ AnalogArray::AnalogArray(const std::vector<const int8_t*>& rows, int64_t columns
                    (model.sign_pairs ? (weight_codes.high - weight_codes.low + 1) / 2 : 0)),
       input_base_(input_codes.low),
       column_sums_(columns),
-      fineness_(model.program_noise > 0 ? kDigit * kDigit / 8 : 1),
+      fineness_(model.program_noise + model.drift_seconds + model.wire_resistance > 0 ? kDigit * kDigit / 8
+                                                                                      : 1),
       full_scale_(static_cast<double>(std::min(model.active_rows, model.subarray_rows) *
                                       ((1 << model.dac_bits) - 1) * ((1 << model.cell_bits) - 1))),
       range_(model.adc_range * full_scale_),
@@ -66,40 +68,78 @@ AnalogArray::AnalogArray(const std::vector<const int8_t*>& rows, int64_t columns
   for (const int8_t* row : rows) {
     for (int64_t column = 0; column < columns; ++column) column_sums_[column] += row[column];
   }
-  Random random = model.random.branch(0);
+  // Reads take the branches from 1 on.
+  Programming programming{.errors = model.random.branch(0), .drift = model.random.branch(0).branch(0)};
   for (const Range subarray : pieces({0, rows_}, model.subarray_rows)) {
     for (const Range phase : pieces(subarray, model.active_rows))
-      add_phase(std::span(rows).subspan(phase.begin, phase.size()), phase.begin, random);
+      add_phase(std::span(rows).subspan(phase.begin, phase.size()), phase.begin, subarray.end - phase.end,
+                programming);
   }
+  if (programming.drifted > 0) drift_gain_ = programming.fresh / programming.drifted;
 }
 
-int32_t AnalogArray::program_cell(int32_t level, Random& random) const {
-  const int32_t top = (1 << model_.cell_bits) - 1;
+AnalogArray::Conductance AnalogArray::program_cell(int32_t level, Programming& programming) const {
+  const auto top = static_cast<double>((1 << model_.cell_bits) - 1);
   // Every cell makes the same draws, so that one kind of error does not reshuffle another.
-  const double luck = random.unit();
-  const double noise = random.normal() * model_.program_noise * top;
-  if (luck < model_.stuck_off) return 0;
-  if (luck >= 1 - model_.stuck_on) return top * fineness_;
-  return static_cast<int32_t>(rounded(std::max(0.0, level + noise) * fineness_));
+  const double luck = programming.errors.unit();
+  const double noise = programming.errors.normal() * model_.program_noise * top;
+  const double kept =
+      model_.drift_seconds > 0 ? drift_factor(level / top, model_.drift_seconds, programming.drift) : 1;
+  if (luck < model_.stuck_off) return {};
+  if (luck >= 1 - model_.stuck_on) return {.fresh = top, .drifted = top};
+  const double fresh = std::max(0.0, level + noise);
+  return {.fresh = fresh, .drifted = fresh * kept};
 }
 
-/// The conductance of one slice of a weight; with sign pairs, less that of its twin.
-int32_t AnalogArray::program(int32_t weight, int64_t slice, Random& random) const {
+/// Writes the conductance of one slice of a weight; with sign pairs, that of its twin after it.
+void AnalogArray::program(int32_t weight, int64_t slice, Programming& programming, double* cells) const {
   const int32_t code = weight - weight_base_;
   int32_t level = std::abs(code) >> (slice * model_.cell_bits);
   // The most negative weight's magnitude has one bit more than the rest, which the top slice takes.
   if (slice + 1 < slices_) level &= (1 << model_.cell_bits) - 1;
-  const int32_t positive = program_cell(code > 0 ? level : 0, random);
-  return model_.sign_pairs ? positive - program_cell(code < 0 ? level : 0, random) : positive;
+  const Conductance positive = program_cell(code > 0 ? level : 0, programming);
+  const Conductance negative =
+      model_.sign_pairs ? program_cell(code < 0 ? level : 0, programming) : Conductance();
+  cells[0] = positive.drifted;
+  if (model_.sign_pairs) cells[1] = negative.drifted;
+  programming.fresh += std::abs(positive.fresh - negative.fresh);
+  programming.drifted += std::abs(positive.drifted - negative.drifted);
 }
 
-void AnalogArray::add_phase(std::span<const int8_t* const> rows, int64_t first_row, Random& random) {
-  const int64_t width = slices_ * columns_;
-  std::vector<int32_t> cells;
-  for (const int8_t* row : rows) {
-    for (int64_t cell = 0; cell < width; ++cell)
-      cells.push_back(program(row[cell % columns_], cell / columns_, random));
+/// Each sub-array has wires of its own.
+void AnalogArray::resist(std::vector<double>& cells, int64_t rows, int64_t idle_rows) const {
+  const int64_t across = std::ssize(cells) / rows;
+  // Conductances are in levels, so the wires' resistance is taken beside that of one level.
+  const ArrayWires wires{.resistance = model_.wire_resistance / ((1 << model_.cell_bits) - 1),
+                         .idle_rows = idle_rows};
+  std::vector<double> part;
+  for (const Range columns : pieces({0, across}, model_.subarray_cols)) {
+    part.resize(rows * columns.size());
+    for (int64_t row = 0; row < rows; ++row)
+      std::copy_n(&cells[row * across + columns.begin], columns.size(), &part[row * columns.size()]);
+    pass_through_wires(part, columns.size(), wires);
+    for (int64_t row = 0; row < rows; ++row)
+      std::copy_n(&part[row * columns.size()], columns.size(), &cells[row * across + columns.begin]);
   }
+}
+
+void AnalogArray::add_phase(std::span<const int8_t* const> rows, int64_t first_row, int64_t idle_rows,
+                            Programming& programming) {
+  const int64_t width = slices_ * columns_;
+  const int64_t twins = model_.sign_pairs ? 2 : 1;
+  // On the chip a weight's slices lie side by side. The products have all columns of one slice together.
+  const auto place_of = [&](int64_t cell) {
+    return (cell / width * width + cell % columns_ * slices_ + cell % width / columns_) * twins;
+  };
+  std::vector<int32_t> cells(rows.size() * width);
+  std::vector<double> levels(cells.size() * twins);
+  for (int64_t cell = 0; cell < std::ssize(cells); ++cell)
+    program(rows[cell / width][cell % columns_], cell % width / columns_, programming,
+            &levels[place_of(cell)]);
+  if (model_.wire_resistance > 0) resist(levels, std::ssize(rows), idle_rows);
+  const auto fine = [&](int64_t place) { return static_cast<int32_t>(rounded(levels[place] * fineness_)); };
+  for (int64_t cell = 0; cell < std::ssize(cells); ++cell)
+    cells[cell] = fine(place_of(cell)) - (model_.sign_pairs ? fine(place_of(cell) + 1) : 0);
   Phase& phase = phases_.emplace_back(Phase{.first_row = first_row, .rows = std::ssize(rows)});
   std::vector<int8_t> plane(cells.size());
   std::vector<const int8_t*> plane_rows;
@@ -180,7 +220,7 @@ void AnalogArray::multiply(const int8_t* inputs, uint64_t number, std::span<int6
     double total = 0;
     for (int64_t slice = 0; slice < slices_; ++slice)
       total += totals_[slice * columns_ + column] * (1 << (slice * model_.cell_bits));
-    sums[column] = static_cast<int64_t>(rounded(total * adc_step_)) + weight_base_ * applied +
+    sums[column] = static_cast<int64_t>(rounded(total * adc_step_ * drift_gain_)) + weight_base_ * applied +
                    input_base_ * column_sums_[column];
   }
 }

@@ -25,6 +25,10 @@ struct AnalogModel {
   double read_noise = 0;
   double stuck_off = 0;
   double stuck_on = 0;
+  double drift_seconds = 0;
+  /// `wire_ohms` over `cell_ohms`.
+  double wire_resistance = 0;
+  int64_t subarray_cols = 128;
   Random random = Random(0);
 };
 
@@ -49,9 +53,25 @@ class AnalogArray {
     std::vector<PackedWeights> planes;
   };
 
-  int32_t program(int32_t weight, int64_t slice, Random& random) const;
-  int32_t program_cell(int32_t level, Random& random) const;
-  void add_phase(std::span<const int8_t* const> rows, int64_t first_row, Random& random);
+  /// What carries over from one phase's programming to the next.
+  struct Programming {
+    Random errors;
+    Random drift;
+    /// The sums of the sizes of all slices, in levels.
+    double fresh = 0;
+    double drifted = 0;
+  };
+  /// In levels.
+  struct Conductance {
+    double fresh = 0;
+    double drifted = 0;
+  };
+
+  Conductance program_cell(int32_t level, Programming& programming) const;
+  void program(int32_t weight, int64_t slice, Programming& programming, double* cells) const;
+  void resist(std::vector<double>& cells, int64_t rows, int64_t idle_rows) const;
+  void add_phase(std::span<const int8_t* const> rows, int64_t first_row, int64_t idle_rows,
+                 Programming& programming);
   void drive(const Phase& phase, const int8_t* inputs);
   void convert(const Phase& phase, int64_t step, Random& random, AnalogCounts& counts);
 
@@ -71,6 +91,8 @@ class AnalogArray {
   double full_scale_;
   double range_;
   double adc_step_;
+  /// What the periphery multiplies sums by, to make up for the mean drift.
+  double drift_gain_ = 1;
   std::vector<Phase> phases_;
 
   std::vector<int8_t> digits_;
