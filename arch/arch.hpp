@@ -19,6 +19,9 @@ enum class Objective : uint8_t { kThroughput, kLatency };
 enum class Placement : uint8_t { kSnake, kZigzag, kAnneal };
 enum class Routing : uint8_t { kXy, kBalanced };
 enum class MergeNetwork : uint8_t { kShared, kSeparate };
+enum class CostModel : uint8_t { kScaled, kFlat };
+enum class Compute : uint8_t { kAnalog, kDigital };
+enum class Cell : uint8_t { kReram, kPcm, kSram };
 
 inline constexpr int64_t kMaxMeshSide = 256;
 
@@ -39,6 +42,8 @@ struct ArrayConfig {
   std::optional<int64_t> adcs;
   double adc_mhz = 1280;
   double read_ns = 10;
+  /// Absent if it follows from other keys: see arch/following.hpp.
+  std::optional<Cell> cell;
 
   bool operator==(const ArrayConfig&) const = default;
 };
@@ -55,11 +60,22 @@ struct AnalogConfig {
   double stuck_off = 0;
   double stuck_on = 0;
   int64_t seed = 0;
+  double drift_seconds = 0;
+  double wire_ohms = 0;
+  double cell_ohms = 40000;
 
-  bool is_on() const {
-    return enabled.value_or(adc_bits || adc_range < 1 ||
-                            program_noise + read_noise + stuck_off + stuck_on > 0);
+  bool has_cell_errors() const {
+    return program_noise + read_noise + stuck_off + stuck_on + drift_seconds + wire_ohms > 0;
   }
+  bool is_on() const { return enabled.value_or(adc_bits || adc_range < 1 || has_cell_errors()); }
+};
+
+/// Keys that follow others unless they are set. One that differs from its default counts as set anyway.
+struct StatedKeys {
+  bool mvm_cycles = false;
+  bool write_cycles = false;
+  bool adc_mhz = false;
+  bool read_ns = false;
 };
 
 struct TileConfig {
@@ -74,6 +90,8 @@ struct TileConfig {
   int64_t write_cycles = 100;
   ArrayConfig array;
   AnalogConfig analog;
+  Compute compute = Compute::kAnalog;
+  StatedKeys stated;
 };
 
 struct NocConfig {
@@ -84,6 +102,7 @@ struct NocConfig {
   int64_t router_cycles = 3;
   int64_t link_cycles = 1;
   MergeNetwork merge_network = MergeNetwork::kShared;
+  double toggle_share = 0.5;
 
   int32_t meshes() const { return merge_network == MergeNetwork::kSeparate ? 2 : 1; }
 
@@ -130,6 +149,16 @@ struct MappingConfig {
   std::map<std::string, int64_t> replicas;
   std::map<std::string, Position> places;
   std::vector<Position> dead_tiles;
+  /// Absent, frames follow each other as fast as they can.
+  std::optional<double> frames_per_second;
+  std::optional<double> power_w;
+
+  bool has_target() const { return frames_per_second || power_w; }
+};
+
+struct TechnologyConfig {
+  double node_nm = 32;
+  std::optional<double> volts;
 };
 
 struct Arch {
@@ -140,7 +169,10 @@ struct Arch {
   NocConfig noc;
   HostConfig host;
   MappingConfig mapping;
+  /// The flat table, with the user's own figures in it. arch/hardware.hpp has those that a run is priced by.
   CostTable costs = default_costs();
+  CostModel cost_model = CostModel::kScaled;
+  TechnologyConfig technology;
 
   /// The time for each byte to or from the host, if all its ports are kept busy.
   double host_byte_cycles() const {

@@ -1,5 +1,6 @@
 #include "arch/key_kinds.hpp"
 
+#include <map>
 #include <set>
 
 #include "arch/topology/floor.hpp"
@@ -73,7 +74,70 @@ KeyAccess by_name(Field at, const char* takes, Parse parse, Print print) {
           KeyShape::kItems};
 }
 
+/// `cost` starts as the flat table's. A report writes what it worked out as both `value` and `auto`, so a
+/// chip that is copied from one goes on following its keys, and a value that is then edited wins.
+bool read_cost(Cost& cost, const Words& words) {
+  constexpr double kMost = 1e12;
+  if (words.size() == 1 && lower_case(words[0]) == "auto") return true;
+  std::optional<std::string> source;
+  std::map<std::string, double> numbers;
+  for (const std::string& word : words) {
+    const size_t equals = word.find('=');
+    const std::string name = equals == std::string::npos ? "value" : word.substr(0, equals);
+    const std::string text = word.substr(equals + 1);
+    if (name == "source" && !source) {
+      source = valid_utf8(trimmed(text));
+      continue;
+    }
+    const double number = parse_real(text).value_or(-1);
+    const bool is_known = name == "value" || name == "times" || name == "auto";
+    if (!is_known || !(number >= 0 && number <= kMost) || !numbers.emplace(name, number).second) return false;
+  }
+  if (numbers.contains("auto") && numbers.contains("value")) {
+    numbers.erase(numbers["auto"] == numbers["value"] ? "value" : "times");
+    numbers.erase("auto");
+    if (numbers.empty()) return true;
+  }
+  if (numbers.size() != 1 || numbers.contains("auto")) return false;
+  cost.source = source.value_or("").empty() ? std::string(kAssumption) : source.value_or("");
+  cost.is_stated = numbers.contains("value");
+  if (cost.is_stated) {
+    cost.value = numbers["value"];
+  } else {
+    cost.times = numbers["times"];
+  }
+  return true;
+}
+
 }  // namespace
+
+KeyAccess following(const KeyAccess& plain, bool StatedKeys::*flag) {
+  const bool has_auto = plain.takes.starts_with("auto");
+  return {.takes = has_auto ? plain.takes : "auto, or " + plain.takes,
+          .set =
+              [=](Arch& arch, const Words& words) {
+                const bool is_stated = has_auto || lower_case(words[0]) != "auto";
+                arch.tile.stated.*flag = is_stated;
+                return plain.set(arch, is_stated ? words : key_words(plain.get(Arch())));
+              },
+          .get = plain.get,
+          .is_set = [=](const Arch& arch) { return stated_keys(arch.tile).*flag; }};
+}
+
+KeyAccess cell_name() {
+  const Words names = {"reram", "pcm", "sram", "auto"};
+  return {"auto, reram, pcm or sram",
+          [=](Arch& arch, const Words& words) {
+            const auto found = std::ranges::find(names, lower_case(words[0]));
+            arch.tile.array.cell.reset();
+            if (found < names.end() - 1) arch.tile.array.cell = static_cast<Cell>(found - names.begin());
+            return found != names.end();
+          },
+          [=](const Arch& arch) {
+            return KeyValue(arch.tile.array.cell ? names[static_cast<size_t>(*arch.tile.array.cell)]
+                                                 : names.back());
+          }};
+}
 
 KeyAccess chip_name() {
   return {"any text",
@@ -122,26 +186,18 @@ KeyAccess pinned_places() {
 }
 
 KeyAccess cost(size_t item) {
-  return {.takes = "a number from 0 to 1e12, or {value: number, source: text}",
+  return {.takes =
+              "auto, a number from 0 to 1e12, {value: number, source: text} or {times: number, source: text}",
           .set =
               [=](Arch& arch, const Words& words) {
-                constexpr double kMost = 1e12;
-                Cost& made = arch.costs.items.at(item) = {};
-                std::optional<double> value;
-                size_t known = 0;
-                for (const std::string& word : words) {
-                  if (word.starts_with("source=") && known++ == 0) {
-                    const std::string source = valid_utf8(trimmed(word.substr(word.find('=') + 1)));
-                    if (!source.empty()) made.source = source;
-                  } else {
-                    value = parse_real(word.starts_with("value=") ? word.substr(word.find('=') + 1) : word);
-                  }
-                }
-                made.value = value.value_or(-1);
-                return words.size() == known + 1 && known <= 1 && made.value >= 0 && made.value <= kMost;
+                return read_cost(arch.costs.items.at(item) = default_costs().items.at(item), words);
               },
           .get = [=](const Arch& arch) { return KeyValue(arch.costs.items.at(item)); },
-          .shape = KeyShape::kItems};
+          .shape = KeyShape::kItems,
+          .is_set =
+              [=](const Arch& arch) {
+                return arch.costs.is_given(static_cast<Priced>(item)) || arch.costs.items.at(item).times;
+              }};
 }
 
 }  // namespace tilecast::keys

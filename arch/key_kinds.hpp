@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "arch/following.hpp"
 #include "arch/keys.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -60,6 +61,22 @@ KeyAccess real(Field at, double low, double high) {
           }};
 }
 
+template <class Field>
+KeyAccess real_or_auto(Field at, double low, double high) {
+  const KeyAccess number = real(
+      [=](auto& arch) -> auto& { return *at(arch); }, low, high);
+  return {"auto, or " + number.takes,
+          [=](Arch& arch, const Words& words) {
+            at(arch) = lower_case(words[0]) == "auto" ? std::nullopt : std::optional(low);
+            return !at(arch) || number.set(arch, words);
+          },
+          [=](const Arch& arch) { return at(arch) ? number.get(arch) : KeyValue(std::string("auto")); }};
+}
+
+/// `plain`, for a key that follows others until it is set. Unless it has an `auto` of its own, that unsets
+/// it.
+KeyAccess following(const KeyAccess& plain, bool StatedKeys::*flag);
+
 /// `names` are in the order of the enum.
 template <class Field>
 KeyAccess choice(Field at, const Words& names) {
@@ -92,6 +109,7 @@ KeyAccess flag(Field at) {
 }
 
 KeyAccess chip_name();
+KeyAccess cell_name();
 KeyAccess host_operators();
 KeyAccess host_ports();
 KeyAccess pinned_replicas();

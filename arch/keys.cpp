@@ -30,9 +30,17 @@ std::vector<Key> make_keys() {
   const auto analog = [](auto member) {
     return [=](auto& arch) -> auto& { return arch.tile.analog.*member; };
   };
+  const auto technology = [](auto member) { return field(&Arch::technology, member); };
+  const auto cost_model = [](auto& arch) -> auto& { return arch.cost_model; };
   std::vector<Key> all = {
       {"name", kResults, chip_name(), "What reports call the chip."},
       {"clock_mhz", kSpeed, real(clock, 1, 100000), "The one clock of tiles, mesh and host port, in MHz."},
+      {"cost_model", kSpeed, choice(cost_model, {"scaled", "flat"}),
+       "Whether costs follow the design, or are the fixed table of release 0.1."},
+      {"technology.node_nm", kResults, real(technology(&TechnologyConfig::node_nm), 1, 1000),
+       "The process, in nm."},
+      {"technology.volts", kResults, real_or_auto(technology(&TechnologyConfig::volts), 0.1, 5),
+       "The supply. `auto` is the node's nominal one, or as much more as the clock needs."},
       {"mesh.width", kPlaces, whole_or_auto(mesh(&MeshConfig::width), 1, kMaxMeshSide), "Tiles in a row."},
       {"mesh.height", kPlaces, whole_or_auto(mesh(&MeshConfig::height), 1, kMaxMeshSide),
        "Tiles in a column."},
@@ -40,9 +48,12 @@ std::vector<Key> make_keys() {
        "Inputs of a crossbar, in weights."},
       {"tile.crossbar.cols", kTiling, whole(tile(&TileConfig::cols), 1, 1 << 20),
        "Outputs of a crossbar, in 8-bit weights."},
-      {"tile.mvm_cycles", kSpeed, whole_or_auto(tile(&TileConfig::mvm_cycles), 1, 1000000),
-       "Cycles for one read of 8-bit inputs. `auto` works them out from `tile.array` and the weights in "
-       "use."},
+      {"tile.compute", kSpeed, choice(tile(&TileConfig::compute), {"analog", "digital"}),
+       "Whether a crossbar's columns end in ADCs or in adder trees."},
+      {"tile.mvm_cycles", kSpeed,
+       following(whole_or_auto(tile(&TileConfig::mvm_cycles), 1, 1000000), &StatedKeys::mvm_cycles),
+       "Cycles for one read of 8-bit inputs. `auto` works them out from `tile.array` and the weights in use. "
+       "Left out, it is `auto` if `adcs`, `adc_mhz` or `read_ns` is set."},
       {"tile.vector_lanes", kSpeed, whole(tile(&TileConfig::vector_lanes), 1, 1 << 20),
        "Elements that the vector unit handles in a cycle."},
       {"tile.buffer_kib", kTiling, whole_or_auto(tile(&TileConfig::buffer_kib), 1, 1 << 24),
@@ -51,8 +62,12 @@ std::vector<Key> make_keys() {
        "Multipliers as float32, or as a 31-bit mantissa and a shift."},
       {"tile.sum_bits", kTiling, whole(tile(&TileConfig::sum_bits), 8, 32),
        "Bits in a partial sum. One that overflows saturates, and is reported."},
-      {"tile.write_cycles", kSpeed, whole(tile(&TileConfig::write_cycles), 0, 1000000000),
-       "Cycles to program one row of a crossbar, between stages."},
+      {"tile.write_cycles", kSpeed,
+       following(whole(tile(&TileConfig::write_cycles), 0, 1000000000), &StatedKeys::write_cycles),
+       "Cycles to program one row of a crossbar, between stages. `auto` is the cell's own time."},
+      {"tile.array.cell", kSpeed, cell_name(),
+       "What holds the weights. `auto` is reram; or sram, for adder trees or faster writes; or pcm, for "
+       "drift."},
       {"tile.array.cell_bits", kCells, whole(array(&ArrayConfig::cell_bits), 1, 8),
        "Bits of a weight that one cell holds."},
       {"tile.array.sign_pairs", kCells, flag(array(&ArrayConfig::sign_pairs)),
@@ -66,11 +81,15 @@ std::vector<Key> make_keys() {
       {"tile.array.active_rows", kSpeed, whole_or_auto(array(&ArrayConfig::active_rows), 1, 1 << 20),
        "Rows of a sub-array that are read at once. `auto` is all."},
       {"tile.array.adcs", kSpeed, whole_or_auto(array(&ArrayConfig::adcs), 1, 1 << 24),
-       "ADCs of a crossbar. `auto` is one for each sub-array."},
-      {"tile.array.adc_mhz", kSpeed, real(array(&ArrayConfig::adc_mhz), 0.001, 1000000),
-       "Millions of conversions that one ADC does in a second."},
-      {"tile.array.read_ns", kSpeed, real(array(&ArrayConfig::read_ns), 0, 1000000),
-       "Time for one analog read of a sub-array, in ns."},
+       "ADCs of a crossbar. `auto` is as many as a fixed `mvm_cycles` needs, or else one for each "
+       "sub-array."},
+      {"tile.array.adc_mhz", kSpeed,
+       following(real(array(&ArrayConfig::adc_mhz), 0.001, 1000000), &StatedKeys::adc_mhz),
+       "Millions of conversions that one ADC does in a second. `auto` follows the read's time, from 1280."},
+      {"tile.array.read_ns", kSpeed,
+       following(real(array(&ArrayConfig::read_ns), 0, 1000000), &StatedKeys::read_ns),
+       "Time for one read of a sub-array, in ns. `auto` follows a fixed `mvm_cycles`, or else is 10, or a "
+       "cycle with adder trees."},
       {"tile.analog.enabled", kResults, flag_or_auto(analog(&AnalogConfig::enabled)),
        "Whether reads are simulated cell by cell. `auto`: if any error below is set."},
       {"tile.analog.adc_bits", kResults, whole_or_auto(analog(&AnalogConfig::adc_bits), 1, 32),
@@ -85,6 +104,12 @@ std::vector<Key> make_keys() {
        "The share of cells that are stuck at their lowest level."},
       {"tile.analog.stuck_on", kResults, real(analog(&AnalogConfig::stuck_on), 0, 0.5),
        "The share that are stuck at their highest."},
+      {"tile.analog.drift_seconds", kSpeed, real(analog(&AnalogConfig::drift_seconds), 0, 1000000000),
+       "How long pcm cells have drifted since they were programmed."},
+      {"tile.analog.wire_ohms", kResults, real(analog(&AnalogConfig::wire_ohms), 0, 1000),
+       "The resistance of a row or a column, from one cell to the next."},
+      {"tile.analog.cell_ohms", kResults, real(analog(&AnalogConfig::cell_ohms), 100, 1000000000),
+       "The resistance of a cell at its highest level."},
       {"tile.analog.seed", kResults, whole(analog(&AnalogConfig::seed), 0, 4294967295),
        "Seeds the noise and the stuck cells."},
       {"noc.link_bits", kSpeed, whole(noc(&NocConfig::link_bits), 8, 65536), "Bits in a flit."},
@@ -98,6 +123,8 @@ std::vector<Key> make_keys() {
       {"noc.link_cycles", kSpeed, whole(noc(&NocConfig::link_cycles), 0, 1000), "Cycles to cross a link."},
       {"noc.merge_network", kTiling, choice(noc(&NocConfig::merge_network), {"shared", "separate"}),
        "Whether partial sums have a second mesh, like the first, to themselves."},
+      {"noc.toggle_share", kResults, real(noc(&NocConfig::toggle_share), 0, 1),
+       "The share of a link's wires that change from one flit to the next."},
       {"host.bytes_per_cycle", kSpeed, real(host(&HostConfig::bytes_per_cycle), 0.001, 1000000),
        "Payload that each host port moves in a cycle, in each direction."},
       {"host.latency_cycles", kSpeed, whole(host(&HostConfig::latency_cycles), 0, 1000000),
@@ -111,6 +138,11 @@ std::vector<Key> make_keys() {
        "Whether slow layers are copied to spare tiles and spare cells."},
       {"mapping.objective", kTiling, choice(mapping(&MappingConfig::objective), {"throughput", "latency"}),
        "What replication and the sharing of tiles aim at."},
+      {"mapping.frames_per_second", kSpeed,
+       real_or_auto(mapping(&MappingConfig::frames_per_second), 0.01, 1000000000),
+       "A rate to keep, with the least power. `auto` is as fast as the chip can go."},
+      {"mapping.power_w", kSpeed, real_or_auto(mapping(&MappingConfig::power_w), 0.000001, 1000000),
+       "A cap on `power_w`, under which to go as fast as possible. `auto` is none."},
       {"mapping.replicas", kTiling, pinned_replicas(), "Layers that have just this many replicas."},
       {"mapping.places", kTiling, pinned_places(), "Tiles that must be at these places."},
       {"mapping.dead_tiles", kTiling, dead_tiles(), "Tiles that cannot be used. Their routers still work."},
@@ -152,18 +184,28 @@ void set_key(Arch& arch, const Key& key, const Words& words) {
 Words key_words(const KeyValue& value) {
   return std::visit(Overloaded{[](const Words& words) { return words; },
                                [](const Cost& cost) {
-                                 return Words{fmt::format("value={}", cost.value), "source=" + cost.source};
+                                 return Words{fmt::format("{}={}", cost.times ? "times" : "value",
+                                                          cost.times.value_or(cost.value)),
+                                              "source=" + cost.source};
                                },
                                [](const auto& one) { return Words{fmt::format("{}", one)}; }},
                     value);
 }
 
+std::vector<const Key*> keys_set_in(const Arch& arch) {
+  std::vector<const Key*> set;
+  for (const Key& key : arch_keys()) {
+    if (!key.access.is_set || key.access.is_set(arch)) set.push_back(&key);
+  }
+  return set;
+}
+
 Words arch_words(const Arch& arch, const std::function<bool(const Key&)>& wanted) {
   Words all;
-  for (const Key& key : arch_keys()) {
-    if (wanted && !wanted(key)) continue;
-    const Words words = key_words(key.access.get(arch));
-    all.push_back(fmt::format("{} {}", key.name, words.size()));
+  for (const Key* key : keys_set_in(arch)) {
+    if (wanted && !wanted(*key)) continue;
+    const Words words = key_words(key->access.get(arch));
+    all.push_back(fmt::format("{} {}", key->name, words.size()));
     all.insert(all.end(), words.begin(), words.end());
   }
   return all;
@@ -171,14 +213,18 @@ Words arch_words(const Arch& arch, const std::function<bool(const Key&)>& wanted
 
 std::string keys_table() {
   std::string table = "| key | default | takes | `sim` can change it | meaning |\n|---|---|---|---|---|\n";
-  std::string costs = "| cost | default | its source | of what |\n|---|---|---|---|\n";
+  std::string costs = "| cost | of what | in the flat table | its source there |\n|---|---|---|---|\n";
   for (const Key& key : arch_keys()) {
     const KeyValue value = key.access.get(Arch());
     if (const auto* cost = std::get_if<Cost>(&value)) {
-      costs += fmt::format("| `{}` | `{}` | {} | {} |\n", key.name, cost->value, cost->source, key.help);
+      costs += fmt::format("| `{}` | {} | `{}` | {} |\n", key.name, key.help, cost->value, cost->source);
       continue;
     }
-    const std::string words = join(key_words(value));
+    // A key whose `auto` only unsets it has that as its default.
+    Arch automatic;
+    const bool is_auto =
+        key.access.is_set && key.access.set(automatic, {"auto"}) && !key.access.is_set(automatic);
+    const std::string words = is_auto ? "auto" : join(key_words(value));
     table += fmt::format("| `{}` | `{}` | {} | {} | {} |\n", key.name,
                          key.access.shape == KeyShape::kOne ? words : "[" + words + "]", key.access.takes,
                          key.use == KeyUse::kSimulation ? "yes" : "no", key.help);

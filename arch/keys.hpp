@@ -53,6 +53,8 @@ struct KeyAccess {
   std::function<bool(Arch&, const std::vector<std::string>&)> set;
   std::function<KeyValue(const Arch&)> get;
   KeyShape shape = KeyShape::kOne;
+  /// Empty unless the key follows others while it is not set. `get` then gives only its default.
+  std::function<bool(const Arch&)> is_set;
 };
 
 struct Key {
@@ -65,7 +67,9 @@ struct Key {
 const std::vector<Key>& arch_keys();
 /// Null if there is none.
 const Key* find_key(std::string_view name);
-/// The name and the words of each key that is `wanted`, end to end.
+/// The keys that `set_key` must be given to make this chip from the default one.
+std::vector<const Key*> keys_set_in(const Arch& arch);
+/// The name and the words of each of those that is `wanted`, end to end.
 std::vector<std::string> arch_words(const Arch& arch, const std::function<bool(const Key&)>& wanted = {});
 /// Refuses a value that the key does not take.
 void set_key(Arch& arch, const Key& key, const std::vector<std::string>& words);

@@ -19,6 +19,7 @@ std::string_view small_chip();
 std::string_view large_chip();
 std::string_view isaac_chip();
 std::string_view hermes_chip();
+std::string_view jia_chip();
 }  // namespace embedded
 
 namespace {
@@ -27,11 +28,9 @@ constexpr int64_t kMaxYamlBytes = 1 << 20;
 constexpr int kMaxMerges = 100;
 
 std::map<std::string, std::string_view> built_in_chips() {
-  return {{"baseline", embedded::baseline_chip()},
-          {"small", embedded::small_chip()},
-          {"large", embedded::large_chip()},
-          {"isaac", embedded::isaac_chip()},
-          {"hermes", embedded::hermes_chip()}};
+  return {{"baseline", embedded::baseline_chip()}, {"small", embedded::small_chip()},
+          {"large", embedded::large_chip()},       {"isaac", embedded::isaac_chip()},
+          {"hermes", embedded::hermes_chip()},     {"jia", embedded::jia_chip()}};
 }
 
 bool is_section(const std::string& path) {
@@ -160,8 +159,9 @@ Arch load_arch(const std::string& file_or_name) {
     const auto found = built_in.find(lower_case(file_or_name));
     if (found != built_in.end() && !std::filesystem::is_regular_file(file_or_name, ignored))
       return parse_arch(found->second);
-    require(std::filesystem::exists(file_or_name, ignored),
-            "there is no such file, and the built-in chips are baseline, small, large, isaac and hermes");
+    require(
+        std::filesystem::exists(file_or_name, ignored),
+        "there is no such file, and the built-in chips are baseline, small, large, isaac, hermes and jia");
     Arch arch = parse_arch(read_file(file_or_name, kMaxYamlBytes));
     if (arch.name == Arch().name) arch.name = valid_utf8(std::filesystem::path(file_or_name).stem().string());
     return arch;

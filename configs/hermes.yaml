@@ -1,12 +1,15 @@
 # IBM HERMES (arXiv 2212.02872) with its one-phase read. The read time and the core's size are transcribed.
 # Only totals for a core are published, so one cost carries each. The mesh and the buffers are assumptions.
+# Its ADCs have 12 bits, but reads here are exact until tile.analog says otherwise.
 name: hermes
 clock_mhz: 1000
+technology: {node_nm: 14, volts: 0.8}
 mesh: {width: 8, height: 8}
 tile:
   crossbar: {rows: 256, cols: 256}
   mvm_cycles: auto
   array:
+    cell: pcm
     cell_bits: 8  # an analog weight on one pair of cells
     sign_pairs: true
     dac_bits: 8

@@ -1,6 +1,7 @@
-# Holds ResNet-50 and the mobile networks: 576 tiles on wide links.
+# Holds ResNet-50 and the mobile networks: 576 tiles on wide links, which need a small node to fit on one die.
 name: large
 clock_mhz: 1000
+technology: {node_nm: 7}
 mesh: {width: 24, height: 24}
 tile:
   crossbar: {rows: 1280, cols: 256}

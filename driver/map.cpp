@@ -1,6 +1,7 @@
 // Gives the mapper's search the simulator and the cache.
 #include "driver/pipeline.hpp"
 #include "driver/step_cache.hpp"
+#include "mapper/search/target.hpp"
 #include "support/error.hpp"
 
 namespace tilecast {
@@ -8,8 +9,9 @@ namespace {
 
 Program map_anew(const Model& model, const Arch& arch, std::vector<std::string>& notes,
                  const StepCache& steps) {
-  return search_mapping(model, arch, notes,
+  return map_for_target(model, arch, notes,
                         {.latency = [](const Program& program) { return simulate(program, {}).cycles; },
+                         .steady = [](const Program& program) { return measure(program, 1, nullptr); },
                          .stages = steps.stages(arch),
                          .placements = steps.placements()});
 }

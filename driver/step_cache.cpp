@@ -50,7 +50,11 @@ PlacementMemo StepCache::placements() const {
 Program StepCache::map(const Arch& arch, std::vector<std::string>& notes,
                        const std::function<Program(std::vector<std::string>& notes)>& work) const {
   if (!model_key_ || !cache_.keeps_files() || !cache_.keeps_programs) return work(notes);
-  const std::string key = (KeyMaker() << *model_key_ << arch_words(arch, decides_mapping)).key();
+  // With a rate or a cap to keep, costs choose among mappings.
+  const std::string key =
+      (KeyMaker() << *model_key_
+                  << (arch.mapping.has_target() ? arch_words(arch) : arch_words(arch, decides_mapping)))
+          .key();
   std::vector<std::string> own;
   const std::optional<std::string> bytes = cache_.find("map", key);
   Program program = bytes ? unpack<Program>(*bytes, own) : work(own);

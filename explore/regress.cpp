@@ -8,7 +8,7 @@
 #include "driver/request_text.hpp"
 #include "driver/stored.hpp"
 #include "explore/limits.hpp"
-#include "report/text/check.hpp"
+#include "report/text/suite_report.hpp"
 #include "support/files.hpp"
 #include "support/yaml.hpp"
 
@@ -147,9 +147,22 @@ class SuiteRunner {
   }
 
  private:
+  fs::path baseline_of(const Case& one) const { return suite_.baselines / (one.name + ".json"); }
+
+  /// A baseline that is missing or damaged is reported when the case is judged.
+  static bool is_from_before_cost_models(const fs::path& baseline) {
+    try {
+      return lacks_cost_model(load_result(baseline));
+    } catch (const InputError&) {
+      return false;
+    }
+  }
+
   CaseReport run_case(const Case& one) {
     CaseReport report{one.name};
     Request request = one.request;
+    const bool keeps_flat = !request_.update && is_from_before_cost_models(baseline_of(one));
+    if (keeps_flat) request.settings.emplace_back("cost_model=flat");
     request.words = command_words("run", request);
     request.folder = folder_ / one.name;
     request.no_cache = request_.base.no_cache;
@@ -159,6 +172,10 @@ class SuiteRunner {
       for (const std::string& warning : run_command(request).warnings)
         warnings_.push_back(one.name + ": " + warning);
       judge(report, one, load_result(folder_ / one.name));
+      if (keeps_flat)
+        report.comparison.notes.emplace_back(
+            "its baseline is from before there were cost models, so it ran with cost_model: flat, as that "
+            "did; --update moves it to the chip's own");
     } catch (const InputError& error) {
       report.error = error.what();
       had_bad_input_ = true;
@@ -171,7 +188,7 @@ class SuiteRunner {
   }
 
   void judge(CaseReport& report, const Case& one, const NamedResult& result) const {
-    const fs::path baseline = suite_.baselines / (one.name + ".json");
+    const fs::path baseline = baseline_of(one);
     std::vector<Change>& changes = report.comparison.changes;
     if (request_.update) {
       try {

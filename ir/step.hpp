@@ -104,6 +104,15 @@ struct ExtraPasses {
   int64_t per_result = 0;
 };
 
+/// What a step does to one lane, for each pixel that it gives.
+struct LaneOperations {
+  int64_t adds = 0;
+  int64_t multiplies = 0;
+  int64_t lookups = 0;
+  /// Of a lane in the tile's buffers.
+  int64_t accesses = 0;
+};
+
 /// What a unit gives its first step: `pixels` out of `frame_pixels`, and that many side operands.
 struct StepInputs {
   int64_t lanes = 0;
@@ -112,10 +121,11 @@ struct StepInputs {
   int64_t sides = 0;
 };
 
-// step_rules.cpp has these three, kind by kind.
+// step_rules.cpp has these four, kind by kind.
 /// The step for a range of its lanes.
 Step slice_step(const Step& step, Range lanes);
 ExtraPasses extra_passes(const Step& step);
+LaneOperations lane_operations(const Step& step);
 /// Refuses steps that could not run safely.
 void check_steps(const std::vector<Step>& steps, const StepInputs& inputs);
 

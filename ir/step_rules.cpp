@@ -1,5 +1,5 @@
-// For each kind of step: how it is cut to some of its lanes, what time it takes, and what a stored one must
-// hold.
+// For each kind of step: how it is cut to some of its lanes, what time and work it takes, and what a stored
+// one must hold.
 #include <set>
 
 #include "ir/checks.hpp"
@@ -39,6 +39,7 @@ struct StepRules;
 
 template <>
 struct StepRules<Rescale> : UsualRules {
+  static LaneOperations operations(const Rescale& /*step*/) { return {.adds = 3, .multiplies = 1}; }
   static Step slice(const Rescale& step, Range lanes) {
     return Rescale{.bias = for_lanes(step.bias, lanes),
                    .multipliers = for_lanes(step.multipliers, lanes),
@@ -57,6 +58,7 @@ struct StepRules<Rescale> : UsualRules {
 
 template <>
 struct StepRules<Leaky> : UsualRules {
+  static LaneOperations operations(const Leaky& /*step*/) { return {.multiplies = 1}; }
   static Step slice(const Leaky& step, Range lanes) { return Leaky{for_lanes(step.slopes, lanes)}; }
   static bool suits(const Leaky& step, const Arriving& in) {
     return in.has_each_lane(step.slopes) && all_finite(step.slopes);
@@ -65,16 +67,19 @@ struct StepRules<Leaky> : UsualRules {
 
 template <>
 struct StepRules<AddSide> : UsualRules {
+  static LaneOperations operations(const AddSide& /*step*/) { return {.adds = 2, .multiplies = 1}; }
   static bool suits(const AddSide& step, Arriving& in) { return in.takes(step.read); }
 };
 
 template <>
 struct StepRules<MultiplySide> : UsualRules {
+  static LaneOperations operations(const MultiplySide& /*step*/) { return {.adds = 1, .multiplies = 1}; }
   static bool suits(const MultiplySide& step, Arriving& in) { return in.takes(step.read); }
 };
 
 template <>
 struct StepRules<Lookup> : UsualRules {
+  static LaneOperations operations(const Lookup& /*step*/) { return {.lookups = 1}; }
   static Step slice(const Lookup& step, Range lanes) {
     return std::ssize(step.entries) > step.size ? Lookup{for_lanes(step.entries, lanes, step.size), step.size}
                                                 : step;
@@ -88,6 +93,14 @@ struct StepRules<Lookup> : UsualRules {
 template <>
 struct StepRules<Pool> : UsualRules {
   static constexpr ExtraPasses kPasses = {.per_result = 1};
+
+  static LaneOperations operations(const Pool& step) {
+    const int64_t taps = step.window.taps();
+    const bool is_mean = step.kind == PoolKind::kAverage || step.kind == PoolKind::kAverageWithPadding;
+    return {.adds = taps - 1,
+            .multiplies = step.kind == PoolKind::kBlend ? taps : (is_mean ? 1 : 0),
+            .accesses = taps};
+  }
 
   static void check_blend(const Pool& blend) {
     require(blend.weights.size() == 3, "a blend needs weights for three axes");
@@ -117,6 +130,9 @@ template <>
 struct StepRules<Softmax> : UsualRules {
   static constexpr ExtraPasses kPasses = {.per_window = Softmax::kPasses - 1};
 
+  static LaneOperations operations(const Softmax& /*step*/) {
+    return {.adds = 3, .multiplies = 1, .lookups = 1};
+  }
   static bool suits(const Softmax& step, const Arriving& /*in*/) {
     return step.exponentials.size() == kTableSize && step.exponentials[0] > 0 &&
            std::ranges::min(step.exponentials) >= 0;
@@ -131,6 +147,10 @@ Step slice_step(const Step& step, Range lanes) {
 
 ExtraPasses extra_passes(const Step& step) {
   return std::visit([]<class Kind>(const Kind& /*held*/) { return StepRules<Kind>::kPasses; }, step);
+}
+
+LaneOperations lane_operations(const Step& step) {
+  return std::visit([]<class Kind>(const Kind& held) { return StepRules<Kind>::operations(held); }, step);
 }
 
 void check_steps(const std::vector<Step>& steps, const StepInputs& inputs) {

@@ -82,6 +82,10 @@ struct SteadyState {
   /// False if the gaps between frames had not settled when the measurement was ended.
   bool settled = true;
   Bottleneck bottleneck;
+  /// The energy of events, for each cycle of the busiest stretch.
+  double peak_cycle_pj = 0;
+  /// The least gap that the host leaves between frames, for mapping.frames_per_second or mapping.power_w.
+  Cycle paced_cycles = 0;
 };
 
 /// One stage of several, for a whole batch of frames.

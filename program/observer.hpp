@@ -26,6 +26,11 @@ class Observer {
   /// Only in a run with values. Packed sums and codes have been widened.
   virtual void pixel_in(ReceiverId /*receiver*/, std::span<const std::byte> /*pixel*/) {}
   virtual void pixel_out(UnitId /*unit*/, std::span<const int32_t> /*lanes*/) {}
+
+  /// One window is multiplied. `work` is told only of the read, which may take several.
+  virtual void multiply(UnitId /*unit*/, Range /*cycles*/, Cycle /*now*/) {}
+  /// The payload of the packet that `send` has just been told of.
+  virtual void carry(FlowId /*flow*/, int64_t /*bytes*/, Range /*cycles*/) {}
 };
 
 }  // namespace tilecast

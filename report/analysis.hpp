@@ -2,6 +2,7 @@
 
 #include "program/model/costs.hpp"
 #include "program/model/dataflow.hpp"
+#include "program/model/energy.hpp"
 
 namespace tilecast {
 
@@ -11,13 +12,16 @@ struct Analysis {
       : program(mapped),
         measured(run),
         dataflows(mapped.stages.begin(), mapped.stages.end()),
-        costs(run != nullptr ? costs_of(mapped, dataflows, *run) : Costs{.area_mm2 = area_of(mapped)}) {}
+        hardware(hardware_of(mapped)),
+        costs(run != nullptr ? costs_of(mapped, hardware, dataflows, *run)
+                             : Costs{.area_mm2 = area_of(mapped, hardware)}) {}
 
   const Program& program;
   /// Null if nothing was simulated. Of the costs, only the area is then known.
   const Measurements* measured;
   /// For each stage.
   std::vector<Dataflow> dataflows;
+  Hardware hardware;
   Costs costs;
 };
 

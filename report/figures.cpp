@@ -86,10 +86,10 @@ double cell_use(const Program& program) {
   return full / static_cast<double>(std::max<int64_t>(1, tiles));
 }
 
-std::vector<std::string> assumed_costs(const Arch& arch) {
+std::vector<std::string> assumed_costs(const CostTable& costs) {
   std::vector<std::string> keys;
   for (size_t item = 0; item < kPricedCount; ++item) {
-    const Cost& cost = arch.costs.items.at(item);
+    const Cost& cost = costs.items.at(item);
     if (cost.is_assumption() && cost.value > 0) keys.emplace_back(cost_entries().at(item).key);
   }
   return keys;

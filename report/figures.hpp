@@ -7,6 +7,7 @@
 
 #include "program/measurements.hpp"
 #include "support/decibels.hpp"
+#include "support/problem.hpp"
 
 namespace tilecast {
 
@@ -46,7 +47,7 @@ std::vector<StageFigures> stage_figures(const Program& program);
 /// The share of the cells of the tiles in use that hold a weight, over all stages.
 double cell_use(const Program& program);
 /// The keys of the costs that have no source, and that count for something.
-std::vector<std::string> assumed_costs(const Arch& arch);
+std::vector<std::string> assumed_costs(const CostTable& costs);
 
 /// The nodes that do work on the host: not those that only pack or unpack a transfer.
 std::vector<const Node*> host_operators(const Graph& host);
@@ -57,14 +58,6 @@ std::string_view bottleneck_kind_name(BottleneckKind kind);
 Cycle crossbar_bound_cycles(const Program& program);
 /// Stages run one after another, so in a staged run it is no sign of waits if no part is always busy.
 std::string advice_for(const Bottleneck& bottleneck, bool is_staged);
-
-struct Problem {
-  /// "overflow" or "inaccurate".
-  std::string kind;
-  std::string message;
-
-  std::string text() const { return kind + ": " + message; }
-};
 
 /// What a command did, besides the measurements.
 struct RunFacts {

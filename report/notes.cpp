@@ -27,6 +27,52 @@ void add_overflow_risk(std::vector<std::string>& notes, const Program& program) 
       kMayOverflow, width, program.layers[LayerId(widest - bits.begin())].operators.front().name, *widest));
 }
 
+void add_flat_notes(std::vector<std::string>& notes, const Program& program) {
+  const TileConfig& tile = program.arch.tile;
+  notes.emplace_back(
+      "cost_model is flat, so costs do not follow the design, and nothing checks that the chip can be built");
+  if (tile.mvm_cycles && tile.array != ArrayConfig() && !tile.analog.is_on() && !has_narrow_weights(program))
+    notes.push_back(
+        fmt::format("tile.array changes only energy and area while tile.mvm_cycles is {}; set that to auto",
+                    *tile.mvm_cycles));
+  if (tile.analog.is_on() && tile.analog.adc_bits && !program.arch.costs.is_given(Priced::kAdcPj))
+    notes.emplace_back(
+        "tile.analog.adc_bits changes values, not costs; those of the ADC are still an 8-bit one's");
+}
+
+/// Of the tile that has most.
+int64_t table_kib(const Program& program) {
+  int64_t most = 0;
+  for (const Stage& stage : program.stages) {
+    IdVector<UnitId, int64_t> entries(stage.units.size());
+    for (const UnitId id : stage.units.ids()) {
+      for (const Step& step : stage.units[id].steps) {
+        if (const auto* lookup = std::get_if<Lookup>(&step)) entries[id] += std::ssize(lookup->entries);
+      }
+    }
+    for (const auto& [at, count] : sum_by_tile(stage, entries)) most = std::max(most, count);
+  }
+  return ceil_div(most * element_bytes(Element::kInt32), 1024);
+}
+
+void add_scaled_notes(std::vector<std::string>& notes, const Analysis& analysis) {
+  const Arch& arch = analysis.program.arch;
+  if (!arch.tile.array.cell && !is_digital(arch) && analysis.hardware.crossbar.cell == Cell::kSram)
+    notes.push_back(
+        fmt::format("the cells are sram, since reram cannot be programmed in a tile.write_cycles of {}",
+                    arch.tile.write_cycles));
+  if (const int64_t kib = table_kib(analysis.program);
+      kib > kTableKib && !arch.costs.is_given(Priced::kTileUm2))
+    notes.push_back(
+        fmt::format("a tile's tables take {} KiB, but its area counts only {}", with_commas(kib), kTableKib));
+  int64_t given = 0;
+  for (size_t item = 0; item < kPricedCount; ++item)
+    given += arch.costs.is_given(static_cast<Priced>(item)) ? 1 : 0;
+  if (given > 0)
+    notes.push_back(fmt::format(
+        "the chip gives {} of the costs itself, and those stay the same whatever its other keys say", given));
+}
+
 }  // namespace
 
 std::vector<std::string> program_notes(const Program& program) {
@@ -42,32 +88,34 @@ std::vector<std::string> program_notes(const Program& program) {
   return notes;
 }
 
-std::vector<std::string> run_notes(const Program& program, const Measurements& measured, bool timing_only) {
+std::vector<std::string> run_notes(const Analysis& analysis, bool timing_only) {
+  const Program& program = analysis.program;
+  const Measurements& measured = *analysis.measured;
   std::vector<std::string> notes = program_notes(program);
   if (program.stages.empty()) return notes;
-  const TileConfig& tile = program.arch.tile;
   if (!measured.steady.settled)
     notes.emplace_back(
         "the gaps between frames had not settled when the measurement was cut short; the interval is their "
         "mean over its last half");
-  if (measured.steady.interval_cycles > measured.latency_cycles)
+  if (measured.steady.interval_cycles > std::max(measured.latency_cycles, measured.steady.paced_cycles))
     notes.emplace_back(
         "the interval is longer than the latency: a frame's outputs leave before the chip has finished with "
         "pixels that no output "
         "needs, such as rows that a pool or a crop drops, and the next frame waits for that work");
-  if (tile.mvm_cycles && tile.array != ArrayConfig() && !tile.analog.is_on() && !has_narrow_weights(program))
-    notes.push_back(
-        fmt::format("tile.array changes only energy and area while tile.mvm_cycles is {}; set that to auto",
-                    *tile.mvm_cycles));
+  if (program.arch.cost_model == CostModel::kFlat) {
+    add_flat_notes(notes, program);
+  } else {
+    add_scaled_notes(notes, analysis);
+  }
+  // About what the hottest processors that are cooled by air reach.
+  constexpr double kHotWPerMm2 = 1;
+  if (const double density = analysis.costs.power_w_per_mm2().value_or(0); density > kHotWPerMm2)
+    notes.push_back(fmt::format(
+        "the chip draws {:.3g} W for each mm2, which is hard to cool; mapping.power_w sets a cap", density));
   if (timing_only) add_overflow_risk(notes, program);
-  if (timing_only && tile.analog.is_on()) notes.emplace_back("a run without values has no analog error");
-  if (tile.analog.is_on() && tile.analog.adc_bits &&
-      program.arch.costs.items.at(static_cast<size_t>(Priced::kAdcPj)) ==
-          default_costs().items.at(static_cast<size_t>(Priced::kAdcPj)))
-    notes.emplace_back(
-        "tile.analog.adc_bits changes values, not costs; those of the ADC are still an 8-bit one's");
+  if (timing_only && program.arch.tile.analog.is_on()) notes.emplace_back(kErrorUnknown);
   if (const auto problem = overflow(program, measured.run)) notes.push_back("OVERFLOW: " + problem->message);
-  if (const size_t count = assumed_costs(program.arch).size(); count > 0)
+  if (const size_t count = assumed_costs(analysis.hardware.costs).size(); count > 0)
     notes.push_back(fmt::format(
         "{} of the costs behind energy and area have no source; result.json lists them as assumed_costs",
         count));

@@ -5,14 +5,17 @@
 #include <string_view>
 #include <vector>
 
-#include "program/measurements.hpp"
+#include "report/analysis.hpp"
 
 namespace tilecast {
 
 /// How the note starts by which a run without values says that sums might not fit.
 inline constexpr std::string_view kMayOverflow = "sums may overflow";
 
+/// And the one that says that its analog error is not known.
+inline constexpr std::string_view kErrorUnknown = "a run without values has no analog error";
+
 std::vector<std::string> program_notes(const Program& program);
-std::vector<std::string> run_notes(const Program& program, const Measurements& measured, bool timing_only);
+std::vector<std::string> run_notes(const Analysis& analysis, bool timing_only);
 
 }  // namespace tilecast

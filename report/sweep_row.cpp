@@ -1,5 +1,7 @@
 #include "report/sweep_row.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -31,13 +33,17 @@ const std::vector<std::string>& figure_names() {
                                                  "macs.device",
                                                  "macs.host",
                                                  "bottleneck.utilization",
-                                                 "against_float.snr_db"};
+                                                 "against_float.snr_db",
+                                                 "power_w",
+                                                 "peak_power_w",
+                                                 "power_w_per_mm2",
+                                                 "energy_delay_uj_us"};
   return names;
 }
 
 const std::vector<std::string>& remark_names() {
-  static const std::vector<std::string> names = {"bottleneck.kind", "bottleneck.name", "output_sha256",
-                                                 "problems", "notes"};
+  static const std::vector<std::string> names = {
+      "bottleneck.kind", "bottleneck.name", "output_sha256", "problems", "notes", "chip", "chip_differs"};
   return names;
 }
 
@@ -59,8 +65,8 @@ std::optional<PointResult> PointResult::parse(std::string_view line) {
   }
 }
 
-PointResult PointResult::of(const Program& program, const Measurements& measured, const RunFacts& facts) {
-  return of(json_text(result_document(Analysis(program, &measured), facts), 0));
+PointResult PointResult::of(const Analysis& analysis, const RunFacts& facts) {
+  return of(json_text(result_document(analysis, facts), 0));
 }
 
 PointResult PointResult::of(const std::string& result_json) {
@@ -83,6 +89,9 @@ PointResult PointResult::of(const std::string& result_json) {
     problems.push_back(Problem{problem["kind"], problem["message"]}.text());
   json["problems"] = join(problems, "; ");
   json["notes"] = join(json["notes"], "; ");
+  const Json& arch = json["arch"];
+  json["chip"] = fmt::format("{}x{} tiles of {} KiB", arch["mesh"]["width"].dump(),
+                             arch["mesh"]["height"].dump(), arch["tile"]["buffer_kib"].dump());
   PointResult result;
   for (const auto* names : {&figure_names(), &remark_names()}) {
     for (const std::string& name : *names) {

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "report/analysis.hpp"
 #include "report/figures.hpp"
 
 namespace tilecast {
@@ -19,7 +20,7 @@ struct PointResult {
   std::string line() const;
   /// Absent if the line is not whole.
   static std::optional<PointResult> parse(std::string_view line);
-  static PointResult of(const Program& program, const Measurements& measured, const RunFacts& facts);
+  static PointResult of(const Analysis& analysis, const RunFacts& facts);
   /// From the text of a result.json that this build wrote.
   static PointResult of(const std::string& result_json);
 };

@@ -3,8 +3,10 @@
 #include <cstring>
 #include <map>
 
+#include "program/model/pacing.hpp"
 #include "program/model/reload.hpp"
 #include "sim/advice.hpp"
+#include "sim/power_meter.hpp"
 #include "support/error.hpp"
 
 namespace tilecast {
@@ -109,6 +111,8 @@ struct Batch {
   Counters counters;
   std::vector<StageTiming> stages;
   std::vector<Counters> runs;
+  /// Known only without values and without an observer.
+  double peak_cycle_pj = 0;
 };
 
 class StagedRun {
@@ -123,6 +127,7 @@ class StagedRun {
     std::optional<BatchMemory> memory;
     if (values != nullptr) memory.emplace(program_, *values, frames.begin);
     Batch batch{{frames.size()}};
+    PowerMeter meter(program_);
     for (size_t index = 0; index < program_.stages.size(); ++index) {
       const Stage& stage = program_.stages[index];
       const auto report = [&](double sent) {
@@ -139,7 +144,7 @@ class StagedRun {
                                                     .while_sending = report,
                                                     .stage = index,
                                                     .watch_inlets = is_plain,
-                                                    .observer = observer,
+                                                    .observer = is_plain ? &meter : observer,
                                                     .reload = {begin, begin + reload},
                                                     .first_frame = frames.begin});
       batch.runs.push_back(counters);
@@ -149,18 +154,22 @@ class StagedRun {
       batch.counters.units.insert(batch.counters.units.end(), counters.units.begin(), counters.units.end());
       batch.counters.flows.insert(batch.counters.flows.end(), counters.flows.begin(), counters.flows.end());
     }
+    batch.peak_cycle_pj = meter.peak_cycle_pj();
     if (is_plain) known_[frames.size()] = batch;
     return batch;
   }
 
-  /// The frames that were asked for, batch by batch.
-  Counters run_all(int64_t frames, HostValues* values, Observer* observer) {
+  /// The frames that were asked for, batch by batch. A batch starts no sooner than `paced` cycles for each
+  /// frame before it.
+  Counters run_all(int64_t frames, HostValues* values, Observer* observer, Cycle paced) {
     Counters total;
     const int64_t size = program_.arch.mapping.batch;
-    for (int64_t first = 0; first < frames; first += size)
+    for (int64_t first = 0; first < frames; first += size) {
+      total.cycles = std::max(total.cycles, first * paced);
       add_batch(total,
                 run({first, std::min(frames, first + size)}, "frames", frames, values, observer, total.cycles)
                     .counters);
+    }
     return total;
   }
 
@@ -180,7 +189,8 @@ SteadyState steady_state(const Batch& batch) {
                                     .name = "programming the weights of each stage",
                                     .utilization = 0,
                                     .cycles_per_frame = 0,
-                                    .advice = kReloadAdvice}};
+                                    .advice = kReloadAdvice},
+                     .peak_cycle_pj = batch.peak_cycle_pj};
   Bottleneck& worst = steady.bottleneck;
   for (const StageTiming& stage : batch.stages)
     worst.cycles_per_frame += static_cast<double>(stage.reload_cycles) / frames;
@@ -200,17 +210,20 @@ SteadyState steady_state(const Batch& batch) {
 }  // namespace
 
 Counters run_stages(const Program& program, int64_t frames, HostValues& values, const Progress& progress) {
-  return StagedRun(program, progress).run_all(frames, &values, nullptr);
+  return StagedRun(program, progress).run_all(frames, &values, nullptr, 0);
 }
 
 Measurements measure_stages(const Program& program, int64_t frames, HostValues* values,
                             const Progress& progress, Observer* observer) {
   const int64_t size = program.arch.mapping.batch;
   StagedRun staged(program, progress);
-  Measurements result{staged.run_all(frames, values, observer)};
-  result.latency_cycles = staged.run({0, 1}, "latency", 1).counters.cycles;
   const Batch batch = staged.run({0, size}, "interval", size);
+  const Cycle paced = paced_cycles(program, batch.counters);
+  Measurements result{staged.run_all(frames, values, observer, paced)};
+  result.latency_cycles = staged.run({0, 1}, "latency", 1).counters.cycles;
   result.steady = steady_state(batch);
+  // A batch's time is exact, so no jitter is allowed for.
+  if (paced >= result.steady.interval_cycles) hold_to_pace(result.steady, program.arch, paced);
   result.sample = batch.counters;
   result.stages = batch.stages;
   result.busy_runs = batch.runs;

@@ -61,6 +61,13 @@ struct Range {
   auto operator<=>(const Range&) const = default;
 };
 
+/// A count that is whole on paper is not rounded up for its last bit, and a vast one does not overflow.
+constexpr int64_t rounded_up(double count) {
+  const double held = count < 1e18 ? count * (1 - 1e-12) : 1e18;
+  const auto whole = static_cast<int64_t>(held);
+  return static_cast<double>(whole) < held ? whole + 1 : whole;
+}
+
 /// For a numerator of zero or more and a positive denominator.
 constexpr int64_t ceil_div(int64_t numerator, int64_t denominator) {
   return (numerator + denominator - 1) / denominator;

@@ -2,10 +2,12 @@
 
 namespace tilecast {
 
-// docs/costs.md works out each figure from the published one.
+// docs/silicon.md works out each figure from the published one.
 const std::array<CostEntry, kPricedCount>& cost_entries() {
   constexpr std::string_view kIsaac = "ISAAC (Shafiee et al., ISCA 2016), transcribed";
   constexpr std::string_view kLibrary = "ISAAC, as derived in Accelergy's hwcomponents-library";
+
+  constexpr std::string_view kNone = "the flat table has no adder trees";
   static constexpr std::array<CostEntry, kPricedCount> kEntries = {{
       {"energy.cell_read_pj", "One cell, read once.", 0.00183, kIsaac},
       {"energy.dac_pj", "One row of one sub-array, driven once.", 0.391, kIsaac},
@@ -25,14 +27,37 @@ const std::array<CostEntry, kPricedCount>& cost_entries() {
       {"area.router_bit_um2", "One router, for each bit of a link's width.", 1180, kIsaac},
       {"area.tile_um2", "The rest of a tile: its bus and registers.", 128540, kIsaac},
       {"area.host_port_um2", "One host port.", 1000000, kAssumption},
+      {"energy.adder_pj", "One full adder of a digital crossbar, used once.", 0, kNone},
+      {"energy.add_pj", "One sum or comparison in the vector unit.", 0, "", Priced::kLanePj},
+      {"energy.multiply_pj", "One product in the vector unit, as in requantizing.", 0, "", Priced::kLanePj},
+      {"energy.lookup_pj", "One entry, read from a table of the vector unit.", 0, "", Priced::kLanePj},
+      {"energy.entry_bit_pj", "One bit of a flit, through the router by which it enters the mesh.", 0, "",
+       Priced::kHopBitPj},
+      {"energy.control_share", "What sequencers and gated clocks add to the energy of work on the chip.", 0,
+       "", Priced::kTileIdleMw},
+      {"energy.tile_clock_mw", "The part of a living tile's clock that never stops.", 0, "",
+       Priced::kTileIdleMw},
+      {"energy.tile_leakage_mw", "What a living tile leaks.", 0, "", Priced::kTileIdleMw},
+      {"energy.host_leakage_mw", "What a host port leaks.", 0, "", Priced::kHostIdleMw},
+      {"area.adder_um2", "One full adder of a digital crossbar.", 0, kNone},
+      {"area.writer_um2", "The driver that programs one cell at a time.", 0, "", Priced::kCellUm2},
   }};
   return kEntries;
 }
 
+bool CostTable::is_given(Priced item) const {
+  const Cost& cost = at(item);
+  return !cost.times && (cost.is_stated || cost.value != cost_entry(item).value);
+}
+
 CostTable default_costs() {
   CostTable table;
-  for (size_t i = 0; i < kPricedCount; ++i)
-    table.items.at(i) = {cost_entries().at(i).value, std::string(cost_entries().at(i).source)};
+  for (size_t i = 0; i < kPricedCount; ++i) {
+    const CostEntry& entry = cost_entries().at(i);
+    table.items.at(i) = {.value = entry.value,
+                         .source = entry.part_of ? "counted in " + std::string(cost_entry(*entry.part_of).key)
+                                                 : std::string(entry.source)};
+  }
   return table;
 }
 

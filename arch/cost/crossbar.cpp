@@ -1,13 +1,13 @@
 #include "arch/cost/crossbar.hpp"
 
-#include <cmath>
-
+#include "arch/cost/components.hpp"
+#include "arch/following.hpp"
 #include "support/error.hpp"
 
 namespace tilecast {
 namespace {
 
-constexpr double kMostReadCycles = 1e6;
+constexpr int64_t kMostReadCycles = 1'000'000;
 
 int64_t slices(const ArrayConfig& array, int64_t weight_bits) {
   return weight_slices(weight_bits, array.cell_bits, array.sign_pairs);
@@ -56,20 +56,37 @@ ReadEvents read_events(const ArrayConfig& array, ReadShape shape) {
           steps * goes * shape.columns * slices(array, shape.weight_bits)};
 }
 
+int64_t read_steps(const ArrayConfig& array, ReadShape shape, int64_t copies) {
+  return input_steps(array, shape.input_bits) * phases(array, shape.rows * copies);
+}
+
+// Each column has a tree for each bit of an input that is applied at once, and an accumulator.
+int64_t crossbar_adders(const TileConfig& tile) {
+  const int64_t rows = ceil_div(tile.rows, phases(tile.array, tile.rows));
+  return tile.cols * (tile.array.dac_bits * tree_adders(rows, 8) + tile.sum_bits);
+}
+
+int64_t read_additions(const TileConfig& tile, ReadShape shape) {
+  const int64_t column_rows = ceil_div(shape.rows * shape.row_width, shape.columns);
+  const int64_t goes = phases(tile.array, column_rows);
+  return shape.columns * goes * input_steps(tile.array, shape.input_bits) *
+         (tile.array.dac_bits * tree_adders(ceil_div(column_rows, goes), shape.weight_bits) + tile.sum_bits);
+}
+
 int64_t read_cycles(const Arch& arch, ReadShape shape, int64_t copies) {
   const ArrayConfig& array = arch.tile.array;
-  const int64_t steps = input_steps(array, shape.input_bits);
-  if (arch.tile.mvm_cycles) return ceil_div(*arch.tile.mvm_cycles * steps, input_steps(array, 8));
-  const double reading_us =
-      static_cast<double>(steps * phases(array, shape.rows * copies)) * array.read_ns / 1000;
-  const double converting_us = static_cast<double>(read_events(array, shape).conversions * copies) /
+  if (const auto fixed = fixed_read_cycles(arch))
+    return ceil_div(*fixed * input_steps(array, shape.input_bits), input_steps(array, 8));
+  const double reading_us = static_cast<double>(read_steps(array, shape, copies)) * step_ns(arch) / 1000;
+  const int64_t conversions = is_digital(arch) ? 0 : read_events(array, shape).conversions * copies;
+  const double converting_us = static_cast<double>(conversions) /
                                (static_cast<double>(crossbar_parts(arch.tile).adcs) * array.adc_mhz);
-  // A time that is a whole number of cycles on paper must not be rounded up for its last bit.
-  const double cycles = std::ceil(std::max(reading_us, converting_us) * arch.clock_mhz * (1 - 1e-12));
+  const int64_t cycles =
+      std::max<int64_t>(1, rounded_up(std::max(reading_us, converting_us) * arch.clock_mhz));
   require(cycles <= kMostReadCycles,
           "tile.array makes one product take {} cycles, more than {}; add ADCs, or speed them up", cycles,
           kMostReadCycles);
-  return static_cast<int64_t>(cycles);
+  return cycles;
 }
 
 }  // namespace tilecast

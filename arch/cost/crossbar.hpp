@@ -46,6 +46,11 @@ int64_t columns_taken(const ArrayConfig& array, int64_t weights, int64_t weight_
 CrossbarParts crossbar_parts(const TileConfig& tile);
 /// For one window.
 ReadEvents read_events(const ArrayConfig& array, ReadShape shape);
+/// How often its sub-arrays are read, one time after another, for `copies` windows.
+int64_t read_steps(const ArrayConfig& array, ReadShape shape, int64_t copies = 1);
+/// Of a digital crossbar: the full adders that it has, and how many work on one window.
+int64_t crossbar_adders(const TileConfig& tile);
+int64_t read_additions(const TileConfig& tile, ReadShape shape);
 /// For one read of `copies` of the shape, which lie along the diagonal.
 int64_t read_cycles(const Arch& arch, ReadShape shape, int64_t copies = 1);
 

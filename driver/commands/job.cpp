@@ -1,8 +1,10 @@
 #include "driver/commands/job.hpp"
 
+#include "arch/soundness.hpp"
 #include "driver/commands/trace_limits.hpp"
 #include "driver/host_runner.hpp"
 #include "program/io/program_file.hpp"
+#include "program/model/pacing.hpp"
 #include "report/escape.hpp"
 #include "report/notes.hpp"
 #include "report/problems.hpp"
@@ -78,18 +80,27 @@ Measurements Job::simulate(const Program& program, const UntiledModel* reference
   if (tracer) tracer->finish();
   if (trace_ && trace_->cycles.begin > measured.run.cycles)
     facts_.notes.emplace_back("the run ended before --trace-cycles begins, so the trace is empty");
-  extend(facts_.notes, run_notes(program, measured, !io));
+
   if (const auto problem = overflow(program, measured.run)) facts_.problems.push_back(*problem);
   add_fidelity(facts_, program.host, program.fidelity);
+  extend(facts_.problems, target_problems(program, measured));
   facts_.model_name = program.model_name;
   close_facts();
   return measured;
 }
 
+void Job::judge(const Analysis& analysis) {
+  const Program& program = analysis.program;
+  extend(facts_.notes,
+         analysis.measured != nullptr ? run_notes(analysis, facts_.timing_only) : program_notes(program));
+  extend(facts_.problems, chip_problems(program.arch, analysis.hardware));
+}
+
 Printed Job::report(const Program& program, const Measurements* measured) {
   const Analysis analysis(program, measured);
+  judge(analysis);
   write_report(analysis, facts_, is_storing_, folder_.sink());
-  return commit(measured != nullptr ? run_summary(analysis, facts_) : mapping_summary(program, facts_));
+  return commit(measured != nullptr ? run_summary(analysis, facts_) : mapping_summary(analysis, facts_));
 }
 
 void Job::store(const Program& program) {

@@ -6,6 +6,7 @@
 #include "driver/files/earlier_files.hpp"
 #include "driver/files/outputs.hpp"
 #include "ops/untiled.hpp"
+#include "report/analysis.hpp"
 #include "report/trace/trace.hpp"
 
 namespace tilecast {
@@ -41,6 +42,8 @@ class Job {
   std::optional<FrameIo> open_frames(const Graph& graph, bool is_quantized);
   /// `reference`, if there is one, must agree with the chip when that has no analog error.
   Measurements simulate(const Program& program, const UntiledModel* reference = nullptr);
+  /// Adds the notes and problems that need the chip's costs. `report` does so itself.
+  void judge(const Analysis& analysis);
   /// Writes the report and the files beside it, and commits. `measured` is null if nothing was simulated.
   Printed report(const Program& program, const Measurements* measured);
 

@@ -13,7 +13,6 @@
 #include "ops/untiled.hpp"
 #include "program/io/program_file.hpp"
 #include "report/json/result_json.hpp"
-#include "report/notes.hpp"
 #include "report/problems.hpp"
 #include "report/text/summary.hpp"
 
@@ -43,7 +42,6 @@ Program map_into(Job& job, const Workload& workload, const Arch& arch, const Gra
 }
 
 Printed report_mapping(Job& job, const Program& program) {
-  extend(job.facts().notes, program_notes(program));
   add_fidelity(job.facts(), program.host, program.fidelity);
   return job.report(program, nullptr);
 }

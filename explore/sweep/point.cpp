@@ -8,7 +8,6 @@
 #include "driver/digest.hpp"
 #include "frontend/npy.hpp"
 #include "program/io/program_file.hpp"
-#include "report/notes.hpp"
 #include "support/files.hpp"
 
 namespace tilecast {
@@ -25,7 +24,9 @@ PointResult run_task(const fs::path& path) {
   if (task.at("build") != build_fingerprint())
     return {"the worker has another build of tilecast; install the same one everywhere", true};
   Arch arch;
-  for (const Key& key : arch_keys()) set_key(arch, key, task.at("arch").at(key.name));
+  for (const Key& key : arch_keys()) {
+    if (task.at("arch").contains(key.name)) set_key(arch, key, task["arch"][key.name]);
+  }
   Converted converted;
   converted.model = unpack<Model>(read_file(folder / task.at("model").get<std::string>(), kMaxBundleBytes),
                                   converted.notes);
@@ -78,9 +79,10 @@ PointResult run_point(const Request& request, const Workload& workload, const Ar
     if (request.verify) reference.emplace(workload.converted.model, arch.tile.requant);
     const Measurements measured = job.simulate(program, reference ? &*reference : nullptr);
     // What holds for the model and its inputs at every point is said once, by the sweep.
-    extend(notes, run_notes(program, measured, request.timing_only));
     job.facts().notes = notes;
-    return PointResult::of(program, measured, job.facts());
+    const Analysis analysis(program, &measured);
+    job.judge(analysis);
+    return PointResult::of(analysis, job.facts());
   });
 }
 
@@ -123,7 +125,7 @@ std::string write_bundle(ResultFolder& folder, const std::string& prefix, const 
 
 std::string point_task(const std::string& bundle, const Arch& arch) {
   Json task = Json::parse(bundle);
-  for (const Key& key : arch_keys()) task["arch"][key.name] = key_words(key.access.get(arch));
+  for (const Key* key : keys_set_in(arch)) task["arch"][key->name] = key_words(key->access.get(arch));
   return task.dump();
 }
 

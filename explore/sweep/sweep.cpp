@@ -75,6 +75,7 @@ class Sweep {
     for (SweepRow& row : table_.rows) {
       if (row.result.error.empty()) row.excess = join(space_.limits.exceeded_by(row.result), "; ");
     }
+    mark_differing_chips(table_);
     mark_pareto_front(table_.rows);
     folder.append(kTableFile, sweep_csv(table_));
     folder.append(kReportFile, sweep_page(table_));

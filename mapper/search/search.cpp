@@ -24,10 +24,12 @@ struct Candidate {
 
 class ModelMapper {
  public:
-  ModelMapper(const Model& model, const Arch& arch, const BufferHints& hints, const SearchTools& tools)
+  ModelMapper(const Model& model, const Arch& arch, const BufferHints& hints, const SearchTools& tools,
+              double enough)
       : arch_(arch),
         hints_(hints),
         tools_(tools),
+        enough_(enough),
         cut_model_(cut_model_of(model, arch, hints)),
         largest_(choose_floor(arch, kMaxMeshSide * kMaxMeshSide)) {}
 
@@ -42,13 +44,14 @@ class ModelMapper {
     for (const CutLayer& cut : cut_model_.layers)
       program.layers.push_back({cut.layer->operators, cut.layer->absorbed, cut.layer->macs});
     const std::vector<Portions> stages = cut_into_stages(cut_model_, largest_.living_tiles());
+    const double enough = enough_ / static_cast<double>(stages.size());
     for (const Portions& portions : stages) {
       // A mesh of `auto` grows for the layers themselves, not for their replicas.
       std::optional<Floor> floor;
       if (stages.size() > 1) floor = largest_;
       if (!floor && arch_.mapping.replicate)
-        floor = choose_floor(arch_, plain_plan(cut_model_, portions).packed.packing.tiles());
-      Candidate best = best_plan(portions, floor, program);
+        floor = choose_floor(arch_, plain_plan(cut_model_, portions, enough).packed.packing.tiles());
+      Candidate best = best_plan(portions, floor, program, enough);
       program.mesh = best.floor.mesh;
       program.host_ports = best.floor.host_ports;
       if (best.stage.outputs.empty()) continue;
@@ -60,9 +63,10 @@ class ModelMapper {
 
  private:
   /// The first plan most often wins, so the others get only a quick look unless they beat it.
-  Candidate best_plan(const Portions& portions, const std::optional<Floor>& floor,
-                      const Program& program) const {
-    const std::vector<Plan> plans = plan_stage(cut_model_, portions, floor.value_or(largest_).living_tiles());
+  Candidate best_plan(const Portions& portions, const std::optional<Floor>& floor, const Program& program,
+                      double enough) const {
+    const std::vector<Plan> plans =
+        plan_stage(cut_model_, portions, floor.value_or(largest_).living_tiles(), enough);
     const bool by_latency = arch_.mapping.objective == Objective::kLatency && plans.size() > 1;
     const auto try_out = [&](const Plan& plan, Effort effort) {
       Candidate tried{
@@ -84,6 +88,7 @@ class ModelMapper {
     Candidate best = try_out(plans.front(), Effort::kFull);
     size_t winner = 0;
     for (size_t index = 1; index < plans.size(); ++index) {
+      if (!by_latency && best.score <= enough) break;
       if (plans[index].least_pace >= kWorthwhile * best.score) continue;
       Candidate tried = try_out(plans[index], Effort::kQuick);
       if (tried.score >= kWorthwhile * best.score) continue;
@@ -101,6 +106,7 @@ class ModelMapper {
   const Arch& arch_;
   const BufferHints& hints_;
   const SearchTools& tools_;
+  double enough_;
   CutModel cut_model_;
   Floor largest_;
 };
@@ -121,16 +127,16 @@ void require_pinned_tiles(const Program& program) {
 }  // namespace
 
 Program search_mapping(const Model& model, const Arch& arch, std::vector<std::string>& notes,
-                       const SearchTools& tools) {
+                       const SearchTools& tools, double enough) {
   require_room_for_payload(arch.noc);
   BufferHints hints;
   std::vector<BufferNeeds> buffers;
-  Program program = ModelMapper(model, arch, hints, tools).run(buffers);
+  Program program = ModelMapper(model, arch, hints, tools, enough).run(buffers);
   // What the model needs with no layer split is the figure that a user can act on.
   std::string shortage;
   while (improve_hints(hints, program, buffers, shortage)) {
     buffers.clear();
-    program = ModelMapper(model, arch, hints, tools).run(buffers);
+    program = ModelMapper(model, arch, hints, tools, enough).run(buffers);
   }
   require_pinned_tiles(program);
   const auto is_split = [](const auto& hint) { return hint.second.most_columns.has_value(); };

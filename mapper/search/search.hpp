@@ -19,12 +19,15 @@ using StageMemo = std::function<Stage(const BufferHints& hints, const Portions& 
 struct SearchTools {
   /// Simulates one frame.
   std::function<Cycle(const Program&)> latency;
+  /// Simulates frames without end, at any pace that the chip's keys ask for.
+  std::function<Measurements(const Program&)> steady;
   StageMemo stages;
   PlacementMemo placements;
 };
 
-/// What the user should know is added to `notes`.
+/// As fast as can be, or as is `enough`: a pace in cycles, which is shared evenly by the stages. What the
+/// user should know is added to `notes`.
 Program search_mapping(const Model& model, const Arch& arch, std::vector<std::string>& notes,
-                       const SearchTools& tools);
+                       const SearchTools& tools, double enough = 0);
 
 }  // namespace tilecast

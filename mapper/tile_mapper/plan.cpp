@@ -121,15 +121,18 @@ bool same_plan(const Plan& a, const Plan& b) {
 
 }  // namespace
 
-Plan plain_plan(const CutModel& cut_model, const Portions& portions) {
-  return Planner(cut_model, portions).plain(std::nullopt);
+Plan plain_plan(const CutModel& cut_model, const Portions& portions, double enough) {
+  const Planner planner(cut_model, portions);
+  Plan plan = planner.plain(std::nullopt);
+  return enough > plan.least_pace ? planner.plain(enough) : plan;
 }
 
 int64_t least_tiles(const CutModel& cut_model, const Portions& portions) {
   return Planner(cut_model, portions).plain(kSlowest).packed.packing.tiles();
 }
 
-std::vector<Plan> plan_stage(const CutModel& cut_model, const Portions& portions, int64_t tiles) {
+std::vector<Plan> plan_stage(const CutModel& cut_model, const Portions& portions, int64_t tiles,
+                             double enough) {
   const Planner planner(cut_model, portions);
   const auto fits = [&](const Plan& plan) { return plan.packed.packing.tiles() <= tiles; };
   std::vector<Plan> plans;
@@ -140,7 +143,7 @@ std::vector<Plan> plan_stage(const CutModel& cut_model, const Portions& portions
   const double natural = planner.plain(std::nullopt).least_pace;
   const MappingConfig& mapping = cut_model.arch.mapping;
   if (mapping.replicate) {
-    const double fastest = least_that_fits(planner.best_pace(), kSlowest,
+    const double fastest = least_that_fits(std::max(enough, planner.best_pace()), kSlowest,
                                            [&](double pace) { return fits(planner.replicated(pace)); });
     for (const double slower : {1.0, 1.25, 1.6, 2.2, 3.5}) {
       const double pace = fastest * slower;
@@ -152,8 +155,8 @@ std::vector<Plan> plan_stage(const CutModel& cut_model, const Portions& portions
                                })));
     }
   }
-  const double pace =
-      least_that_fits(natural, kSlowest, [&](double tried) { return fits(planner.plain(tried)); });
+  const double pace = least_that_fits(std::max(enough, natural), kSlowest,
+                                      [&](double tried) { return fits(planner.plain(tried)); });
   for (const double shared : {1.0, 0.5, 0.0}) offer(planner.plain(pace * shared));
   ensure(!plans.empty(), "a stage was cut to fit, but no plan does");
   return plans;

@@ -17,14 +17,16 @@ struct Plan {
   double least_pace = 0;
 };
 
-/// With no replicas but the pinned ones, and tiles shared only where that costs no throughput.
-Plan plain_plan(const CutModel& cut_model, const Portions& portions);
+/// With no replicas but the pinned ones, and tiles shared only where that costs no throughput, or leaves a
+/// pace of `enough` cycles.
+Plan plain_plan(const CutModel& cut_model, const Portions& portions, double enough = 0);
 /// The same, with tiles shared wherever weights and buffers fit.
 int64_t least_tiles(const CutModel& cut_model, const Portions& portions);
 
 /// Plans for at most `tiles` tiles. The first is the best if the mesh's links keep up; later ones ask less of
-/// them.
-std::vector<Plan> plan_stage(const CutModel& cut_model, const Portions& portions, int64_t tiles);
+/// them. No replica is made to go faster than a pace of `enough` cycles.
+std::vector<Plan> plan_stage(const CutModel& cut_model, const Portions& portions, int64_t tiles,
+                             double enough = 0);
 
 /// Units have no places yet, flows no routes and inlets no sizes. Partial sums go straight to their roots.
 Stage build_stage(const CutModel& cut_model, const Portions& portions, const Plan& plan);

@@ -79,7 +79,7 @@ class Writer {
     for (const auto& [name, value] : attributes) Writer(json_[name], arrays_).write(value);
   }
   void write(const Arch& arch) {
-    for (const Key& key : arch_keys()) json_[key.name] = key_words(key.access.get(arch));
+    for (const Key* key : keys_set_in(arch)) json_[key->name] = key_words(key->access.get(arch));
   }
 
  private:
@@ -178,6 +178,14 @@ class Reader {
       if (key == nullptr) refuse("its chip has the key '{}', which this version does not know", name);
       set_key(arch, *key, words.get<std::vector<std::string>>());
     }
+    if (json_.contains("cost_model")) return;
+    // Before there were cost models, every key was stored, and one that has its default was most likely not
+    // set.
+    arch.cost_model = CostModel::kFlat;
+    arch.tile.stated = {};
+    const CostTable flat = default_costs();
+    for (size_t item = 0; item < kPricedCount; ++item)
+      arch.costs.items.at(item).is_stated = arch.costs.items.at(item) != flat.items.at(item);
   }
 
  private:

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "arch/following.hpp"
+
 namespace tilecast {
 
 double programming_cycles(const WeightLoad& load, const Arch& arch) {
@@ -10,7 +12,7 @@ double programming_cycles(const WeightLoad& load, const Arch& arch) {
       load.flits ? std::max(std::ceil(bytes / arch.host.bytes_per_cycle), static_cast<double>(*load.flits)) /
                        static_cast<double>(arch.host.ports.size())
                  : bytes * arch.host_byte_cycles();
-  return std::max(sending, static_cast<double>(load.rows * arch.tile.write_cycles));
+  return std::max(sending, static_cast<double>(load.rows * write_cycles(arch)));
 }
 
 Reload reload_of(const Program& program, const Stage& stage) {
@@ -33,7 +35,7 @@ Reload reload_of(const Program& program, const Stage& stage) {
     // The zeros between groups and between copies are written too.
     const int64_t cells = shape.rows * shape.columns * unit.copies * unit.copies *
                           cells_per_weight(arch.tile.array, shape.weight_bits);
-    reload.shares[id] = {bytes, cells, flits * hops};
+    reload.shares[id] = {.bytes = bytes, .cells = cells, .flits = flits, .flit_hops = flits * hops};
     reload.bytes += bytes;
     all_flits += flits;
     most_rows = std::max(most_rows, unit.corner.y + shape.rows * unit.copies);

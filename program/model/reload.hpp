@@ -26,6 +26,7 @@ struct Reload {
   struct Share {
     int64_t bytes = 0;
     int64_t cells = 0;
+    int64_t flits = 0;
     int64_t flit_hops = 0;
   };
   IdVector<UnitId, Share> shares;

@@ -10,7 +10,7 @@ UnitShape UnitShape::of(const Unit& unit) {
           .steps = unit.steps};
 }
 
-EngineCycles engine_cycles(const UnitShape& shape, const Arch& arch) {
+double passes_per_frame(const UnitShape& shape) {
   double passes = shape.windows;
   for (const Step& step : shape.steps) {
     const ExtraPasses extra = extra_passes(step);
@@ -19,10 +19,14 @@ EngineCycles engine_cycles(const UnitShape& shape, const Arch& arch) {
       passes += shape.pooled_share *
                 static_cast<double>(pool->outputs.below(pool->window.output_pixels()) * extra.per_result);
   }
+  return passes;
+}
+
+EngineCycles engine_cycles(const UnitShape& shape, const Arch& arch) {
   const int64_t read = shape.read ? read_cycles(arch, *shape.read, shape.copies) : 0;
   // A read may take the last windows of one frame and the first of the next.
   return {.crossbar = shape.windows * static_cast<double>(read) / static_cast<double>(shape.copies),
-          .vector = passes * static_cast<double>(pass_cycles(shape.lanes, arch.tile))};
+          .vector = passes_per_frame(shape) * static_cast<double>(pass_cycles(shape.lanes, arch.tile))};
 }
 
 UnitWork work_per_frame(const Unit& unit, const Arch& arch) {

@@ -24,6 +24,8 @@ struct UnitShape {
   static UnitShape of(const Unit& unit);
 };
 
+double passes_per_frame(const UnitShape& shape);
+
 /// The cycles for which one frame keeps each engine at work.
 struct EngineCycles {
   double crossbar = 0;

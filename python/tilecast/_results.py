@@ -96,6 +96,8 @@ class Result(_Report, Mapping[str, Any]):
     tiles_used: int
     energy_uj: float
     area_mm2: float
+    power_w: float
+    peak_power_w: float
     notes: list[str]
     problems: list[dict[str, str]]
 

@@ -6,6 +6,7 @@
 #include "program/model/dataflow.hpp"
 #include "report/escape.hpp"
 #include "report/figures.hpp"
+#include "report/json/documents.hpp"
 #include "support/text.hpp"
 
 namespace tilecast {
@@ -108,7 +109,8 @@ std::vector<DataTable> data_tables(const Analysis& analysis, const Json& result,
           link_table(program, links),
           std::move(buffers),
           part_table("energy", "energy_uj", analysis.costs.energy_uj),
-          part_table("area", "area_mm2", analysis.costs.area_mm2)};
+          part_table("area", "area_mm2", analysis.costs.area_mm2),
+          columns_of("unit_costs", unit_costs_json(analysis), {"key", "value", "origin", "source"})};
 }
 
 std::string table_csv(const DataTable& table) {

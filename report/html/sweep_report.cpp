@@ -27,7 +27,9 @@ constexpr int64_t kShown = 20;
 /// Less is better in each.
 std::array<double, 5> aims_of(const PointResult& result) {
   const auto of = [&](const char* name) { return result.number(name).value_or(0); };
-  return {of("latency_us"), -of("frames_per_second"), of("energy_uj"), of("area_mm2"), -of("accuracy")};
+  const double exactness =
+      result.number("accuracy").value_or(result.number("analog.snr_db").value_or(HUGE_VAL));
+  return {of("latency_us"), -of("frames_per_second"), of("energy_uj"), of("area_mm2"), -exactness};
 }
 
 std::string status_of(const SweepRow& row) {
@@ -46,6 +48,30 @@ std::string csv_cell(const std::string& text) {
 }
 
 }  // namespace
+
+void mark_differing_chips(SweepTable& table) {
+  std::map<std::vector<std::string>, std::set<std::string>> chips;
+  for (const SweepRow& row : table.rows) {
+    if (row.result.error.empty()) chips[row.values].insert(cell_of(row, "chip"));
+  }
+  std::set<std::vector<std::string>> differing;
+  for (SweepRow& row : table.rows) {
+    if (!row.result.error.empty()) continue;
+    const bool differs = chips[row.values].size() > 1;
+    row.result.figures["chip_differs"] = differs ? "true" : "false";
+    if (!differs) continue;
+    differing.insert(row.values);
+    std::string& notes = row.result.figures["notes"];
+    notes += fmt::format("{}the mesh or the buffers differ between models: {}", notes.empty() ? "" : "; ",
+                         join({chips[row.values].begin(), chips[row.values].end()}));
+  }
+  if (!differing.empty())
+    table.notes.push_back(
+        fmt::format("at {} of the points the models ran on chips of different sizes, as the columns chip and "
+                    "chip_differs show; "
+                    "to compare them on one chip, set mesh and tile.buffer_kib in place of auto",
+                    differing.size()));
+}
 
 void mark_pareto_front(std::vector<SweepRow>& rows) {
   using Aims = std::array<double, 5>;
@@ -87,9 +113,11 @@ std::string sweep_page(const SweepTable& table) {
     Json point = {{"values", row.values},           {"model", row.model},
                   {"status", status_of(row)},       {"pareto", row.is_on_front},
                   {"command", row.command},         {"bottleneck", cell_of(row, "bottleneck.name")},
-                  {"notes", cell_of(row, "notes")}, {"problems", cell_of(row, "problems")}};
-    for (const char* name : {"latency_us", "frames_per_second", "energy_uj", "area_mm2", "accuracy",
-                             "tiles_used", "tops_per_w"}) {
+                  {"notes", cell_of(row, "notes")}, {"problems", cell_of(row, "problems")},
+                  {"chip", cell_of(row, "chip")}};
+    for (const char* name :
+         {"latency_us", "frames_per_second", "energy_uj", "area_mm2", "accuracy", "tiles_used", "tops_per_w",
+          "power_w", "peak_power_w", "power_w_per_mm2", "energy_delay_uj_us"}) {
       if (const std::optional<double> number = row.result.number(name)) point[name] = *number;
     }
     data["points"].push_back(std::move(point));
@@ -102,7 +130,7 @@ std::string sweep_summary(const SweepTable& table) {
       table.rows, [](const SweepRow& row) { return row.result.figures.contains("accuracy"); });
   std::vector<std::string> headings = {"model"};
   for (const std::string& key : table.keys) headings.push_back(">" + key);
-  std::vector<std::string> figures = {"latency_us", "frames_per_second", "energy_uj", "area_mm2"};
+  std::vector<std::string> figures = {"latency_us", "frames_per_second", "energy_uj", "area_mm2", "power_w"};
   if (has_accuracy) figures.emplace_back("accuracy");
   for (const std::string& name : figures) headings.push_back(">" + name);
   Table front(headings);
@@ -140,6 +168,9 @@ std::vector<std::string> sweep_warnings(const SweepTable& table) {
     if (row.is_on_front && cell_of(row, "notes").find(kMayOverflow) != std::string::npos)
       warnings.push_back(
           fmt::format("{} is on the front, but its {}; give --input to find out", point, kMayOverflow));
+    if (row.is_on_front && cell_of(row, "notes").find(kErrorUnknown) != std::string::npos)
+      warnings.push_back(
+          fmt::format("{} is on the front, but {}; give --input to weigh that", point, kErrorUnknown));
   }
   if (const int64_t more = std::ssize(warnings) - kShown; more > 0) {
     warnings.resize(kShown);

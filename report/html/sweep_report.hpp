@@ -24,8 +24,12 @@ struct SweepTable {
   std::vector<std::string> notes;
 };
 
+/// Fills in `chip_differs` where `auto` sizes gave one point's models different chips.
+void mark_differing_chips(SweepTable& table);
+
 /// Of the rows that are ok and have no problem, marks those that no other of the same model equals or beats
-/// in all of latency, throughput, energy, area and accuracy while beating it in one.
+/// in all of latency, throughput, energy, area and accuracy while beating it in one. Without labels, the
+/// analog error stands in for accuracy.
 void mark_pareto_front(std::vector<SweepRow>& rows);
 
 std::string sweep_csv(const SweepTable& table);

@@ -1,6 +1,7 @@
 #include "report/json/json.hpp"
 
 #include "arch/keys.hpp"
+#include "program/model/energy.hpp"
 #include "report/figures.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -52,7 +53,23 @@ Json arch_json(const Program& program) {
   Arch arch = program.arch;
   arch.mesh = {program.mesh.width, program.mesh.height};
   arch.tile.buffer_kib = arch.tile.buffer_kib.value_or(fullest_tile_kib(program));
-  return arch_json(arch);
+  const Hardware hardware = hardware_of(program);
+  arch.tile.mvm_cycles = fixed_read_cycles(arch);
+  arch.tile.write_cycles = hardware.crossbar.write_cycles;
+  arch.tile.array.cell = hardware.crossbar.cell;
+  arch.tile.array.read_ns = hardware.crossbar.read_ns;
+  if (hardware.crossbar.adcs > 0) arch.tile.array.adc_mhz = hardware.crossbar.adc_mhz;
+  arch.costs = hardware.costs;
+  Json json = arch_json(arch);
+  for (size_t item = 0; item < kPricedCount; ++item) {
+    if (program.arch.costs.is_given(static_cast<Priced>(item))) continue;
+    const std::vector<std::string> path = split(cost_entries().at(item).key, '.');
+    Json& cost = json[path[0]][path[1]];
+    cost["auto"] = hardware.costs.items.at(item).value;
+    if (const Cost& own = program.arch.costs.items.at(item); own.times)
+      cost.update({{"times", *own.times}, {"source", own.source}});
+  }
+  return json;
 }
 
 Json pixels_json(const PixelSet& set) {

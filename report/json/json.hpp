@@ -20,7 +20,7 @@ Json parse_result(const std::string& name, const std::string& text);
 
 /// Nested as in the YAML.
 Json arch_json(const Arch& arch);
-/// With the sizes that the mapping chose in place of `auto`.
+/// With the sizes that the mapping chose in place of `auto`, and what the keys that were not set became.
 Json arch_json(const Program& program);
 Json host_operators_json(const Graph& host);
 Json pixels_json(const PixelSet& set);

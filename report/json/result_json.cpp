@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "arch/cost/components.hpp"
 #include "program/model/costs.hpp"
 #include "report/json/documents.hpp"
 
@@ -33,21 +34,42 @@ Json breakdown_json(const Breakdown& breakdown) {
   return json;
 }
 
+Json or_null(std::optional<double> ratio) { return ratio ? Json(*ratio) : Json(); }
+
 Json efficiency_json(const Efficiency& efficiency) {
-  const auto or_null = [](std::optional<double> ratio) { return ratio ? Json(*ratio) : Json(); };
   return {{"tops", efficiency.tops},
           {"tops_per_w", or_null(efficiency.tops_per_w)},
           {"tops_per_mm2", or_null(efficiency.tops_per_mm2)}};
 }
 
-void add_costs(Json& json, const Costs& costs, const Arch& arch) {
+Json hardware_json(const Hardware& hardware) {
+  const CrossbarDesign& crossbar = hardware.crossbar;
+  return {{"volts", hardware.technology.volts},
+          {"cell", cell_kind(crossbar.cell).name},
+          {"read_ns", crossbar.read_ns},
+          {"write_cycles", crossbar.write_cycles},
+          {"adcs", crossbar.adcs},
+          {"adc_bits", crossbar.adc_bits},
+          {"adc_mhz", crossbar.adc_mhz},
+          {"adders", crossbar.adders},
+          {"tile_pitch_mm", hardware.pitch_mm}};
+}
+
+void add_costs(Json& json, const Analysis& analysis) {
+  const Costs& costs = analysis.costs;
   json["energy_uj"] = costs.energy_uj.total();
   json["area_mm2"] = costs.area_mm2.total();
+  json["power_w"] = costs.power_w;
+  json["peak_power_w"] = costs.peak_power_w;
+  json["power_w_per_mm2"] = or_null(costs.power_w_per_mm2());
+  json["energy_delay_uj_us"] = costs.energy_delay_uj_us;
   json.update(efficiency_json(costs.achieved));
   json["peak"] = efficiency_json(costs.peak);
   json["energy_by_part_uj"] = breakdown_json(costs.energy_uj);
   json["area_by_part_mm2"] = breakdown_json(costs.area_mm2);
-  json["assumed_costs"] = assumed_costs(arch);
+  json["assumed_costs"] = assumed_costs(analysis.hardware.costs);
+  json["hardware"] = hardware_json(analysis.hardware);
+  json["unit_costs"] = unit_costs_json(analysis);
 }
 
 Json stages_json(const Program& program, const Measurements& measured) {
@@ -116,6 +138,19 @@ Json layers_json(const Program& program, const Counters& counters, const Costs& 
 
 }  // namespace
 
+Json unit_costs_json(const Analysis& analysis) {
+  Json list = Json::array();
+  for (size_t index = 0; index < kPricedCount; ++index) {
+    const auto item = static_cast<Priced>(index);
+    const Cost& cost = analysis.hardware.costs.at(item);
+    list.push_back({{"key", cost_entry(item).key},
+                    {"value", cost.value},
+                    {"origin", cost_origin(analysis.program.arch, analysis.hardware, item)},
+                    {"source", cost.source}});
+  }
+  return list;
+}
+
 Json result_document(const Analysis& analysis, const RunFacts& facts) {
   const Program& program = analysis.program;
   const Measurements& measured = *analysis.measured;
@@ -146,7 +181,7 @@ Json result_document(const Analysis& analysis, const RunFacts& facts) {
                         {"utilization", steady.bottleneck.utilization},
                         {"advice", advice_for(steady.bottleneck, program.stages.size() > 1)}};
   json["crossbar_bound_cycles"] = crossbar_bound_cycles(program);
-  add_costs(json, costs, program.arch);
+  add_costs(json, analysis);
   json["stages"] = stages_json(program, measured);
   json["layers"] = layers_json(program, measured.run, costs);
   json["host_operators"] = host_operators_json(program.host);

@@ -5,7 +5,6 @@
 #include <iterator>
 #include <set>
 
-#include "report/escape.hpp"
 #include "report/json/json.hpp"
 #include "report/text/table.hpp"
 #include "support/error.hpp"
@@ -14,15 +13,54 @@
 namespace tilecast {
 namespace {
 
-/// Each as a tolerance may name it, and as result.json does.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kFigures = {
-    {{"latency", "latency_cycles"},
-     {"interval", "interval_cycles"},
-     {"tiles", "tiles_used"},
-     {"energy", "energy_uj"},
-     {"area", "area_mm2"}}};
-constexpr const char* kSame = "the same";
+/// When a rise beyond the tolerance fails. It always does if the figure has a tolerance of its own.
+enum class Held : uint8_t {
+  kAlways,
+  /// Tiles that are on the die anyway cost nothing to use, and energy and area have their own rows.
+  kOnLargerDie,
+  /// The same energy for more frames a second is no fault.
+  kAtNoBetterRate,
+  /// It follows from figures that are held.
+  kIfNamed,
+};
 
+struct CheckedFigure {
+  /// As a tolerance may name it, and as result.json does.
+  std::string_view short_name;
+  std::string_view name;
+  Held held = Held::kAlways;
+  bool is_priced = false;
+  /// Results from before there were cost models lack it.
+  bool is_new = false;
+};
+
+constexpr std::array<CheckedFigure, 9> kFigures = {{
+    {.short_name = "latency", .name = "latency_cycles"},
+    {.short_name = "interval", .name = "interval_cycles"},
+    {.short_name = "tiles", .name = "tiles_used", .held = Held::kOnLargerDie},
+    {.short_name = "energy", .name = "energy_uj", .is_priced = true},
+    {.short_name = "area", .name = "area_mm2", .is_priced = true},
+    {.short_name = "power",
+     .name = "power_w",
+     .held = Held::kAtNoBetterRate,
+     .is_priced = true,
+     .is_new = true},
+    {.short_name = "peak_power",
+     .name = "peak_power_w",
+     .held = Held::kAtNoBetterRate,
+     .is_priced = true,
+     .is_new = true},
+    {.short_name = "power_density",
+     .name = "power_w_per_mm2",
+     .held = Held::kIfNamed,
+     .is_priced = true,
+     .is_new = true},
+    {.short_name = "energy_delay",
+     .name = "energy_delay_uj_us",
+     .held = Held::kIfNamed,
+     .is_priced = true,
+     .is_new = true},
+}};
 constexpr const char* kBetter = "better";
 
 /// `figure` may be nested, as in "macs.host".
@@ -71,27 +109,56 @@ struct Compared {
   /// `infer` writes none of these. Any one of them shows that all figures should be there.
   bool is_simulated() const {
     return json.contains("arch") || json.contains("layers") || json.contains("macs") ||
-           std::ranges::any_of(kFigures, [&](const auto& figure) { return json.contains(figure.second); });
+           std::ranges::any_of(kFigures, [&](const auto& figure) { return json.contains(figure.name); });
   }
+  bool has_cost_model() const { return json.contains("arch") && json["arch"].contains("cost_model"); }
+  std::string cost_model() const {
+    return has_cost_model() ? json["arch"]["cost_model"].get<std::string>() : "flat";
+  }
+  double places() const { return (*this)["arch.mesh.width"] * (*this)["arch.mesh.height"]; }
+  double interval_us() const { return (*this)["interval_cycles"] / (*this)["arch.clock_mhz"]; }
 };
+
+/// Why a rise does not fail; empty if it does.
+std::string excuse(Held held, const Compared& old, const Compared& now) {
+  if (held == Held::kOnLargerDie && now.places() <= old.places()) return "more, on no larger a die";
+  if (held == Held::kAtNoBetterRate && now.interval_us() < old.interval_us())
+    return "higher, at a better rate";
+  return held == Held::kIfNamed ? "higher" : "";
+}
 
 void compare_figures(Comparison& comparison, const Compared& old, const Compared& now,
                      const Tolerances& tolerances) {
-  const auto places = [](const Compared& run) { return run["arch.mesh.width"] * run["arch.mesh.height"]; };
-  for (const auto& [short_name, name] : kFigures) {
-    const std::string figure(name);
+  const bool is_priced_alike = old.cost_model() == now.cost_model();
+  const bool has_new = old.has_cost_model() && now.has_cost_model();
+  for (const CheckedFigure& checked : kFigures) {
+    const std::string figure(checked.name);
+    // A ratio whose divisor is zero is null.
+    const auto is_null = [&](const Compared& run) { return run.json.value(figure, Json(0)).is_null(); };
+    if (checked.is_new && (!has_new || is_null(old) || is_null(now))) continue;
     const double before = old[figure];
-    Change& change =
-        comparison.changes.emplace_back(compare_figure(figure, before, now[figure], tolerances.of(figure)));
-    // Tiles that are on the die anyway cost nothing to use, and energy and area have their own rows.
-    if (figure == "tiles_used" && change.fails && !tolerances.names(figure) && places(now) <= places(old)) {
-      change.verdict = "more, on no larger a die";
+    Change change = compare_figure(figure, before, now[figure], tolerances.of(figure));
+    if (checked.is_priced && !is_priced_alike) continue;
+    if (const std::string why = excuse(checked.held, old, now);
+        change.fails && !tolerances.names(figure) && !why.empty()) {
+      change.verdict = why;
       change.fails = false;
     }
+    comparison.changes.push_back(change);
     if (!figure.ends_with("_cycles") || old["arch.clock_mhz"] == now["arch.clock_mhz"]) continue;
-    comparison.changes.push_back(compare_figure(std::string(short_name) + "_us",
+    comparison.changes.push_back(compare_figure(std::string(checked.short_name) + "_us",
                                                 before / old["arch.clock_mhz"],
                                                 now[figure] / now["arch.clock_mhz"], tolerances.of(figure)));
+  }
+  if (!is_priced_alike) {
+    comparison.notes.push_back(
+        fmt::format("energy, area and power were NOT COMPARED: the baseline has the {0} cost model and the "
+                    "result the {1} one, which cannot be compared; "
+                    "run with --set cost_model={0}, or write the baseline again",
+                    old.cost_model(), now.cost_model()));
+  } else if (!has_new) {
+    comparison.notes.push_back(fmt::format("power was NOT COMPARED: {} does not give it",
+                                           old.has_cost_model() ? now.name : old.name));
   }
 }
 
@@ -145,6 +212,12 @@ void compare_problems(Comparison& comparison, const Compared& old, const Compare
                     old.json.contains("problems") ? now.name : old.name));
     for (auto* kinds : {&before, &after})
       std::erase_if(*kinds, [](const std::string& kind) { return kind != "overflow"; });
+  }
+  // The flat model does not look for these.
+  for (auto* kinds : {&before, &after}) {
+    if (old.cost_model() != now.cost_model())
+      std::erase_if(*kinds,
+                    [](const std::string& kind) { return kind == "contradiction" || kind == "unbuildable"; });
   }
   std::vector<std::string> added;
   std::ranges::set_difference(after, before, std::back_inserter(added));
@@ -204,11 +277,6 @@ void compare_outputs(Comparison& comparison, const Json& old, const NamedResult&
   }
 }
 
-std::string one_line(std::string text) {
-  std::ranges::replace(text, '\n', ' ');
-  return text;
-}
-
 }  // namespace
 
 void Tolerances::set(const std::string& text) {
@@ -226,11 +294,13 @@ void Tolerances::set(const std::string& text) {
   }
   const std::string_view name = trimmed(std::string_view(text).substr(0, equals));
   const auto* found = std::ranges::find_if(
-      kFigures, [&](const auto& figure) { return name == figure.first || name == figure.second; });
-  require(found != kFigures.end(),
-          "the tolerance '{}' names no figure that is checked: latency, interval, tiles, energy or area",
-          text);
-  own_[std::string(found->second)] = share;
+      kFigures, [&](const auto& figure) { return name == figure.short_name || name == figure.name; });
+  std::vector<std::string> names(kFigures.size());
+  std::ranges::transform(kFigures, names.begin(),
+                         [](const auto& figure) { return std::string(figure.short_name); });
+  require(found != kFigures.end(), "the tolerance '{}' names no figure that is checked: {}", text,
+          join(names));
+  own_[std::string(found->name)] = share;
 }
 
 bool Comparison::fails() const { return std::ranges::any_of(changes, &Change::fails); }
@@ -271,61 +341,15 @@ Comparison compare_results(const NamedResult& baseline, const NamedResult& resul
   return comparison;
 }
 
+bool lacks_cost_model(const NamedResult& result) {
+  const Compared run{parse_result(result.name, result.json), result.name};
+  return run.is_simulated() && !run.has_cost_model();
+}
+
 std::string baseline_text(const NamedResult& result) {
   Json json = parse_result(result.name, result.json);
   json.erase("runtime");
   return json_text(json, 2);
-}
-
-std::string suite_table(const std::vector<CaseReport>& cases) {
-  Table table({"case", "figure", ">baseline", ">result", ">change", ""});
-  std::vector<std::string> notes;
-  for (const CaseReport& one : cases) {
-    bool any = !one.error.empty();
-    if (any) table.add({one.name, "", "", "", "", "ERROR: " + one.error});
-    for (const Change& change : one.comparison.changes) {
-      if (change.verdict == kSame) continue;
-      table.add({one.name, change.figure, change.before, change.after, change.percent, change.verdict});
-      any = true;
-    }
-    if (!any) table.add({one.name, "", "", "", "", kSame});
-    for (const std::string& note : one.comparison.notes) notes.push_back(one.name + ": " + note);
-  }
-  return table.text() + notes_text(notes);
-}
-
-std::string junit_xml(const std::string& suite, const std::vector<CaseReport>& cases) {
-  std::string body;
-  int64_t errors = 0;
-  int64_t failures = 0;
-  double seconds = 0;
-  for (const CaseReport& one : cases) {
-    body += fmt::format("    <testcase classname=\"{}\" name=\"{}\" time=\"{:.3f}\">\n", markup_text(suite),
-                        markup_text(one.name), one.seconds);
-    seconds += one.seconds;
-    std::vector<std::string> worse;
-    for (const Change& change : one.comparison.changes) {
-      if (change.fails) worse.push_back(change.figure + " is " + change.verdict);
-    }
-    const std::string table = markup_text(one.comparison.text());
-    if (!one.error.empty()) {
-      ++errors;
-      body += fmt::format("      <error message=\"{}\"/>\n", markup_text(one_line(one.error)));
-    } else if (!worse.empty()) {
-      ++failures;
-      body += fmt::format("      <failure message=\"{}\">{}</failure>\n",
-                          markup_text(one_line(join(worse, "; "))), table);
-    } else {
-      body += fmt::format("      <system-out>{}</system-out>\n", table);
-    }
-    body += "    </testcase>\n";
-  }
-  const std::string counts = fmt::format(R"(name="{}" tests="{}" failures="{}" errors="{}" time="{:.3f}")",
-                                         markup_text(suite), cases.size(), failures, errors, seconds);
-  return fmt::format(
-      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {0}>\n  <testsuite {0}>\n{1}  "
-      "</testsuite>\n</testsuites>\n",
-      counts, body);
 }
 
 }  // namespace tilecast

@@ -1,4 +1,4 @@
-// Whether a result is worse than its baseline, and JUnit XML of that.
+// Whether a result is worse than its baseline.
 #pragma once
 
 #include <map>
@@ -21,6 +21,8 @@ class Tolerances {
   std::map<std::string, double> own_;
 };
 
+inline constexpr const char* kSame = "the same";
+
 struct Change {
   std::string figure;
   std::string before;
@@ -41,19 +43,9 @@ struct Comparison {
 
 Comparison compare_results(const NamedResult& baseline, const NamedResult& result,
                            const Tolerances& tolerances);
+/// Whether it is of a simulation from before there were cost models, and so was priced by the flat table.
+bool lacks_cost_model(const NamedResult& result);
 /// A result without what changes from run to run.
 std::string baseline_text(const NamedResult& result);
-
-struct CaseReport {
-  std::string name;
-  double seconds = 0;
-  Comparison comparison;
-  /// Why it could not be run or compared.
-  std::string error;
-};
-
-/// A row for each figure that changed, and for each case in which none did.
-std::string suite_table(const std::vector<CaseReport>& cases);
-std::string junit_xml(const std::string& suite, const std::vector<CaseReport>& cases);
 
 }  // namespace tilecast

@@ -16,6 +16,8 @@ using DottedFields = std::vector<std::pair<std::string, Json>>;
 
 struct DiffedResult {
   DottedFields keys;
+  /// Those that follow from the keys.
+  DottedFields costs;
   DottedFields figures;
   std::string model;
   std::string bottleneck;
@@ -26,6 +28,8 @@ struct DiffedResult {
 
 void flatten(DottedFields& fields, const std::string& name, const Json& json) {
   if (!json.is_object()) return fields.push_back({name, json});
+  if (json.contains("times")) return fields.push_back({name + ".times", json["times"]});
+  if (json.contains("auto")) return;
   if (json.contains("value")) return fields.push_back({name, json["value"]});
   for (const auto& [key, value] : json.items()) flatten(fields, name.empty() ? key : name + "." + key, value);
 }
@@ -37,9 +41,12 @@ DiffedResult read_result(const NamedResult& file) {
             "{}: is not the result of a simulation; give what `run` or `sim` wrote", file.name);
     DiffedResult result;
     flatten(result.keys, "", json.at("arch"));
-    for (const char* name : {"frames", "latency_cycles", "interval_cycles", "crossbar_bound_cycles",
-                             "frames_per_second", "tiles_used", "buffer_kib_used", "flit_hops", "energy_uj",
-                             "energy_by_part_uj", "area_mm2", "area_by_part_mm2", "tops_per_w", "accuracy"}) {
+    for (const Json& cost : json.value("unit_costs", Json::array()))
+      result.costs.emplace_back(cost.at("key"), cost.at("value"));
+    for (const char* name :
+         {"frames", "latency_cycles", "interval_cycles", "crossbar_bound_cycles", "frames_per_second",
+          "tiles_used", "buffer_kib_used", "flit_hops", "energy_uj", "energy_by_part_uj", "power_w",
+          "peak_power_w", "area_mm2", "area_by_part_mm2", "tops_per_w", "accuracy", "hardware"}) {
       if (json.contains(name)) flatten(result.figures, name, json[name]);
     }
     result.figures.emplace_back("stages", std::max<size_t>(1, json.at("stages").size()));
@@ -123,8 +130,8 @@ std::string diff_text(const NamedResult& before, const NamedResult& after) {
   std::string text = fmt::format("A is {}\nB is {}\n", before.name, after.name);
   if (a.model != b.model)
     text += fmt::format("the models differ: A ran {}, and B ran {}\n", a.model, b.model);
-  text +=
-      "\n" + changes("key", a.keys, b.keys) + layer_changes(a, b) + changes("figure", a.figures, b.figures);
+  text += "\n" + changes("key", a.keys, b.keys) + changes("unit cost", a.costs, b.costs) +
+          layer_changes(a, b) + changes("figure", a.figures, b.figures);
   if (a.bottleneck == b.bottleneck) return text + fmt::format("the bottleneck stayed: {}\n", a.bottleneck);
   return text + fmt::format("the bottleneck moved\n  from {} ({})\n  to   {} ({})\n", a.bottleneck,
                             a.bottleneck_kind, b.bottleneck, b.bottleneck_kind);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 
+#include "arch/cost/components.hpp"
 #include "program/model/costs.hpp"
 #include "report/text/table.hpp"
 #include "support/text.hpp"
@@ -89,6 +90,11 @@ std::string efficiency_text(const Efficiency& efficiency) {
 
 std::string cost_lines(const Costs& costs) {
   return cost_line("energy", figure(costs.energy_uj.total()) + " uJ a frame", costs.energy_uj) +
+         line("power",
+              fmt::format("{} W, and {} at peak; {} W/mm2; energy x delay {} uJ us", figure(costs.power_w),
+                          figure(costs.peak_power_w),
+                          costs.power_w_per_mm2() ? figure(costs.power_w_per_mm2().value_or(0)) : "-",
+                          figure(costs.energy_delay_uj_us))) +
          cost_line("area", figure(costs.area_mm2.total()) + " mm2", costs.area_mm2) +
          line("efficiency", efficiency_text(costs.achieved) + "; at peak " + efficiency_text(costs.peak));
 }
@@ -105,7 +111,21 @@ std::string host_table(const Graph& host) {
   return table.text() + "\n";
 }
 
-std::string chip_lines(const Program& program) {
+/// What the keys that were not set became.
+std::string crossbar_line(const Arch& arch, const Hardware& hardware) {
+  if (arch.cost_model == CostModel::kFlat) return "";
+  const CrossbarDesign& design = hardware.crossbar;
+  const std::string columns = is_digital(arch)
+                                  ? "adder trees"
+                                  : fmt::format("{} of {} at {} MS/s", counted(design.adcs, "ADC"),
+                                                counted(design.adc_bits, "bit"), figure(design.adc_mhz));
+  return line("crossbar", fmt::format("{} cells, read in steps of {} ns by {}; {} nm at {:.3g} V",
+                                      cell_kind(design.cell).name, figure(design.read_ns), columns,
+                                      hardware.technology.node_nm, hardware.technology.volts));
+}
+
+std::string chip_lines(const Analysis& analysis) {
+  const Program& program = analysis.program;
   return line("model", fmt::format("{}: {}, {} MACs on tiles and {} on the host", program.model_name,
                                    counted(std::ssize(program.layers), "layer"),
                                    with_si_prefix(static_cast<double>(device_macs(program))),
@@ -114,7 +134,8 @@ std::string chip_lines(const Program& program) {
               fmt::format("{}: {} in a mesh of {}x{} at {} MHz, {} full, with up to {} KiB of buffers each",
                           program.arch.name, counted(tiles_used(program), "tile"), program.mesh.width,
                           program.mesh.height, program.arch.clock_mhz, percent(cell_use(program)),
-                          with_commas(fullest_tile_kib(program))));
+                          with_commas(fullest_tile_kib(program)))) +
+         crossbar_line(program.arch, analysis.hardware);
 }
 
 std::string duration(Cycle cycles, double clock_mhz) {
@@ -175,9 +196,10 @@ std::string value_lines(const RunFacts& facts) {
 
 }  // namespace
 
-std::string mapping_summary(const Program& program, const RunFacts& facts) {
+std::string mapping_summary(const Analysis& analysis, const RunFacts& facts) {
+  const Program& program = analysis.program;
   return layer_table(program, {}, {}) + host_table(program.host) + stage_table(program, {}) +
-         chip_lines(program) + value_lines(facts);
+         chip_lines(analysis) + value_lines(facts);
 }
 
 std::string run_summary(const Analysis& analysis, const RunFacts& facts) {
@@ -185,7 +207,7 @@ std::string run_summary(const Analysis& analysis, const RunFacts& facts) {
   const Measurements& measured = *analysis.measured;
   const Costs& costs = analysis.costs;
   std::string text = layer_table(program, measured.run, costs) + analog_table(program, measured.run) +
-                     host_table(program.host) + stage_table(program, measured.stages) + chip_lines(program);
+                     host_table(program.host) + stage_table(program, measured.stages) + chip_lines(analysis);
   if (program.stages.empty()) return text + value_lines(facts);
   const double mhz = program.arch.clock_mhz;
   const SteadyState& steady = measured.steady;

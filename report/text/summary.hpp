@@ -6,7 +6,7 @@
 
 namespace tilecast {
 
-std::string mapping_summary(const Program& program, const RunFacts& facts);
+std::string mapping_summary(const Analysis& analysis, const RunFacts& facts);
 std::string run_summary(const Analysis& analysis, const RunFacts& facts);
 std::string inference_summary(const RunFacts& facts);
 

@@ -70,9 +70,15 @@ bool Host::collect(Cycle now) {
 }
 
 void Host::offer_inputs(Cycle cycle) {
+  int64_t allowed = std::min(options_.frames, frames_done_ + options_.frames_in_flight);
+  if (const Cycle gap = options_.paced_cycles; gap > 0 && cycle / gap + 1 < allowed) {
+    allowed = cycle / gap + 1;
+    // What is offered in one cycle is sent from the next.
+    fabric_.alarm.ring(std::max<Cycle>(1, allowed * gap - 1));
+  }
   for (size_t index = 0; index < inputs_.size(); ++index) {
     Input& input = inputs_[index];
-    int64_t frames = std::min(options_.frames, frames_done_ + options_.frames_in_flight);
+    int64_t frames = allowed;
     for (const int64_t output : fabric_.stage.inputs[index].after)
       frames = std::min(frames, outputs_[output].frames);
     while (input.frames < frames) {

@@ -87,7 +87,10 @@ std::optional<Packet> Outflow::send(Cycle now) {
   if (sent_pixels_ == pixels) find_ready_cycle(now);
   const int64_t flits = fabric_.program.arch.noc.flits_for(size);
   sent_flits_ += flits;
-  if (fabric_.observer != nullptr) fabric_.observer->send(id_, flits, now);
+  if (fabric_.observer != nullptr) {
+    fabric_.observer->send(id_, flits, now);
+    fabric_.observer->carry(id_, size, {now, now + flits});
+  }
   return Packet{.route = &flow_.route, .flits = static_cast<int32_t>(flits), .tag = tag};
 }
 

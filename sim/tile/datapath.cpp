@@ -30,6 +30,9 @@ std::optional<AnalogModel> analog_model(const TileConfig& tile, const TileKey& k
                      .read_noise = errors.read_noise,
                      .stuck_off = errors.stuck_off,
                      .stuck_on = errors.stuck_on,
+                     .drift_seconds = errors.drift_seconds,
+                     .wire_resistance = errors.wire_ohms / errors.cell_ohms,
+                     .subarray_cols = array.subarray_cols,
                      .random = random};
 }
 

@@ -78,6 +78,7 @@ std::optional<Range> RunningUnit::book_read(const RunningActor& running, Cycle n
   }
   --read_room_;
   ++windows_;
+  if (observer_ != nullptr) observer_->multiply(id_, {read_start_, read_start_ + mvm_cycles_}, now);
   return Range{read_start_, read_start_ + mvm_cycles_};
 }
 

@@ -22,7 +22,8 @@ TEST(Diff, ShowsAWhatIfOnAFixedMapping) {
     EXPECT_THAT(changed, testing::ContainsRegex(line));
   EXPECT_THAT(changed, testing::Not(HasSubstr("tiles_used")));
   EXPECT_THAT(tilecast({"diff", scratch / "a", scratch / "a"}).out,
-              HasSubstr("no key changed\n\nno layer changed\n\nno figure changed\n\nthe bottleneck stayed"));
+              HasSubstr("no key changed\n\nno unit cost changed\n\nno layer changed\n\nno figure "
+                        "changed\n\nthe bottleneck stayed"));
 }
 
 TEST(Reports, RefuseBadInputWithItsCause) {

@@ -1,11 +1,12 @@
 // A random small graph on a random chip gives what `infer` does, and never stalls.
-#include <cstdlib>
+#include <cmath>
 #include <set>
 
 #include "arch/cost/crossbar.hpp"
 #include "mapper/noc_mapper/buffers.hpp"
 #include "program/io/program_file.hpp"
 #include "program/model/loads.hpp"
+#include "program/model/pacing.hpp"
 #include "report/analysis.hpp"
 #include "tests/support/net.hpp"
 #include "tests/support/support.hpp"
@@ -144,6 +145,13 @@ Arch random_chip(Random& random) {
   if (random.below(3) == 0) arch.mapping.dead_tiles = {{0, 1}};
   if (random.below(2) == 0)
     arch.host = {arch.host.bytes_per_cycle, random.below(30), {{kEast, 1}, {kNorth, 0}, {kWest, 0}}};
+  arch.cost_model = random.below(4) == 0 ? CostModel::kFlat : CostModel::kScaled;
+  arch.technology = {.node_nm = static_cast<double>(random.between(5, 180)), .volts = 0.3 + random.unit()};
+  arch.tile.compute = random.below(4) == 0 ? Compute::kDigital : Compute::kAnalog;
+  if (random.below(2) == 0) arch.tile.array.cell = static_cast<Cell>(random.below(3));
+  arch.noc.toggle_share = random.unit();
+  if (random.below(8) == 0) arch.mapping.frames_per_second = 1e4 + 1e6 * random.unit();
+  if (random.below(8) == 0) arch.mapping.power_w = random.unit();
   return arch;
 }
 
@@ -167,11 +175,6 @@ bool weights_lie_apart(const Stage& stage, const Arch& arch) {
 }
 
 class RandomModel : public testing::TestWithParam<int> {};
-
-int seeds_per_part() {
-  const char* wanted = std::getenv("TILECAST_SEEDS");
-  return wanted == nullptr ? 40 : std::atoi(wanted);
-}
 
 TEST_P(RandomModel, RunsAsInferDoes) {
   for (int i = 0; i < seeds_per_part(); ++i) {
@@ -198,6 +201,13 @@ TEST_P(RandomModel, RunsAsInferDoes) {
     ASSERT_EQ(checked, 3);
     const Costs costs = Analysis(program, &measured).costs;
     ASSERT_LE(costs.achieved.tops, costs.peak.tops);
+    ASSERT_TRUE(std::isfinite(costs.peak_power_w + costs.area_mm2.total()) && costs.power_w > 0);
+    // A rate or a cap either holds or is a problem.
+    if (target_problems(program, measured).empty()) {
+      ASSERT_LE(costs.power_w, arch.mapping.power_w.value_or(HUGE_VAL));
+      ASSERT_GE(arch.clock_mhz * 1e6 / static_cast<double>(measured.steady.interval_cycles),
+                arch.mapping.frames_per_second.value_or(0));
+    }
     if (i % 3 != 0) continue;
     const Counters without = run_program(program, 3, std::nullopt).run;
     ASSERT_EQ(with_values.cycles, without.cycles);

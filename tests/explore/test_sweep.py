@@ -77,7 +77,7 @@ vary:
   tile.mvm_cycles: {{from: 4, to: 32, step: 4}}
   host.ports: [[west 0], [west 0, east 1]]
 samples: 12
-limits: {{area_mm2: 6, frames_per_second: {{min: 20000}}}}
+limits: {{area_mm2: 40, frames_per_second: {{min: 20000}}}}
 """)
     rows = cli.rows("space/sweep.yaml")
     points = [(row["noc.link_bits"], row["tile.mvm_cycles"], row["host.ports"]) for row in rows]
@@ -87,7 +87,7 @@ limits: {{area_mm2: 6, frames_per_second: {{min: 20000}}}}
     assert all("no such file" in row["status"] for row in rows[24:])
     for group in rows[:12], rows[12:24]:
         assert all(float(row["latency_us"]) == int(row["latency_cycles"]) / 500 for row in group)
-        within = [row for row in group if float(row["area_mm2"]) <= 6 and float(row["frames_per_second"]) >= 20000]
+        within = [row for row in group if float(row["area_mm2"]) <= 40 and float(row["frames_per_second"]) >= 20000]
         assert [row for row in group if row["status"] == "ok"] == within
         assert 0 < len(within) < 12
         aims = [[sign * float(row[name]) for name, sign in AIMS.items()] for row in within]

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "kernels/cell_physics.hpp"
 #include "tests/support/net.hpp"
 #include "tests/support/support.hpp"
 
@@ -65,6 +66,61 @@ TEST(Analog, NoiseAndStuckCellsHaveTheSizesAskedFor) {
               0.5);
 }
 
+TEST(Analog, CellsDriftAsInAihwkit) {
+  // The mean and deviation of what aihwkit 1.2.0's PCMLikeNoiseModel keeps, after an hour and a year.
+  for (const auto& [target, seconds, mean, deviation] :
+       {std::array{1 / 15.0, 3600.0, 0.7148, 0.1021}, std::array{1 / 3.0, 3600.0, 0.7758, 0.0323},
+        std::array{1 / 15.0, 31536000.0, 0.4175, 0.1657}, std::array{1.0, 31536000.0, 0.5002, 0.0573}}) {
+    Random random(1);
+    std::vector<int64_t> millionths(40000);
+    for (int64_t& kept : millionths) kept = std::llround(1e6 * drift_factor(target, seconds, random));
+    EXPECT_NEAR(mean_and_deviation(millionths).first / 1e6, mean, 0.01 * mean);
+    EXPECT_NEAR(mean_and_deviation(millionths).second / 1e6, deviation, 0.03 * deviation);
+  }
+}
+
+TEST(Analog, OneGainMakesUpForTheMeanDrift) {
+  // 100 cells at level 3 each keep 0.5002 of it after a year, give or take 0.0573.
+  AnalogCounts counts;
+  const auto [mean, deviation] =
+      mean_and_deviation(read({.drift_seconds = 31536000}, std::vector<int8_t>(100, 1), 3, counts, 4000));
+  EXPECT_NEAR(mean, 300, 0.3);
+  EXPECT_NEAR(deviation, 3 * std::sqrt(100) * 0.0573 / 0.5002, 0.2);
+}
+
+TEST(Analog, WiresLoseWhatCrossSimFinds) {
+  constexpr int64_t kSide = 128;
+  std::vector<int8_t> weights;
+  for (int64_t row = 0; row < kSide; ++row) {
+    for (int64_t column = 0; column < kSide; ++column)
+      weights.push_back(static_cast<int8_t>((7 * row + 13 * column + row * column / 5) % 4));
+  }
+  std::vector<const int8_t*> rows(kSide);
+  for (int64_t row = 0; row < kSide; ++row) rows[row] = &weights[row * kSide];
+  // Four columns' currents from the circuit solver of CrossSim (commit 0a2eb1e), for cells of 40,000 ohms.
+  const auto spread = [](int64_t row) { return row % 3 > 0; };
+  const std::vector<std::tuple<double, bool (*)(int64_t), std::array<double, 4>>> solved = {
+      {0.5, spread, {124.64, 113.26, 121.93, 124.81}},
+      {2.5, spread, {110.24, 93.14, 93.48, 93.58}},
+      {10, spread, {79.51, 57.87, 49.77, 47.12}},
+      {10, [](int64_t row) { return row < 20; }, {13.56, 10.96, 9.65, 9.6}},
+      {10, [](int64_t row) { return row >= 90; }, {47.16, 31.53, 24.89, 24.25}}};
+  for (const auto& [ohms, is_driven, currents] : solved) {
+    std::vector<int8_t> inputs(kSide);
+    for (int64_t row = 0; row < kSide; ++row) inputs[row] = is_driven(row) ? 1 : 0;
+    AnalogArray array(rows, kSide, kTwoBits, kTwoBits, {.wire_resistance = ohms / 40000}, chosen_kernel());
+    std::vector<int64_t> sums(kSide);
+    AnalogCounts counts;
+    array.multiply(inputs.data(), 0, sums, counts);
+    size_t next = 0;
+    // The ADC rounds to a level.
+    for (const int64_t column : {0, 41, 86, 127}) {
+      const double current = currents.at(next++);
+      EXPECT_NEAR(static_cast<double>(sums[column]), current, 0.5 + 0.01 * current) << ohms;
+    }
+  }
+}
+
 TEST(Analog, RunReportsErrorAndClippingAndRepeatsBySeed) {
   const Scratch scratch;
   const auto result = [&](const std::string& analog, const std::string& mesh = "auto") {
@@ -83,6 +139,10 @@ TEST(Analog, RunReportsErrorAndClippingAndRepeatsBySeed) {
   EXPECT_GT(noisy["outputs"]["scores"]["largest_error"], 0);
   EXPECT_EQ(result("{read_noise: 0.02, program_noise: 0.02}", "2x2")["outputs"], noisy["outputs"]);
   EXPECT_NE(result("{read_noise: 0.02, program_noise: 0.02, seed: 1}")["outputs"], noisy["outputs"]);
+  for (const char* error : {"{drift_seconds: 3600}", "{wire_ohms: 1}"}) {
+    EXPECT_GT(result(error)["outputs"]["scores"]["largest_error"], 0);
+    EXPECT_EQ(result(error, "2x2")["outputs"], result(error)["outputs"]);
+  }
   EXPECT_TRUE(result("off").is_null());
 }
 

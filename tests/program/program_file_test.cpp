@@ -37,6 +37,13 @@ TEST(ProgramFile, OfFormat1StillRuns) {
   expect_known_answer(decode_program(contents(source_path("tests/program/format_1.tcp"))));
 }
 
+TEST(ProgramFile, FromBeforeCostModelsOpensAsFlat) {
+  for (const char* name : {"format_1.tcp", "format_2.tcp", "format_3.tcp"})
+    EXPECT_EQ(decode_program(contents(source_path("tests/program") / name)).arch.cost_model,
+              CostModel::kFlat);
+  EXPECT_EQ(decode_program(encode_program(stored_program())).arch.cost_model, CostModel::kScaled);
+}
+
 /// 2-bit weights swap two 4-bit inputs, and the vector unit takes their Softmax.
 Program narrow_program() {
   Net net;

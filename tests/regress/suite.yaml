@@ -17,3 +17,7 @@ cases:
     activation_bits: 5
   - name: analog
     set: {tile.analog: {adc_bits: 7, adc_range: 0.33, program_noise: 0.01, read_noise: 0.01}}
+  - name: flat
+    set: {cost_model: flat}
+  - name: capped
+    set: {mesh: 6x6, mapping: {tiling: dense, replicate: true, power_w: 3}}

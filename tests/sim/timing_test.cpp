@@ -115,7 +115,8 @@ TEST(Sums, SaturateAndAreReportedIfTheyOverflow) {
                        return Tensors{floats({1, 2}, {0, 64})};
                      },
                      [&](int64_t /*frame*/, const Tensors& outputs) { values = outputs[0].to<float>(); }};
-    const std::string note = run_notes(program, run_program(program, 1, io), false).front();
+    const Measurements measured = run_program(program, 1, io);
+    const std::string note = run_notes(Analysis(program, &measured), false).front();
     return std::pair(values, note);
   };
   EXPECT_THAT(result(14), testing::Pair(ElementsAre(6400, -6400), testing::Not(HasSubstr("OVERFLOW"))));

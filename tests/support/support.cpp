@@ -40,6 +40,11 @@ class OwnCache : public testing::Environment {
 };
 const testing::Environment* const own_cache = testing::AddGlobalTestEnvironment(new OwnCache);
 
+int seeds_per_part() {
+  const char* wanted = std::getenv("TILECAST_SEEDS");
+  return wanted == nullptr ? 40 : std::atoi(wanted);
+}
+
 Scratch::Scratch() {
   std::string pattern = (fs::temp_directory_path() / "tilecast-test-XXXXXX").string();
   ensure(mkdtemp(pattern.data()) != nullptr, "a scratch folder can be made");

@@ -24,6 +24,9 @@ std::filesystem::path shared_path(const std::string& name);
 std::string contents(const std::filesystem::path& path);
 Tensor floats(const Shape& shape, const std::vector<float>& values);
 
+/// For each part of a property test: 40, or $TILECAST_SEEDS.
+int seeds_per_part();
+
 /// A folder that lasts as long as the object.
 class Scratch {
  public:

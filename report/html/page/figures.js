@@ -21,6 +21,7 @@
       card("Latency", us < 1000 ? `${figure(us)} \u00b5s` : `${figure(us / 1000)} ms`, `${figure(result.latency_cycles)} cycles`),
       card("Throughput", `${figure(result.frames_per_second)} frames/s`, `one every ${figure(interval)} cycles`),
       card("Energy", `${figure(result.energy_uj)} \u00b5J`, ["a frame", ratio(result.tops_per_w, "TOPS/W")].filter(Boolean).join(", ")),
+      card("Power", `${figure(result.power_w)} W`, [`${figure(result.peak_power_w)} W at peak`, ratio(result.power_w_per_mm2, "W/mm\u00b2")].filter(Boolean).join(", ")),
       card("Area", `${figure(result.area_mm2)} mm\u00b2`, ratio(result.tops_per_mm2, "TOPS/mm\u00b2")),
       tiles,
     );

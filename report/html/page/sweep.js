@@ -4,7 +4,8 @@
   // Each figure's label, and -1 if more is better.
   const FIGURES = Object.entries({
     latency_us: ["latency, \u00b5s", 1], frames_per_second: ["frames/s", -1], energy_uj: ["energy, \u00b5J", 1], area_mm2: ["area, mm\u00b2", 1],
-    accuracy: ["accuracy", -1], tiles_used: ["tiles", 1], tops_per_w: ["TOPS/W", -1],
+    accuracy: ["accuracy", -1], tiles_used: ["tiles", 1], tops_per_w: ["TOPS/W", -1], power_w: ["power, W", 1],
+    peak_power_w: ["peak power, W", 1], power_w_per_mm2: ["W/mm\u00b2", 1], energy_delay_uj_us: ["energy \u00d7 delay, \u00b5J \u00b5s", 1],
   }).filter(([name]) => points.some((point) => name in point)).map(([name, [label, sign]]) => ({ name, label, sign }));
   const [WIDTH, HEIGHT, LEFT, BOTTOM, MARGIN, MOST_LABELS, MOST_ROWS] = [760, 460, 74, 48, 30, 14, 2000];
   const models = [...new Set(points.map((point) => point.model))];
@@ -12,7 +13,7 @@
   const shown = (point, name) => (name in point ? figure(point[name]) : "");
 
   function showPoint(point) {
-    const pairs = [["model", point.model], ...keys.map((key, i) => [key, point.values[i]]), ["status", point.status], ["problems", point.problems],
+    const pairs = [["model", point.model], ...keys.map((key, i) => [key, point.values[i]]), ["chip", point.chip], ["status", point.status], ["problems", point.problems],
       ...FIGURES.map(({ name, label }) => [label, shown(point, name)]), ["bottleneck", point.bottleneck], ["notes", point.notes]];
     byId("details").replaceChildren(html("h3", {}, point.pareto ? "On the front" : "Not on the front"),
       html("dl", { style: "grid-template-columns: max-content 1fr" }, definitions(pairs.filter(([, text]) => text))),

@@ -2,7 +2,7 @@
 (() => {
   const TITLES = {
     layers: "Layers", stages: "Stages", host_operators: "Operators on the host", links: "Links and ports",
-    buffers: "Buffers", energy: "Energy of a frame", area: "Area",
+    buffers: "Buffers", energy: "Energy of a frame", area: "Area", unit_costs: "Unit costs",
   };
   const FIRST_SORT = { links: "utilization", buffers: "bytes", energy: "share", area: "share" };
   const UNITS = { energy_uj: "energy (\u00b5J)", area_mm2: "area (mm\u00b2)", macs: "MACs", op_type: "operators" };

@@ -1,0 +1,71 @@
+// What each event of a program takes in energy, and to which part and layer that belongs.
+#pragma once
+
+#include <array>
+#include <functional>
+
+#include "arch/cost/crossbar.hpp"
+#include "arch/hardware.hpp"
+#include "program/model/dataflow.hpp"
+#include "program/model/reload.hpp"
+
+namespace tilecast {
+
+enum class Spent : uint8_t {
+  kArrays,
+  kDacs,
+  kAdcs,
+  kVector,
+  kBuffers,
+  kMesh,
+  kHost,
+  kWrites,
+  kIdle,
+  kAdders,
+  kControl,
+  kClock,
+  kLeakage
+};
+inline constexpr std::array<std::string_view, 13> kSpentNames = {
+    "arrays", "dacs", "adcs",   "vector",  "buffers", "mesh",   "host",
+    "writes", "idle", "adders", "control", "clock",   "leakage"};
+
+/// With the mesh and the buffers that the mapping chose.
+Hardware hardware_of(const Program& program);
+int64_t living_tiles(const Program& program);
+
+/// Prices events, and tells `charge` of each share of them. No layer owns what is spent all the time.
+class EventPricer {
+ public:
+  using Charge = std::function<void(std::optional<LayerId> layer, Spent part, double pj)>;
+
+  EventPricer(const Program& program, const Hardware& hardware, Charge charge)
+      : program_(program), arch_(program.arch), hardware_(hardware), charge_(std::move(charge)) {}
+
+  /// Only what the crossbar itself spends.
+  void reads(std::optional<LayerId> layer, ReadShape shape, int64_t count) const;
+  void windows(const Unit& unit, int64_t count) const;
+  void passes(const Unit& unit, int64_t count) const;
+  void reload(const Unit& unit, const Reload::Share& share) const;
+  /// A flow's way is charged to its sender; one from the host, to the first tile that receives it.
+  void carry(const Stage& stage, const Dataflow& dataflow, FlowId id, const FlowCounters& counts) const;
+  /// What is spent whatever the chip does.
+  void pass_time(double us) const;
+
+ private:
+  void spend(std::optional<LayerId> layer, Spent part, Priced item, double events) const;
+  void spend(std::optional<LayerId> layer, Spent part, Priced item, int64_t events) const {
+    spend(layer, part, item, static_cast<double>(events));
+  }
+
+  const Program& program_;
+  const Arch& arch_;
+  const Hardware& hardware_;
+  Charge charge_;
+};
+
+/// The sum of all that `events` charges.
+double total_pj(const Program& program, const Hardware& hardware,
+                const std::function<void(const EventPricer&)>& events);
+
+}  // namespace tilecast
