@@ -20,7 +20,7 @@ enum class Placement : uint8_t { kSnake, kZigzag, kAnneal };
 enum class Routing : uint8_t { kXy, kBalanced };
 enum class MergeNetwork : uint8_t { kShared, kSeparate };
 enum class CostModel : uint8_t { kScaled, kFlat };
-enum class Compute : uint8_t { kAnalog, kDigital };
+enum class Compute : uint8_t { kAnalog, kDigital, kNone };
 enum class Cell : uint8_t { kReram, kPcm, kSram };
 
 inline constexpr int64_t kMaxMeshSide = 256;
@@ -92,6 +92,30 @@ struct TileConfig {
   AnalogConfig analog;
   Compute compute = Compute::kAnalog;
   StatedKeys stated;
+  int64_t weight_banks = 1;
+  int64_t matrix_macs = 0;
+
+  bool has_crossbar() const { return compute != Compute::kNone; }
+};
+
+/// Tiles that differ from `tile:`.
+struct TileType {
+  std::string name;
+  int64_t count = 0;
+  /// Empty if only their count is given.
+  std::vector<Position> places;
+  /// The words of the keys that it sets, by their names under `tile`.
+  std::map<std::string, std::vector<std::string>> keys;
+  /// `tile:` with those keys. `set_key` keeps it so.
+  TileConfig tile;
+};
+
+/// What runs a unit: a type of tile, where 0 is `tile:`, and its matrix engine or else its crossbar.
+struct RunsOn {
+  int32_t type = 0;
+  bool is_engine = false;
+
+  auto operator<=>(const RunsOn&) const = default;
 };
 
 struct NocConfig {
@@ -153,6 +177,9 @@ struct MappingConfig {
   std::optional<double> frames_per_second;
   std::optional<double> power_w;
 
+  /// The name of a tile type, by a node's name or type, or "depthwise".
+  std::map<std::string, std::string> tile_type;
+
   bool has_target() const { return frames_per_second || power_w; }
 };
 
@@ -173,12 +200,40 @@ struct Arch {
   CostTable costs = default_costs();
   CostModel cost_model = CostModel::kScaled;
   TechnologyConfig technology;
+  /// By name. Type n is entry n - 1.
+  std::vector<TileType> tile_types;
+
+  int32_t type_count() const { return 1 + static_cast<int32_t>(tile_types.size()); }
+  const TileConfig& tile_of(int32_t type) const { return type == 0 ? tile : tile_types[type - 1].tile; }
+  std::string type_name(int32_t type) const { return type == 0 ? "tile" : tile_types[type - 1].name; }
+  /// The full name of one of its keys, as in "tile_types.engine.buffer_kib".
+  std::string type_key(int32_t type, const std::string& key) const {
+    return (type == 0 ? "" : "tile_types.") + type_name(type) + "." + key;
+  }
+  /// Turns all analog error off.
+  void make_exact() {
+    tile.analog = {};
+    for (TileType& type : tile_types) type.tile.analog = {};
+  }
+  bool has_analog_error() const {
+    return tile.analog.is_on() ||
+           std::ranges::any_of(tile_types, [](const TileType& type) { return type.tile.analog.is_on(); });
+  }
 
   /// The time for each byte to or from the host, if all its ports are kept busy.
   double host_byte_cycles() const {
     return std::max(1 / host.bytes_per_cycle, noc.byte_cycles(false)) /
            static_cast<double>(host.ports.size());
   }
+};
+
+/// One type of tile, on its chip.
+struct TileView {
+  TileView(const Arch& arch, int32_t number = 0) : chip(arch), tile(arch.tile_of(number)), type(number) {}
+
+  const Arch& chip;
+  const TileConfig& tile;
+  int32_t type;
 };
 
 }  // namespace tilecast

@@ -10,12 +10,12 @@
 namespace tilecast {
 namespace {
 
-bool follows(const Arch& arch) { return arch.cost_model == CostModel::kScaled; }
+bool follows(TileView view) { return view.chip.cost_model == CostModel::kScaled; }
 
 int64_t subarrays_down(const TileConfig& tile) { return ceil_div(tile.rows, tile.array.subarray_rows); }
 
-int64_t cell_write_cycles(const Arch& arch, Cell cell) {
-  return std::max<int64_t>(1, rounded_up(cell_kind(cell).write_ns * arch.clock_mhz / 1000));
+int64_t cell_write_cycles(TileView view, Cell cell) {
+  return std::max<int64_t>(1, rounded_up(cell_kind(cell).write_ns * view.chip.clock_mhz / 1000));
 }
 
 /// The bits that tell apart all currents of that many rows, up to `range` of the greatest.
@@ -35,16 +35,16 @@ void choose_adc_bits(CrossbarDesign& design, const TileConfig& tile) {
 }
 
 /// `read_us` is the time that the conversions of a full crossbar may take.
-void choose_adcs(CrossbarDesign& design, const Arch& arch, double read_us) {
-  const TileConfig& tile = arch.tile;
-  const bool is_fixed = fixed_read_cycles(arch).has_value();
+void choose_adcs(CrossbarDesign& design, TileView view, double read_us) {
+  const TileConfig& tile = view.tile;
+  const bool is_fixed = fixed_read_cycles(view).has_value();
   design.columns =
       subarrays_down(tile) * tile.cols * weight_slices(8, tile.array.cell_bits, tile.array.sign_pairs);
   design.conversion_mhz =
       static_cast<double>(read_events(tile.array, ReadShape::whole(tile)).conversions) / read_us;
   design.adcs = crossbar_parts(tile).adcs;
   design.adc_mhz = tile.array.adc_mhz;
-  if (!follows(arch)) return;
+  if (!follows(view)) return;
   if (is_fixed && !tile.array.adcs)
     design.adcs =
         rounded_up(std::min(static_cast<double>(design.columns), design.conversion_mhz / design.adc_mhz));
@@ -62,59 +62,63 @@ StatedKeys stated_keys(const TileConfig& tile) {
           .read_ns = tile.stated.read_ns || tile.array.read_ns != usual.array.read_ns};
 }
 
-bool is_digital(const Arch& arch) { return follows(arch) && arch.tile.compute == Compute::kDigital; }
+bool is_digital(TileView view) { return follows(view) && view.tile.compute == Compute::kDigital; }
 
-std::optional<int64_t> fixed_read_cycles(const Arch& arch) {
-  const StatedKeys stated = stated_keys(arch.tile);
-  if (follows(arch) && !stated.mvm_cycles && (arch.tile.array.adcs || stated.adc_mhz || stated.read_ns))
+std::optional<int64_t> fixed_read_cycles(TileView view) {
+  const StatedKeys stated = stated_keys(view.tile);
+  if (follows(view) && !stated.mvm_cycles && (view.tile.array.adcs || stated.adc_mhz || stated.read_ns))
     return std::nullopt;
-  return arch.tile.mvm_cycles;
+  return view.tile.mvm_cycles;
 }
 
-double step_ns(const Arch& arch) {
-  return is_digital(arch) && !stated_keys(arch.tile).read_ns ? 1000 / arch.clock_mhz
-                                                             : arch.tile.array.read_ns;
+double step_ns(TileView view) {
+  return is_digital(view) && !stated_keys(view.tile).read_ns ? 1000 / view.chip.clock_mhz
+                                                             : view.tile.array.read_ns;
 }
 
-Cell cell_of(const Arch& arch) {
-  const TileConfig& tile = arch.tile;
+Cell cell_of(TileView view) {
+  const TileConfig& tile = view.tile;
   if (tile.array.cell) return *tile.array.cell;
-  if (is_digital(arch)) return Cell::kSram;
+  if (is_digital(view)) return Cell::kSram;
   if (tile.analog.drift_seconds > 0) return Cell::kPcm;
-  const bool is_too_fast = follows(arch) && stated_keys(tile).write_cycles &&
-                           !arch.costs.is_given(Priced::kCellWritePj) &&
-                           tile.write_cycles < least_write_cycles(arch, Cell::kReram);
+  const bool is_too_fast = follows(view) && stated_keys(tile).write_cycles &&
+                           !view.chip.costs.is_given(Priced::kCellWritePj) &&
+                           tile.write_cycles < least_write_cycles(view, Cell::kReram);
   return is_too_fast ? Cell::kSram : Cell::kReram;
 }
 
-int64_t write_cycles(const Arch& arch) {
-  if (!follows(arch) || stated_keys(arch.tile).write_cycles) return arch.tile.write_cycles;
-  return cell_write_cycles(arch, cell_of(arch));
+int64_t write_cycles(TileView view) {
+  if (!follows(view) || stated_keys(view.tile).write_cycles) return view.tile.write_cycles;
+  return cell_write_cycles(view, cell_of(view));
 }
 
-int64_t least_write_cycles(const Arch& arch, Cell cell) {
-  return ceil_div(cell_write_cycles(arch, cell), subarrays_down(arch.tile));
+int64_t least_write_cycles(TileView view, Cell cell) {
+  return ceil_div(cell_write_cycles(view, cell), subarrays_down(view.tile));
 }
 
-CrossbarDesign design_crossbar(const Arch& arch) {
-  const TileConfig& tile = arch.tile;
-  CrossbarDesign design{.cell = cell_of(arch),
+CrossbarDesign design_crossbar(TileView view) {
+  const TileConfig& tile = view.tile;
+  if (!tile.has_crossbar()) return {};
+  CrossbarDesign design{.cell = cell_of(view),
                         .steps = read_steps(tile.array, ReadShape::whole(tile)),
-                        .read_ns = step_ns(arch),
-                        .write_cycles = write_cycles(arch)};
+                        .read_ns = step_ns(view),
+                        .write_cycles = write_cycles(view)};
   // A whole row at once in the cell's own time; fewer drivers if it may take longer, and more if less.
-  design.writers = ceil_div(tile.cols * cells_per_weight(tile.array) * cell_write_cycles(arch, design.cell),
-                            std::max(design.write_cycles, least_write_cycles(arch, design.cell)));
+  const double writers =
+      static_cast<double>(tile.cols * cells_per_weight(tile.array) * cell_write_cycles(view, design.cell)) /
+      static_cast<double>(std::max(design.write_cycles, least_write_cycles(view, design.cell)));
+  design.writers = std::max<int64_t>(1, rounded_up(writers));
+  design.writer_strength = writers / static_cast<double>(design.writers);
   const auto steps = static_cast<double>(design.steps);
-  const std::optional<int64_t> cycles = fixed_read_cycles(arch);
+  const std::optional<int64_t> cycles = fixed_read_cycles(view);
   const double read_us =
-      cycles ? static_cast<double>(*cycles) / arch.clock_mhz : steps * design.read_ns / 1000;
-  if (cycles && follows(arch) && !stated_keys(tile).read_ns) design.read_ns = 1000 * read_us / steps;
-  if (is_digital(arch)) {
+      cycles ? static_cast<double>(*cycles) / view.chip.clock_mhz : steps * design.read_ns / 1000;
+  if (cycles && follows(view) && !stated_keys(tile).read_ns) design.read_ns = 1000 * read_us / steps;
+  if (is_digital(view)) {
     design.adders = crossbar_adders(tile);
   } else {
     choose_adc_bits(design, tile);
-    choose_adcs(design, arch, read_us);
+    choose_adcs(design, view, read_us);
   }
   return design;
 }

@@ -1,44 +1,26 @@
-// The chip as it would be built: what its keys leave open is decided, and each part has its cost.
+// The whole chip as it would be built.
 #pragma once
 
-#include "arch/cost/technology.hpp"
-#include "arch/following.hpp"
+#include "arch/tile_hardware.hpp"
 
 namespace tilecast {
 
-/// What a mapping decides where the keys say `auto`.
-struct ChipSize {
-  MeshSize mesh;
-  int64_t buffer_kib = 1;
-};
-
-/// The memory that each vector unit has for its tables.
-inline constexpr int64_t kTableKib = 16;
-
 struct Hardware {
-  Hardware(const Arch& arch, ChipSize chosen);
-
-  /// A part of a tile: the cost of each, how many there are, and the name under which reports sum them.
-  struct Part {
-    std::string_view name;
-    Priced item;
-    int64_t count;
+  /// What a mapping decides for each type of tile.
+  struct Choice {
+    int64_t buffer_kib = 1;
+    int64_t tiles = 1;
+    int64_t living = 1;
   };
+  Hardware(const Arch& arch, MeshSize mesh, std::vector<Choice> chosen);
 
-  double price(Priced item, int64_t count) const { return costs[item] * static_cast<double>(count); }
+  /// The type that has the mesh's costs. The largest tile sets the length of every link.
+  const TileHardware& mesh() const;
+  /// The type that has the host's, which are the same in all.
+  const TileHardware& host() const { return types.front(); }
 
-  ChipSize size;
-  Technology technology;
-  CrossbarDesign crossbar;
-  std::vector<Part> tile_parts;
-  /// From one router to the next, and the time that a bit has for it.
-  double pitch_mm = 0;
-  double link_ns = 0;
-  /// The user's figures, and the cost model's for the rest.
-  CostTable costs;
+  std::vector<Choice> choices;
+  std::vector<TileHardware> types;
 };
-
-/// "given", "derived" or "assumed".
-std::string_view cost_origin(const Arch& arch, const Hardware& hardware, Priced item);
 
 }  // namespace tilecast

@@ -1,9 +1,6 @@
 #include "arch/key_kinds.hpp"
 
 #include <map>
-#include <set>
-
-#include "arch/topology/floor.hpp"
 
 namespace tilecast::keys {
 namespace {
@@ -11,46 +8,6 @@ namespace {
 std::optional<int32_t> coordinate(std::string_view text) {
   const auto number = whole_within(std::string(trimmed(text)), 0, kMaxMeshSide - 1);
   return number ? std::optional(static_cast<int32_t>(*number)) : std::nullopt;
-}
-
-std::optional<Position> parse_position(const std::string& word) {
-  const Words parts = split(word, ',');
-  if (parts.size() != 2) return std::nullopt;
-  const auto x = coordinate(parts[0]);
-  const auto y = coordinate(parts[1]);
-  return x && y ? std::optional(Position{*x, *y}) : std::nullopt;
-}
-
-std::string position_word(Position at) { return fmt::format("{},{}", at.x, at.y); }
-
-std::optional<EdgePlace> parse_edge_place(const std::string& word) {
-  for (const Side side : {kEast, kWest, kSouth, kNorth}) {
-    if (!lower_case(word).starts_with(side_name(side))) continue;
-    if (const auto along = coordinate(word.substr(side_name(side).size()))) return EdgePlace{side, *along};
-  }
-  return std::nullopt;
-}
-
-/// A list in which no item is repeated.
-template <class Field, class Parse, class Print>
-KeyAccess list(Field at, const char* takes, size_t least, Parse parse, Print print) {
-  return {takes,
-          [=](Arch& arch, const Words& words) {
-            at(arch).clear();
-            std::set<std::string> seen;
-            for (const std::string& word : words) {
-              const auto item = parse(word);
-              if (!item || !seen.insert(print(*item)).second) return false;
-              at(arch).push_back(*item);
-            }
-            return words.size() >= least;
-          },
-          [=](const Arch& arch) {
-            Words words;
-            for (const auto& item : at(arch)) words.push_back(print(item));
-            return KeyValue(words);
-          },
-          KeyShape::kItems};
 }
 
 /// Each word is "name=value". No name is repeated.
@@ -111,6 +68,24 @@ bool read_cost(Cost& cost, const Words& words) {
 
 }  // namespace
 
+std::optional<Position> parse_position(const std::string& word) {
+  const Words parts = split(word, ',');
+  if (parts.size() != 2) return std::nullopt;
+  const auto x = coordinate(parts[0]);
+  const auto y = coordinate(parts[1]);
+  return x && y ? std::optional(Position{*x, *y}) : std::nullopt;
+}
+
+std::string position_word(Position at) { return fmt::format("{},{}", at.x, at.y); }
+
+std::optional<EdgePlace> parse_edge_place(const std::string& word) {
+  for (const Side side : {kEast, kWest, kSouth, kNorth}) {
+    if (!lower_case(word).starts_with(side_name(side))) continue;
+    if (const auto along = coordinate(word.substr(side_name(side).size()))) return EdgePlace{side, *along};
+  }
+  return std::nullopt;
+}
+
 KeyAccess following(const KeyAccess& plain, bool StatedKeys::*flag) {
   const bool has_auto = plain.takes.starts_with("auto");
   return {.takes = has_auto ? plain.takes : "auto, or " + plain.takes,
@@ -160,15 +135,11 @@ KeyAccess host_operators() {
           .shape = KeyShape::kNames};
 }
 
-KeyAccess host_ports() {
-  return list(field(&Arch::host, &HostConfig::ports),
-              "different places from 0 to 255 on the edge, as in [west 0, south 3]", 1, parse_edge_place,
-              edge_place_text);
-}
-
-KeyAccess dead_tiles() {
-  return list(field(&Arch::mapping, &MappingConfig::dead_tiles),
-              "different places from 0 to 255, as in [[1, 2], [3, 0]]", 0, parse_position, position_word);
+KeyAccess chosen_types() {
+  return by_name(
+      field(&Arch::mapping, &MappingConfig::tile_type), "names of tile types, as in {depthwise: engine}",
+      [](const std::string& word) { return std::optional(valid_utf8(word)); },
+      [](const std::string& name) { return name; });
 }
 
 KeyAccess pinned_replicas() {

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <set>
 
 #include "arch/following.hpp"
 #include "arch/keys.hpp"
+#include "arch/topology/floor.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -108,13 +110,50 @@ KeyAccess flag(Field at) {
           [=](const Arch& arch) { return KeyValue(at(arch)); }};
 }
 
+/// A list in which no item is repeated.
+template <class Field, class Parse, class Print>
+KeyAccess list(Field at, const char* takes, size_t least, Parse parse, Print print) {
+  return {takes,
+          [=](Arch& arch, const Words& words) {
+            at(arch).clear();
+            std::set<std::string> seen;
+            for (const std::string& word : words) {
+              const auto item = parse(word);
+              if (!item || !seen.insert(print(*item)).second) return false;
+              at(arch).push_back(*item);
+            }
+            return words.size() >= least;
+          },
+          [=](const Arch& arch) {
+            Words words;
+            for (const auto& item : at(arch)) words.push_back(print(item));
+            return KeyValue(words);
+          },
+          KeyShape::kItems};
+}
+
+std::optional<Position> parse_position(const std::string& word);
+std::string position_word(Position at);
+std::optional<EdgePlace> parse_edge_place(const std::string& word);
+
+template <class Field>
+KeyAccess position_list(Field at) {
+  return list(at, "different places from 0 to 255, as in [[1, 2], [3, 0]]", 0, parse_position, position_word);
+}
+
+template <class Field>
+KeyAccess edge_list(Field at) {
+  return list(at, "different places from 0 to 255 on the edge, as in [west 0, south 3]", 1, parse_edge_place,
+              edge_place_text);
+}
+
 KeyAccess chip_name();
 KeyAccess cell_name();
 KeyAccess host_operators();
-KeyAccess host_ports();
+KeyAccess chosen_types();
 KeyAccess pinned_replicas();
 KeyAccess pinned_places();
-KeyAccess dead_tiles();
+
 KeyAccess cost(size_t item);
 
 }  // namespace tilecast::keys

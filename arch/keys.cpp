@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "arch/key_kinds.hpp"
+#include "arch/named_keys.hpp"
 
 namespace tilecast {
 namespace {
@@ -48,8 +49,14 @@ std::vector<Key> make_keys() {
        "Inputs of a crossbar, in weights."},
       {"tile.crossbar.cols", kTiling, whole(tile(&TileConfig::cols), 1, 1 << 20),
        "Outputs of a crossbar, in 8-bit weights."},
-      {"tile.compute", kSpeed, choice(tile(&TileConfig::compute), {"analog", "digital"}),
-       "Whether a crossbar's columns end in ADCs or in adder trees."},
+      {"tile.compute", kSpeed, choice(tile(&TileConfig::compute), {"analog", "digital", "none"}),
+       "Whether a crossbar's columns end in ADCs or in adder trees, or the tile has no crossbar."},
+      {"tile.matrix_macs", kSpeed, whole(tile(&TileConfig::matrix_macs), 0, 1 << 20),
+       "MACs that a digital matrix engine does in a cycle, on weights in the tile's buffers. 0 is no "
+       "engine."},
+      {"tile.weight_banks", kSpeed, whole(tile(&TileConfig::weight_banks), 1, 64),
+       "Sets of weights that a crossbar holds. One is read while others are written, or wait for their "
+       "stage."},
       {"tile.mvm_cycles", kSpeed,
        following(whole_or_auto(tile(&TileConfig::mvm_cycles), 1, 1000000), &StatedKeys::mvm_cycles),
        "Cycles for one read of 8-bit inputs. `auto` works them out from `tile.array` and the weights in use. "
@@ -129,7 +136,8 @@ std::vector<Key> make_keys() {
        "Payload that each host port moves in a cycle, in each direction."},
       {"host.latency_cycles", kSpeed, whole(host(&HostConfig::latency_cycles), 0, 1000000),
        "Cycles between the host and a port, each way."},
-      {"host.ports", kTiling, host_ports(), "The edge, and the row or column, of each host port."},
+      {"host.ports", kTiling, edge_list(host(&HostConfig::ports)),
+       "The edge, and the row or column, of each host port."},
       {"mapping.tiling", kTiling, choice(mapping(&MappingConfig::tiling), {"blocks", "dense"}),
        "How layers are cut into tiles."},
       {"mapping.slice_align", kTiling, flag(mapping(&MappingConfig::slice_align)),
@@ -145,7 +153,10 @@ std::vector<Key> make_keys() {
        "A cap on `power_w`, under which to go as fast as possible. `auto` is none."},
       {"mapping.replicas", kTiling, pinned_replicas(), "Layers that have just this many replicas."},
       {"mapping.places", kTiling, pinned_places(), "Tiles that must be at these places."},
-      {"mapping.dead_tiles", kTiling, dead_tiles(), "Tiles that cannot be used. Their routers still work."},
+      {"mapping.tile_type", kTiling, chosen_types(),
+       "The type of tile for layers, by a node's name or type, or `depthwise`."},
+      {"mapping.dead_tiles", kTiling, position_list(mapping(&MappingConfig::dead_tiles)),
+       "Tiles that cannot be used. Their routers still work."},
       {"mapping.batch", kSpeed, whole(mapping(&MappingConfig::batch), 1, 4096),
        "Frames that pass through one stage before the next is programmed."},
       {"mapping.placement", kPlaces,
@@ -171,14 +182,22 @@ const std::vector<Key>& arch_keys() {
   return keys;
 }
 
+std::vector<const Key*> keys_of(const Arch& arch) {
+  std::vector<const Key*> all;
+  for (const Key& key : arch_keys()) all.push_back(&key);
+  extend(all, named_keys_of(arch));
+  return all;
+}
+
 const Key* find_key(std::string_view name) {
   const auto found = std::ranges::find(arch_keys(), name, &Key::name);
-  return found == arch_keys().end() ? nullptr : &*found;
+  return found == arch_keys().end() ? named_key(std::string(name)) : &*found;
 }
 
 void set_key(Arch& arch, const Key& key, const Words& words) {
   require((key.access.shape != KeyShape::kOne || words.size() == 1) && key.access.set(arch, words),
           "{} is '{}', but must be {}", key.name, join(words), key.access.takes);
+  follow_tile(arch);
 }
 
 Words key_words(const KeyValue& value) {
@@ -193,10 +212,8 @@ Words key_words(const KeyValue& value) {
 }
 
 std::vector<const Key*> keys_set_in(const Arch& arch) {
-  std::vector<const Key*> set;
-  for (const Key& key : arch_keys()) {
-    if (!key.access.is_set || key.access.is_set(arch)) set.push_back(&key);
-  }
+  std::vector<const Key*> set = keys_of(arch);
+  std::erase_if(set, [&](const Key* key) { return key->access.is_set && !key->access.is_set(arch); });
   return set;
 }
 
@@ -211,10 +228,24 @@ Words arch_words(const Arch& arch, const std::function<bool(const Key&)>& wanted
   return all;
 }
 
+std::string with_keys_of(const Arch& arch, int32_t type, std::string text) {
+  const std::string plain = arch.type_key(0, "");
+  const std::string own = arch.type_key(type, "");
+  for (size_t at = 0; (at = text.find(plain, at)) != std::string::npos; at += plain.size()) {
+    // A sentence may end in the word.
+    if (std::isalpha(static_cast<unsigned char>(text[at + plain.size()])) == 0) continue;
+    text.replace(at, plain.size(), own);
+    at += own.size() - plain.size();
+  }
+  return text;
+}
+
 std::string keys_table() {
   std::string table = "| key | default | takes | `sim` can change it | meaning |\n|---|---|---|---|---|\n";
   std::string costs = "| cost | of what | in the flat table | its source there |\n|---|---|---|---|\n";
-  for (const Key& key : arch_keys()) {
+  std::vector<Key> all = arch_keys();
+  extend(all, named_key_patterns());
+  for (const Key& key : all) {
     const KeyValue value = key.access.get(Arch());
     if (const auto* cost = std::get_if<Cost>(&value)) {
       costs += fmt::format("| `{}` | {} | `{}` | {} |\n", key.name, key.help, cost->value, cost->source);

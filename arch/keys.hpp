@@ -64,8 +64,11 @@ struct Key {
   std::string help;
 };
 
+/// Those that every chip has.
 const std::vector<Key>& arch_keys();
-/// Null if there is none.
+/// Those, and the keys of this chip's tile types and memories. A type has only the keys that it sets.
+std::vector<const Key*> keys_of(const Arch& arch);
+/// Null if there is none. Setting a key of a tile type or a memory adds that to the chip.
 const Key* find_key(std::string_view name);
 /// The keys that `set_key` must be given to make this chip from the default one.
 std::vector<const Key*> keys_set_in(const Arch& arch);
@@ -75,6 +78,9 @@ std::vector<std::string> arch_words(const Arch& arch, const std::function<bool(c
 void set_key(Arch& arch, const Key& key, const std::vector<std::string>& words);
 /// The words that `set_key` turns back into this value.
 std::vector<std::string> key_words(const KeyValue& value);
+
+/// `text`, with each key under `tile` that it names replaced by that of a tile type.
+std::string with_keys_of(const Arch& arch, int32_t type, std::string text);
 
 /// The manual's tables of keys and of costs, in Markdown.
 std::string keys_table();

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "arch/keys.hpp"
+#include "arch/named_keys.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -20,6 +21,7 @@ std::string_view large_chip();
 std::string_view isaac_chip();
 std::string_view hermes_chip();
 std::string_view jia_chip();
+std::string_view hybrid_chip();
 }  // namespace embedded
 
 namespace {
@@ -30,17 +32,21 @@ constexpr int kMaxMerges = 100;
 std::map<std::string, std::string_view> built_in_chips() {
   return {{"baseline", embedded::baseline_chip()}, {"small", embedded::small_chip()},
           {"large", embedded::large_chip()},       {"isaac", embedded::isaac_chip()},
-          {"hermes", embedded::hermes_chip()},     {"jia", embedded::jia_chip()}};
+          {"hermes", embedded::hermes_chip()},     {"jia", embedded::jia_chip()},
+          {"hybrid", embedded::hybrid_chip()}};
 }
 
 bool is_section(const std::string& path) {
-  return std::ranges::any_of(arch_keys(), [&](const Key& key) { return key.name.starts_with(path + "."); });
+  return keys::is_named_section(path) ||
+         std::ranges::any_of(arch_keys(), [&](const Key& key) { return key.name.starts_with(path + "."); });
 }
 
 /// The nearest key or section; or the key that has this very name in another section.
 std::string suggestion_for(const std::string& path) {
   const std::string leaf = "." + lower_case(split(path, '.').back());
-  std::vector<std::string> names;
+  std::vector<std::string> names = keys::named_keys_beside(path);
+  if (!names.empty()) return did_you_mean(path, names, "; `tilecast list keys` shows all");
+  names = {"tile_types"};
   for (const Key& key : arch_keys()) {
     if (("." + key.name).ends_with(leaf)) return did_you_mean(key.name, {key.name});
     names.push_back(key.name);
@@ -83,9 +89,17 @@ class ChipReader {
   ChipReader(Arch& arch, bool name_lines) : arch_(arch), name_lines_(name_lines) {}
 
   void read(const std::string& path, const YAML::Node& node, int line) {
-    if (node.IsMap() && (path.empty() || is_section(path))) return read_section(path, node);
-    if (!name_lines_) return read_value(path, node, line);
-    at_place(fmt::format("line {}", line), [&] { read_value(path, node, line); });
+    bool has_keys = false;
+    const auto read_unless_section = [&] {
+      has_keys = node.IsMap() && (path.empty() || is_section(path));
+      if (!has_keys) read_value(path, node, line);
+    };
+    if (name_lines_) {
+      at_place(fmt::format("line {}", line), read_unless_section);
+    } else {
+      read_unless_section();
+    }
+    if (has_keys) read_section(path, node);
   }
 
  private:
@@ -115,7 +129,8 @@ class ChipReader {
   void read_value(const std::string& path, const YAML::Node& node, int line) {
     if (const Key* key = find_key(path)) return set(*key, words_of(node, *key), line);
     if (path == "mesh" && node.IsScalar()) return read_mesh(lower_case(trimmed(node.Scalar())), line);
-    if (path == "tile.analog" && node.IsScalar()) return read_value(path + ".enabled", node, line);
+    if (node.IsScalar() && find_key(path + ".enabled") != nullptr)
+      return read_value(path + ".enabled", node, line);
     if (is_section(path) && node.IsNull()) return;
     require(!path.empty(), "a chip is a list of 'key: value' lines, such as 'clock_mhz: 1000'");
     require(!is_section(path), "{} is a section: give the keys inside it", path);
@@ -133,6 +148,9 @@ class ChipReader {
   void set(const Key& key, const std::vector<std::string>& words, int line) {
     const auto [earlier, is_new] = lines_.emplace(key.name, line);
     require(is_new, "{} is repeated from line {}; give it once", key.name, earlier->second);
+    const std::string section = key.name.substr(0, key.name.rfind('.'));
+    require(!lines_.contains(section + ".count") || !lines_.contains(section + ".places"),
+            "{} has both count and places; give one", section);
     set_key(arch_, key, words);
   }
 
@@ -159,9 +177,9 @@ Arch load_arch(const std::string& file_or_name) {
     const auto found = built_in.find(lower_case(file_or_name));
     if (found != built_in.end() && !std::filesystem::is_regular_file(file_or_name, ignored))
       return parse_arch(found->second);
-    require(
-        std::filesystem::exists(file_or_name, ignored),
-        "there is no such file, and the built-in chips are baseline, small, large, isaac, hermes and jia");
+    require(std::filesystem::exists(file_or_name, ignored),
+            "there is no such file, and the built-in chips are baseline, small, large, isaac, hermes, jia "
+            "and hybrid");
     Arch arch = parse_arch(read_file(file_or_name, kMaxYamlBytes));
     if (arch.name == Arch().name) arch.name = valid_utf8(std::filesystem::path(file_or_name).stem().string());
     return arch;

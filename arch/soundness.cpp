@@ -6,6 +6,7 @@
 
 #include "arch/cost/components.hpp"
 #include "arch/cost/crossbar.hpp"
+#include "arch/keys.hpp"
 #include "support/text.hpp"
 
 namespace tilecast {
@@ -16,9 +17,10 @@ bool exceeds(double figure, double limit) { return figure > limit * (1 + 1e-9); 
 
 class Inspector {
  public:
-  Inspector(const Arch& arch, const Hardware& hardware)
-      : arch_(arch),
-        tile_(arch.tile),
+  Inspector(TileView view, const TileHardware& hardware)
+      : view_(view),
+        arch_(view.chip),
+        tile_(view.tile),
         hardware_(hardware),
         design_(hardware.crossbar),
         technology_(hardware.technology) {}
@@ -30,14 +32,7 @@ class Inspector {
       return problems_;
     }
     check_technology();
-    check_read_time();
-    check_cells();
-    if (is_digital(arch_)) {
-      check_adder_trees();
-    } else {
-      check_adcs();
-      check_errors();
-    }
+    if (tile_.has_crossbar()) check_crossbar();
     check_buffers_and_mesh();
     return problems_;
   }
@@ -95,18 +90,26 @@ class Inspector {
     return rounded_up(static_cast<double>(design_.steps) * step_ns * arch_.clock_mhz / 1000);
   }
 
+  void check_crossbar() {
+    check_read_time();
+    check_cells();
+    if (is_digital(view_)) return check_adder_trees();
+    check_adcs();
+    check_errors();
+  }
+
   void check_read_time() {
-    const std::optional<int64_t> fixed = fixed_read_cycles(arch_);
+    const std::optional<int64_t> fixed = fixed_read_cycles(view_);
     const bool is_stated = stated_keys(tile_).read_ns;
     if (fixed && cycles_for(design_.read_ns) > *fixed)
       contradiction(
           "{} reads of {} ns take {} cycles, but tile.mvm_cycles is {}; set that or tile.array.read_ns to "
           "auto",
           design_.steps, design_.read_ns, cycles_for(design_.read_ns), *fixed);
-    const double least = is_digital(arch_) ? 1000 / technology_.top_mhz() : least_analog_read_ns(technology_);
+    const double least = is_digital(view_) ? 1000 / technology_.top_mhz() : least_analog_read_ns(technology_);
     // Adder trees that only keep a clock which is too fast have no fault of their own.
     if (!exceeds(least, design_.read_ns) ||
-        (is_digital(arch_) && !exceeds(1000 / arch_.clock_mhz, design_.read_ns)))
+        (is_digital(view_) && !exceeds(1000 / arch_.clock_mhz, design_.read_ns)))
       return;
     const std::string remedy = fixed && !is_stated
                                    ? fmt::format("raise tile.mvm_cycles to {}", cycles_for(least))
@@ -128,11 +131,11 @@ class Inspector {
     const int64_t most = design_.cell == Cell::kSram ? 4096 : 2048;
     const int64_t rows = std::min(tile_.rows, tile_.array.subarray_rows);
     const int64_t columns = std::min(tile_.cols * cells_per_weight(tile_.array), tile_.array.subarray_cols);
-    if (!is_digital(arch_) && std::max(rows, columns) > most)
+    if (!is_digital(view_) && std::max(rows, columns) > most)
       unbuildable(costs,
                   "a sub-array of {} cells has at most {} a side, not {}; lower tile.array.subarray.{}",
                   kind.name, most, std::max(rows, columns), rows > columns ? "rows" : "cols");
-    const int64_t least = least_write_cycles(arch_, design_.cell);
+    const int64_t least = least_write_cycles(view_, design_.cell);
     if (design_.write_cycles < least && !arch_.costs.is_given(Priced::kCellWritePj))
       contradiction(
           "tile.write_cycles is {}, but rows of {} cells take at least {} each; raise it, set it to auto, or "
@@ -159,7 +162,7 @@ class Inspector {
                   tile_.analog.adc_bits ? "lower tile.analog.adc_bits"
                                         : "lower tile.array.cell_bits, dac_bits or active_rows, accept the "
                                           "error of fewer tile.analog.adc_bits");
-    const std::optional<int64_t> fixed = fixed_read_cycles(arch_);
+    const std::optional<int64_t> fixed = fixed_read_cycles(view_);
     const double supplied = static_cast<double>(design_.adcs) * design_.adc_mhz;
     const int64_t cycles =
         rounded_up(static_cast<double>(fixed.value_or(0)) * design_.conversion_mhz / supplied);
@@ -223,9 +226,10 @@ class Inspector {
                   hardware_.pitch_mm, ns, hardware_.link_ns, rounded_up(ns * arch_.clock_mhz / 1000) - 1);
   }
 
+  TileView view_;
   const Arch& arch_;
   const TileConfig& tile_;
-  const Hardware& hardware_;
+  const TileHardware& hardware_;
   const CrossbarDesign& design_;
   const Technology& technology_;
   std::vector<Problem> problems_;
@@ -234,7 +238,15 @@ class Inspector {
 }  // namespace
 
 std::vector<Problem> chip_problems(const Arch& arch, const Hardware& hardware) {
-  return Inspector(arch, hardware).run();
+  std::vector<Problem> problems;
+  for (int32_t type = 0; type < arch.type_count(); ++type) {
+    if (hardware.choices[type].tiles == 0) continue;
+    for (Problem problem : Inspector({arch, type}, hardware.types[type]).run()) {
+      problem.message = with_keys_of(arch, type, problem.message);
+      if (std::ranges::count(problems, problem.message, &Problem::message) == 0) problems.push_back(problem);
+    }
+  }
+  return problems;
 }
 
 }  // namespace tilecast

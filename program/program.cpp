@@ -40,7 +40,7 @@ std::string_view flow_kind_name(FlowKind kind) {
 }
 
 double cell_share(const Unit& unit, const TileConfig& tile) {
-  if (!unit.matrix) return 0;
+  if (!unit.matrix || unit.runs_on.is_engine) return 0;
   const ReadShape shape = ReadShape::of(*unit.matrix);
   return static_cast<double>(shape.rows * shape.row_width * unit.copies *
                              cells_per_weight(tile.array, shape.weight_bits)) /
@@ -51,6 +51,12 @@ bool has_narrow_weights(const Program& program) {
   const auto is_narrow = [](const Unit& unit) { return unit.matrix && unit.matrix->weight_codes.bits() < 8; };
   return std::ranges::any_of(program.stages,
                              [&](const Stage& stage) { return std::ranges::any_of(stage.units, is_narrow); });
+}
+
+int64_t least_sum_bits(const Arch& arch) {
+  int64_t bits = arch.tile.sum_bits;
+  for (const TileType& type : arch.tile_types) bits = std::min(bits, type.tile.sum_bits);
+  return bits;
 }
 
 Attachment source_of(const Flow& flow, const Stage& stage) {
@@ -67,6 +73,7 @@ IdVector<UnitId, int64_t> buffer_bytes(const Stage& stage) {
     const Unit& unit = stage.units[id];
     const int64_t lane_bytes = unit.channels.size() * element_bytes(Element::kInt32);
     if (unit.matrix) bytes[id] += unit.sums_slots() * lane_bytes;
+    if (unit.matrix && unit.runs_on.is_engine) bytes[id] += ReadShape::of(*unit.matrix).stored_bytes();
     for (const Port& port : unit.ports) {
       for (const Inlet& inlet : port.inlets)
         bytes[id] += inlet.capacity_pixels * stage.flows[inlet.flow].kept_bytes(inlet);
@@ -95,10 +102,13 @@ std::map<Position, int64_t> sum_by_tile(const Stage& stage, const IdVector<UnitI
   return tiles;
 }
 
-int64_t fullest_tile_kib(const Program& program) {
+int64_t fullest_tile_kib(const Program& program, std::optional<int32_t> type) {
   int64_t most = 1;
   for (const Stage& stage : program.stages) {
-    for (const auto& [at, bytes] : sum_by_tile(stage, buffer_bytes(stage))) most = std::max(most, bytes);
+    const std::map<Position, int64_t> tiles = sum_by_tile(stage, buffer_bytes(stage));
+    for (const Unit& unit : stage.units) {
+      if (!type || unit.runs_on.type == *type) most = std::max(most, tiles.at(unit.position));
+    }
   }
   return ceil_div(most, 1024);
 }

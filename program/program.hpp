@@ -72,6 +72,7 @@ struct Unit {
   int64_t copies = 1;
   /// The column and row of the crossbar at which its weights start.
   Position corner;
+  RunsOn runs_on;
 
   /// How many windows' sums may wait between the crossbar and the vector unit.
   int64_t sums_slots() const { return kSlotsPerCopy * copies; }
@@ -178,13 +179,19 @@ double cell_share(const Unit& unit, const TileConfig& tile);
 bool has_narrow_weights(const Program& program);
 /// Where a flow enters the mesh.
 Attachment source_of(const Flow& flow, const Stage& stage);
+inline std::string_view multiplier_name(const Unit& unit) {
+  return unit.runs_on.is_engine ? "matrix engine" : "crossbar";
+}
+/// The narrowest partial sums of any type of tile.
+int64_t least_sum_bits(const Arch& arch);
 /// "tile 2,0,1,0 at (3, 4)".
 std::string unit_text(const Unit& unit);
-/// Bytes of the unit's inlets, sums queue, pooling rows and the queues of the flows that it sends.
+/// Bytes of the unit's inlets, sums queue, pooling rows, the queues of the flows that it sends, and an
+/// engine's weights.
 IdVector<UnitId, int64_t> buffer_bytes(const Stage& stage);
 std::map<Position, int64_t> sum_by_tile(const Stage& stage, const IdVector<UnitId, int64_t>& counts);
-/// The buffers of the tile that has most, rounded up.
-int64_t fullest_tile_kib(const Program& program);
+/// The buffers of the tile that has most, rounded up; of one type, or of any.
+int64_t fullest_tile_kib(const Program& program, std::optional<int32_t> type = std::nullopt);
 int64_t tiles_used(const Stage& stage);
 /// The places that any stage uses.
 int64_t tiles_used(const Program& program);

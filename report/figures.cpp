@@ -34,6 +34,7 @@ std::vector<LayerFigures> layer_figures(const Program& program, const Counters& 
       if (units[unit.key.layer]++ == 0) layer.first_stage = index;
       layer.tiles += tiles.emplace(unit.key.layer, unit.position).second ? 1 : 0;
       layer.replicas = std::max(layer.replicas, unit.key.replica + 1);
+      if (unit.matrix || !layer.runs_on.is_engine) layer.runs_on = unit.runs_on;
       layer.copies = std::max(layer.copies, unit.copies);
       if (!counters.units.has(counted)) continue;
       const UnitCounters& counts = counters.units[UnitId(counted.value++)];
@@ -80,17 +81,25 @@ double cell_use(const Program& program) {
   double full = 0;
   int64_t tiles = 0;
   for (const Stage& stage : program.stages) {
-    tiles += tiles_used(stage);
-    for (const Unit& unit : stage.units) full += cell_share(unit, program.arch.tile);
+    std::set<Position> crossbars;
+    for (const Unit& unit : stage.units) {
+      const TileConfig& tile = program.arch.tile_of(unit.runs_on.type);
+      if (tile.has_crossbar()) crossbars.insert(unit.position);
+      full += cell_share(unit, tile);
+    }
+    tiles += std::ssize(crossbars);
   }
   return full / static_cast<double>(std::max<int64_t>(1, tiles));
 }
 
-std::vector<std::string> assumed_costs(const CostTable& costs) {
+std::vector<std::string> assumed_costs(const Hardware& hardware) {
   std::vector<std::string> keys;
   for (size_t item = 0; item < kPricedCount; ++item) {
-    const Cost& cost = costs.items.at(item);
-    if (cost.is_assumption() && cost.value > 0) keys.emplace_back(cost_entries().at(item).key);
+    const auto assumes = [&](const TileHardware& type) {
+      const Cost& cost = type.costs.items.at(item);
+      return type.has(static_cast<Priced>(item)) && cost.is_assumption() && cost.value > 0;
+    };
+    if (std::ranges::any_of(hardware.types, assumes)) keys.emplace_back(cost_entries().at(item).key);
   }
   return keys;
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "arch/hardware.hpp"
 #include "program/measurements.hpp"
 #include "support/decibels.hpp"
 #include "support/problem.hpp"
@@ -28,6 +29,7 @@ struct LayerFigures {
   int64_t overflows = 0;
   int64_t widest_sum_bits = 0;
   AnalogCounts analog;
+  RunsOn runs_on;
 };
 
 /// Without counters, the cycles are zero.
@@ -47,7 +49,7 @@ std::vector<StageFigures> stage_figures(const Program& program);
 /// The share of the cells of the tiles in use that hold a weight, over all stages.
 double cell_use(const Program& program);
 /// The keys of the costs that have no source, and that count for something.
-std::vector<std::string> assumed_costs(const CostTable& costs);
+std::vector<std::string> assumed_costs(const Hardware& hardware);
 
 /// The nodes that do work on the host: not those that only pack or unpack a transfer.
 std::vector<const Node*> host_operators(const Graph& host);

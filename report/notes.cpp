@@ -13,7 +13,7 @@ namespace tilecast {
 namespace {
 
 void add_overflow_risk(std::vector<std::string>& notes, const Program& program) {
-  const int64_t width = program.arch.tile.sum_bits;
+  const int64_t width = least_sum_bits(program.arch);
   if (width == 32 || program.layers.empty()) return;
   if (program.has_made_up_weights)
     return notes.push_back(fmt::format("{} tile.sum_bits of {}: without the weights, nothing rules it out",
@@ -57,10 +57,12 @@ int64_t table_kib(const Program& program) {
 
 void add_scaled_notes(std::vector<std::string>& notes, const Analysis& analysis) {
   const Arch& arch = analysis.program.arch;
-  if (!arch.tile.array.cell && !is_digital(arch) && analysis.hardware.crossbar.cell == Cell::kSram)
-    notes.push_back(
-        fmt::format("the cells are sram, since reram cannot be programmed in a tile.write_cycles of {}",
-                    arch.tile.write_cycles));
+  for (const TileHardware& type : analysis.hardware.types) {
+    const TileView view(arch, type.type);
+    if (!view.tile.array.cell && !is_digital(view) && type.crossbar.cell == Cell::kSram)
+      notes.push_back(fmt::format("the cells are sram, since reram cannot be programmed in a {} of {}",
+                                  arch.type_key(type.type, "write_cycles"), view.tile.write_cycles));
+  }
   if (const int64_t kib = table_kib(analysis.program);
       kib > kTableKib && !arch.costs.is_given(Priced::kTileUm2))
     notes.push_back(
@@ -113,9 +115,9 @@ std::vector<std::string> run_notes(const Analysis& analysis, bool timing_only) {
     notes.push_back(fmt::format(
         "the chip draws {:.3g} W for each mm2, which is hard to cool; mapping.power_w sets a cap", density));
   if (timing_only) add_overflow_risk(notes, program);
-  if (timing_only && program.arch.tile.analog.is_on()) notes.emplace_back(kErrorUnknown);
+  if (timing_only && program.arch.has_analog_error()) notes.emplace_back(kErrorUnknown);
   if (const auto problem = overflow(program, measured.run)) notes.push_back("OVERFLOW: " + problem->message);
-  if (const size_t count = assumed_costs(analysis.hardware.costs).size(); count > 0)
+  if (const size_t count = assumed_costs(analysis.hardware).size(); count > 0)
     notes.push_back(fmt::format(
         "{} of the costs behind energy and area have no source; result.json lists them as assumed_costs",
         count));

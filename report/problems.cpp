@@ -33,14 +33,15 @@ std::optional<Problem> overflow(const Program& program, const Counters& counters
   LayerFigures worst;
   for (const LayerFigures& layer : layer_figures(program, counters)) {
     overflows += layer.overflows;
-    if (layer.widest_sum_bits > worst.widest_sum_bits) worst = layer;
+    if (layer.overflows > 0 && layer.widest_sum_bits > worst.widest_sum_bits) worst = layer;
   }
   if (overflows == 0) return std::nullopt;
   return Problem{
       "overflow",
       fmt::format("{} sums did not fit in {} bits and were saturated, so the outputs are not the "
-                  "model's; '{}' needs tile.sum_bits of at least {}",
-                  with_commas(overflows), program.arch.tile.sum_bits, worst.name, worst.widest_sum_bits)};
+                  "model's; '{}' needs {} of at least {}",
+                  with_commas(overflows), program.arch.tile_of(worst.runs_on.type).sum_bits, worst.name,
+                  program.arch.type_key(worst.runs_on.type, "sum_bits"), worst.widest_sum_bits)};
 }
 
 }  // namespace tilecast

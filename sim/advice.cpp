@@ -2,7 +2,14 @@
 
 namespace tilecast {
 
-std::string_view tile_advice(const UnitWork& work, const Arch& arch) {
+std::string_view tile_advice(const UnitWork& work, RunsOn runs_on, const Arch& arch) {
+  if (runs_on.is_engine && work.crossbar_cycles >= work.vector_cycles)
+    return "Raise the matrix_macs of that tile's type, or add tiles of it and set mapping.replicate to true.";
+  if (runs_on.type > 0)
+    return work.crossbar_cycles >= work.vector_cycles ? "Lower the mvm_cycles of that tile's type, or add "
+                                                        "tiles of it and set mapping.replicate to true."
+                                                      : "Raise the vector_lanes of that tile's type, or add "
+                                                        "tiles of it and set mapping.replicate to true.";
   if (!arch.mapping.replicate)
     return work.crossbar_cycles >= work.vector_cycles
                ? "Set mapping.replicate to true on a mesh with spare tiles, or lower tile.mvm_cycles."

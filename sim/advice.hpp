@@ -11,7 +11,7 @@ inline constexpr std::string_view kHostAdvice = "Raise host.bytes_per_cycle, or 
 inline constexpr std::string_view kReloadAdvice =
     "Enlarge the mesh, set mapping.tiling to dense, raise mapping.batch, or add to host.ports.";
 
-std::string_view tile_advice(const UnitWork& work, const Arch& arch);
+std::string_view tile_advice(const UnitWork& work, RunsOn runs_on, const Arch& arch);
 std::string_view link_advice(const Program& program, Attachment at);
 
 }  // namespace tilecast

@@ -31,14 +31,16 @@ void offer_tiles(const Program& program, const Stage& stage, BusiestPart& busies
   for (const UnitId id : stage.units.ids()) {
     const Unit& unit = stage.units[id];
     const UnitWork& tile = tiles.at(unit.position);
-    busiest.offer(
-        BottleneckKind::kTile, tile_advice(tile, program.arch), static_cast<double>(tile.busy_cycles()), [&] {
-          const int64_t others = std::ranges::count(stage.units, unit.position, &Unit::position) - 1;
-          return fmt::format("the {} of {}, which runs '{}'{}",
-                             tile.crossbar_cycles >= tile.vector_cycles ? "crossbar" : "vector unit",
-                             unit_text(unit), program.layers[unit.key.layer].operators.front().name,
-                             others > 0 ? fmt::format(" and {} more", others) : "");
-        });
+    busiest.offer(BottleneckKind::kTile, tile_advice(tile, unit.runs_on, program.arch),
+                  static_cast<double>(tile.busy_cycles()), [&] {
+                    const int64_t others =
+                        std::ranges::count(stage.units, unit.position, &Unit::position) - 1;
+                    return fmt::format(
+                        "the {} of {}, which runs '{}'{}",
+                        tile.crossbar_cycles >= tile.vector_cycles ? multiplier_name(unit) : "vector unit",
+                        unit_text(unit), program.layers[unit.key.layer].operators.front().name,
+                        others > 0 ? fmt::format(" and {} more", others) : "");
+                  });
   }
 }
 

@@ -23,8 +23,7 @@ void PowerMeter::begin_stage(const Stage& stage, const Dataflow& dataflow, Range
     pricer.windows(unit, 1);
     window_pj_.push_back(std::exchange(pj, 0));
     pricer.passes(unit, 1);
-    vector_cycle_pj_.push_back(std::exchange(pj, 0) /
-                               static_cast<double>(pass_cycles(unit, program_.arch.tile)));
+    vector_cycle_pj_.push_back(std::exchange(pj, 0) / static_cast<double>(pass_cycles(unit, program_.arch)));
   }
   for (const FlowId id : stage.flows.ids()) {
     const int64_t bytes = stage.flows[id].pixel_bytes();

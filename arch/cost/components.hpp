@@ -21,6 +21,8 @@ Component flip_flop(const Technology& technology);
 /// Both have 32 bits.
 Component lane_adder(const Technology& technology);
 Component lane_multiplier(const Technology& technology, Requant requant);
+/// Of a matrix engine: it multiplies 8 bits by 8, adds into a tree, and holds one weight.
+Component multiply_adder(const Technology& technology);
 /// The full adders that sum `rows` numbers of `bits`.
 int64_t tree_adders(int64_t rows, int64_t bits);
 /// What never stops of the clock of a tile, of whose area `logic_um2` is clocked.

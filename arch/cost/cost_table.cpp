@@ -41,6 +41,9 @@ const std::array<CostEntry, kPricedCount>& cost_entries() {
       {"energy.host_leakage_mw", "What a host port leaks.", 0, "", Priced::kHostIdleMw},
       {"area.adder_um2", "One full adder of a digital crossbar.", 0, kNone},
       {"area.writer_um2", "The driver that programs one cell at a time.", 0, "", Priced::kCellUm2},
+      {"energy.mac_pj", "One product and sum in a matrix engine.", 0.2, kAssumption},
+      {"area.mac_um2", "One multiplier of a matrix engine, with its adder and its weight's register.", 300,
+       kAssumption},
   }};
   return kEntries;
 }

@@ -56,8 +56,10 @@ enum class Priced : uint8_t {
   kHostLeakageMw,
   kAdderUm2,
   kWriterUm2,
+  kMacPj,
+  kMacUm2,
 };
-inline constexpr size_t kPricedCount = static_cast<size_t>(Priced::kWriterUm2) + 1;
+inline constexpr size_t kPricedCount = static_cast<size_t>(Priced::kMacUm2) + 1;
 
 struct CostEntry {
   std::string_view key;

@@ -41,6 +41,7 @@ int64_t columns_taken(const ArrayConfig& array, int64_t weights, int64_t weight_
 }
 
 CrossbarParts crossbar_parts(const TileConfig& tile) {
+  if (!tile.has_crossbar()) return {};
   const int64_t across = subarrays_across(tile.array, tile.cols * cells_per_weight(tile.array));
   return {tile.rows * tile.cols * cells_per_weight(tile.array), tile.rows * across,
           tile.array.adcs.value_or(across * ceil_div(tile.rows, tile.array.subarray_rows))};
@@ -73,16 +74,17 @@ int64_t read_additions(const TileConfig& tile, ReadShape shape) {
          (tile.array.dac_bits * tree_adders(ceil_div(column_rows, goes), shape.weight_bits) + tile.sum_bits);
 }
 
-int64_t read_cycles(const Arch& arch, ReadShape shape, int64_t copies) {
-  const ArrayConfig& array = arch.tile.array;
-  if (const auto fixed = fixed_read_cycles(arch))
+int64_t read_cycles(TileView view, ReadShape shape, int64_t copies) {
+  if (shape.is_on_engine) return ceil_div(shape.weights(), view.tile.matrix_macs);
+  const ArrayConfig& array = view.tile.array;
+  if (const auto fixed = fixed_read_cycles(view))
     return ceil_div(*fixed * input_steps(array, shape.input_bits), input_steps(array, 8));
-  const double reading_us = static_cast<double>(read_steps(array, shape, copies)) * step_ns(arch) / 1000;
-  const int64_t conversions = is_digital(arch) ? 0 : read_events(array, shape).conversions * copies;
+  const double reading_us = static_cast<double>(read_steps(array, shape, copies)) * step_ns(view) / 1000;
+  const int64_t conversions = is_digital(view) ? 0 : read_events(array, shape).conversions * copies;
   const double converting_us = static_cast<double>(conversions) /
-                               (static_cast<double>(crossbar_parts(arch.tile).adcs) * array.adc_mhz);
+                               (static_cast<double>(crossbar_parts(view.tile).adcs) * array.adc_mhz);
   const int64_t cycles =
-      std::max<int64_t>(1, rounded_up(std::max(reading_us, converting_us) * arch.clock_mhz));
+      std::max<int64_t>(1, rounded_up(std::max(reading_us, converting_us) * view.chip.clock_mhz));
   require(cycles <= kMostReadCycles,
           "tile.array makes one product take {} cycles, more than {}; add ADCs, or speed them up", cycles,
           kMostReadCycles);

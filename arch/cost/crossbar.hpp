@@ -14,14 +14,19 @@ struct ReadShape {
   int64_t weight_bits = 8;
   int64_t input_bits = 8;
 
-  int64_t stored_bits() const { return rows * row_width * weight_bits; }
+  /// A matrix engine multiplies them, and not a crossbar.
+  bool is_on_engine = false;
 
-  static ReadShape of(const Matrix& matrix) {
+  int64_t weights() const { return rows * row_width; }
+  int64_t stored_bytes() const { return rows * ceil_div(row_width * weight_bits, 8); }
+
+  static ReadShape of(const Matrix& matrix, bool is_on_engine = false) {
     return {.rows = matrix.rows(),
             .columns = matrix.columns.size(),
             .row_width = matrix.row_width(),
             .weight_bits = matrix.weight_codes.bits(),
-            .input_bits = matrix.input_codes.bits()};
+            .input_bits = matrix.input_codes.bits(),
+            .is_on_engine = is_on_engine};
   }
   static ReadShape whole(const TileConfig& tile) { return {tile.rows, tile.cols, tile.cols}; }
 };
@@ -52,6 +57,6 @@ int64_t read_steps(const ArrayConfig& array, ReadShape shape, int64_t copies = 1
 int64_t crossbar_adders(const TileConfig& tile);
 int64_t read_additions(const TileConfig& tile, ReadShape shape);
 /// For one read of `copies` of the shape, which lie along the diagonal.
-int64_t read_cycles(const Arch& arch, ReadShape shape, int64_t copies = 1);
+int64_t read_cycles(TileView view, ReadShape shape, int64_t copies = 1);
 
 }  // namespace tilecast

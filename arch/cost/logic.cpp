@@ -28,6 +28,12 @@ Component lane_multiplier(const Technology& technology, Requant requant) {
   return requant == Requant::kFloat ? whole * (3.7 / 3.1) : whole;
 }
 
+Component multiply_adder(const Technology& technology) {
+  // A multiplier's area goes with the square of its width, and the sum has about 16 bits.
+  const Component multiplier{.pj = technology.scaled_pj(0.2, 45), .um2 = technology.um2(6350.0 / 16, 40)};
+  return multiplier + lane_adder(technology) * 0.5 + flip_flop(technology) * 8;
+}
+
 int64_t tree_adders(int64_t rows, int64_t bits) {
   const auto levels = static_cast<int64_t>(std::bit_width(static_cast<uint64_t>(rows - 1)));
   return rows * (bits + 1) - (bits + levels + 1);

@@ -1,6 +1,7 @@
 #include "arch/topology/floor.hpp"
 
 #include <array>
+#include <cmath>
 
 #include "support/error.hpp"
 
@@ -25,6 +26,10 @@ MeshSize least_mesh(const Arch& arch) {
     cover(at, what);
     require(std::ranges::count(arch.mapping.dead_tiles, at) == 0, "{} is also in mapping.dead_tiles", what);
   }
+  for (const TileType& type : arch.tile_types) {
+    for (const Position at : type.places)
+      cover(at, fmt::format("tile_types.{}.places: {}", type.name, position_text(at)));
+  }
   for (const EdgePlace port : arch.host.ports) {
     cover(port.side <= kWest ? Position{0, port.along} : Position{port.along, 0},
           "host.ports: " + edge_place_text(port));
@@ -44,19 +49,82 @@ MeshSize choose_mesh(const Arch& arch, int64_t tiles) {
   return {static_cast<int32_t>(width), static_cast<int32_t>(height)};
 }
 
+/// Each tile takes the free place that is nearest to its point of an even grid.
+void spread_tiles(Floor& floor, int32_t type, int64_t count) {
+  const auto width = static_cast<double>(floor.mesh.width);
+  const auto height = static_cast<double>(floor.mesh.height);
+  const int64_t rows =
+      std::clamp<int64_t>(std::llround(std::sqrt(static_cast<double>(count) * height / width)), 1, count);
+  for (int64_t row = 0; row < rows; ++row) {
+    const int64_t across = count * (row + 1) / rows - count * row / rows;
+    for (int64_t column = 0; column < across; ++column) {
+      const Position wanted = {static_cast<int32_t>((2 * column + 1) * floor.mesh.width / (2 * across)),
+                               static_cast<int32_t>((2 * row + 1) * floor.mesh.height / (2 * rows))};
+      const auto is_free = [&](int32_t place) { return floor.types[place] == 0 && !floor.dead[place]; };
+      int32_t best = floor.mesh.index(wanted);
+      for (int32_t place = 0, least = is_free(best) ? 0 : INT32_MAX;
+           least > 0 && place < floor.mesh.routers(); ++place) {
+        const int32_t away = distance(wanted, floor.mesh.position(place));
+        if (is_free(place) && away < least) std::tie(best, least) = std::pair(place, away);
+      }
+      floor.types[best] = type;
+    }
+  }
+}
+
+void place_types(Floor& floor, const Arch& arch) {
+  for (int32_t type = 1; type < arch.type_count(); ++type) {
+    for (const Position at : arch.tile_types[type - 1].places) {
+      const int32_t other = std::exchange(floor.types[floor.mesh.index(at)], type);
+      require(other == 0, "{}: {} is also in {}", arch.type_key(type, "places"), position_text(at),
+              arch.type_key(other, "places"));
+    }
+  }
+  floor.living.resize(arch.type_count());
+  for (int32_t place = 0; place < floor.mesh.routers(); ++place)
+    floor.living[floor.types[place]] += floor.dead[place] ? 0 : 1;
+  for (int32_t type = 1; type < arch.type_count(); ++type) {
+    const TileType& own = arch.tile_types[type - 1];
+    if (!own.places.empty() || own.count == 0) continue;
+    require(own.count <= floor.living[0],
+            "{} is {}, but the mesh of {}x{} has only {} tiles left; lower it, or enlarge the mesh",
+            arch.type_key(type, "count"), own.count, floor.mesh.width, floor.mesh.height, floor.living[0]);
+    spread_tiles(floor, type, own.count);
+    floor.living[0] -= floor.living[type] = own.count;
+  }
+}
+
 }  // namespace
 
 Floor choose_floor(const Arch& arch, int64_t tiles) {
-  const MeshSize mesh = choose_mesh(arch, tiles + std::ssize(arch.mapping.dead_tiles));
-  Floor floor{.mesh = mesh, .dead = std::vector<bool>(mesh.routers())};
+  for (const TileType& type : arch.tile_types) tiles += type.count;
+  return floor_of(arch, choose_mesh(arch, tiles + std::ssize(arch.mapping.dead_tiles)));
+}
+
+Floor floor_of(const Arch& arch, MeshSize mesh) {
+  const MeshSize least = least_mesh(arch);
+  require(least.width <= mesh.width && least.height <= mesh.height,
+          "the chip names a place that is off its mesh");
+  Floor floor{
+      .mesh = mesh, .dead = std::vector<bool>(mesh.routers()), .types = std::vector<int32_t>(mesh.routers())};
   for (const Position at : arch.mapping.dead_tiles) floor.dead[mesh.index(at)] = true;
-  require(floor.living_tiles() > 0, "mapping.dead_tiles leaves no tile alive");
+  require(std::ranges::count(floor.dead, false) > 0, "mapping.dead_tiles leaves no tile alive");
+  place_types(floor, arch);
   for (const auto [side, along] : arch.host.ports) {
     const std::array<Position, 4> routers = {
         {{mesh.width - 1, along}, {0, along}, {along, mesh.height - 1}, {along, 0}}};
     floor.host_ports.push_back({routers.at(side), side});
   }
   return floor;
+}
+
+void name_places(Arch& arch, MeshSize mesh) {
+  const Floor floor = floor_of(arch, mesh);
+  for (TileType& type : arch.tile_types) type.places.clear();
+  for (int32_t place = 0; place < mesh.routers(); ++place) {
+    if (floor.types[place] > 0)
+      arch.tile_types[floor.types[place] - 1].places.push_back(mesh.position(place));
+  }
 }
 
 std::string edge_place_text(EdgePlace place) {

@@ -7,18 +7,29 @@
 
 namespace tilecast {
 
+/// By tile type.
+using TileCounts = std::vector<int64_t>;
+
 struct Floor {
   MeshSize mesh;
   std::vector<Attachment> host_ports;
   /// By MeshSize::index. A dead tile's router still works.
   std::vector<bool> dead;
 
-  int64_t living_tiles() const { return std::ranges::count(dead, false); }
+  /// Likewise, the type of each tile.
+  std::vector<int32_t> types;
+  TileCounts living;
 };
 
-/// A side that is `auto` grows until the mesh has `tiles` living tiles and every place that the chip names,
-/// or can grow no more. Refuses a place that is off the mesh.
+/// A side that is `auto` grows until the mesh has `tiles` living tiles of type 0, the tiles of other types,
+/// and every place that the chip names, or can grow no more. Refuses a place that is off the mesh.
 Floor choose_floor(const Arch& arch, int64_t tiles);
+
+/// The same for a mesh that has been chosen.
+Floor floor_of(const Arch& arch, MeshSize mesh);
+
+/// Gives places to the tile types that have only a count.
+void name_places(Arch& arch, MeshSize mesh);
 
 /// "west 0".
 std::string edge_place_text(EdgePlace place);

@@ -21,8 +21,9 @@ Printed export_command(const Request& request) {
   if (std::exchange(program.arch.tile.requant, Requant::kFixed) != Requant::kFixed)
     notes.emplace_back(
         "the export is for tile.requant: fixed, which can round differently from this chip's float");
-  if (std::exchange(program.arch.tile.analog, {}).is_on())
-    notes.emplace_back("the export has no analog error");
+  if (program.arch.has_analog_error()) notes.emplace_back("the export has no analog error");
+  program.arch.make_exact();
+  for (TileType& type : program.arch.tile_types) type.tile.requant = Requant::kFixed;
   VectorRecorder recorder(program, request.vector_units);
   std::vector<std::filesystem::path> inputs = feeds.paths();
   inputs.push_back(stored.path);

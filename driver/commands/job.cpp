@@ -60,7 +60,7 @@ FrameIo Job::verified(const Program& program, const FrameIo& io, const UntiledMo
 }
 
 void Job::run_ideal(Program program, FrameIo io, const UntiledModel* reference) {
-  program.arch.tile.analog = {};
+  program.arch.make_exact();
   OutputWriter& ideal =
       ideal_writer_.emplace(program.host, facts_.frames, labels_, feeds_.file_frames(), folder_, "ideal");
   io.outputs = [&](int64_t frame, const Tensors& outputs) { ideal.add(frame, outputs); };
@@ -70,7 +70,7 @@ void Job::run_ideal(Program program, FrameIo io, const UntiledModel* reference) 
 
 Measurements Job::simulate(const Program& program, const UntiledModel* reference) {
   std::optional<FrameIo> io = open_frames(program.host, !program.stages.empty());
-  if (io && program.arch.tile.analog.is_on()) {
+  if (io && program.arch.has_analog_error()) {
     run_ideal(program, *io, reference);
   } else if (io) {
     io = verified(program, *io, reference);

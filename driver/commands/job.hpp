@@ -12,11 +12,6 @@
 namespace tilecast {
 
 template <class T>
-void extend(std::vector<T>& list, const std::vector<T>& more) {
-  list.insert(list.end(), more.begin(), more.end());
-}
-
-template <class T>
 void add_new(std::vector<T>& list, const std::vector<T>& more) {
   for (const T& item : more) {
     if (std::ranges::count(list, item) == 0) list.push_back(item);

@@ -4,6 +4,7 @@
 
 #include "arch/keys.hpp"
 #include "arch/load.hpp"
+#include "arch/topology/floor.hpp"
 #include "driver/commands.hpp"
 #include "driver/commands/job.hpp"
 #include "driver/digest.hpp"
@@ -61,19 +62,33 @@ void retime(Program& program, const Request& request) {
   for (const std::string& setting : request.settings) apply_setting(arch, setting);
   if (arch.mesh.width == program.mesh.width && arch.mesh.height == program.mesh.height)
     arch.mesh = program.arch.mesh;
-  for (const Key& key : arch_keys()) {
-    require(key.use == KeyUse::kSimulation || key.access.get(arch) == key.access.get(program.arch),
-            "{} was '{}' when the program was mapped, and decides the mapping; run `map` again to change it",
-            key.name, join(key_words(key.access.get(program.arch))));
+  const auto placed = [&](Arch chip) {
+    if (!chip.tile_types.empty()) name_places(chip, program.mesh);
+    return chip;
+  };
+  const std::array chips = {placed(program.arch), placed(arch)};
+  for (const Arch& chip : chips) {
+    for (const Key* key : keys_of(chip)) {
+      require(
+          key->use == KeyUse::kSimulation || key->access.get(chips[0]) == key->access.get(chips[1]),
+          "{} was '{}' when the program was mapped, and decides the mapping; run `map` again to change it",
+          key->name, join(key_words(key->access.get(program.arch))));
+    }
   }
+  require(arch.type_count() == program.arch.type_count(),
+          "the chip has other tile types than it was mapped with; run `map` again to change them");
   const auto cells = [](const Arch& chip) {
-    return std::pair(chip.tile.array.cell_bits, chip.tile.array.sign_pairs);
+    std::vector<std::pair<int64_t, bool>> kinds(chip.type_count());
+    for (int32_t type = 0; type < chip.type_count(); ++type)
+      kinds[type] = {chip.tile_of(type).array.cell_bits, chip.tile_of(type).array.sign_pairs};
+    return kinds;
   };
   require(cells(arch) == cells(program.arch) || !has_narrow_weights(program),
           "tile.array.cell_bits and sign_pairs decide how many narrow weights a crossbar holds; run `map` "
           "again to change them");
   require_room_for_payload(arch.noc);
   program.arch = arch;
+  require_parts(program);
 }
 
 }  // namespace
@@ -166,7 +181,7 @@ Printed infer_command(const Request& request) {
   facts.model_name = workload.name;
   facts.notes = workload.converted.notes;
   add_fidelity(facts, model.host, model.fidelity);
-  if (arch.tile.analog.is_on())
+  if (arch.has_analog_error())
     facts.notes.emplace_back("infer has no crossbars, and so no analog error; `run` has");
   job.note_cache(cache);
   const std::optional<FrameIo> io = job.open_frames(model.host, !model.devices.empty());

@@ -118,8 +118,9 @@ void verify_outputs(const Program& program, int64_t frame, const Tensors& simula
         "the simulation disagrees with infer in frame {}: element {} of output '{}' is {}, not {}{}", frame,
         element, program.host.outputs[i].name, simulated[i].to<double>()[element],
         inferred[i].to<double>()[element],
-        program.arch.tile.sum_bits < 32 ? "; run without --verify to see whether sums overflow tile.sum_bits"
-                                        : ""));
+        least_sum_bits(program.arch) < 32
+            ? "; run without --verify to see whether sums overflow tile.sum_bits"
+            : ""));
   }
 }
 

@@ -24,9 +24,7 @@ PointResult run_task(const fs::path& path) {
   if (task.at("build") != build_fingerprint())
     return {"the worker has another build of tilecast; install the same one everywhere", true};
   Arch arch;
-  for (const Key& key : arch_keys()) {
-    if (task.at("arch").contains(key.name)) set_key(arch, key, task["arch"][key.name]);
-  }
+  for (const auto& [name, words] : task.at("arch").items()) set_key(arch, *find_key(name), words);
   Converted converted;
   converted.model = unpack<Model>(read_file(folder / task.at("model").get<std::string>(), kMaxBundleBytes),
                                   converted.notes);

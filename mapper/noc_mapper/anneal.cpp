@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "mapper/noc_mapper/placement.hpp"
@@ -38,6 +39,8 @@ class Annealer {
         columns_(mesh.width),
         net_marks_(nets.size()) {
     for (const int32_t unit : layout.movable) occupants_[mesh.index(places_[unit])] = unit;
+    for (int32_t place = 0; place < mesh.routers(); ++place)
+      of_type_[layout.types[place]].push_back(mesh.position(place));
     for (size_t net = 0; net < nets.size(); ++net) {
       costs_.push_back(cost_of(nets[net]));
       for (const int32_t pin : nets[net].pins) nets_of_[pin].push_back(net);
@@ -128,7 +131,10 @@ class Annealer {
     const auto near = [&](int32_t at, int32_t size) {
       return static_cast<int32_t>(random_.between(std::max(0, at - range), std::min(size - 1, at + range)));
     };
-    const Position to = {near(from.x, mesh_.width), near(from.y, mesh_.height)};
+    Position to = {near(from.x, mesh_.width), near(from.y, mesh_.height)};
+    // A type may have few places, and none of them near.
+    if (const int32_t type = layout_.types[mesh_.index(from)]; layout_.types[mesh_.index(to)] != type)
+      to = of_type_[type][random_.below(std::ssize(of_type_[type]))];
     if (layout_.barred[mesh_.index(to)]) return false;
     exchange_tiles(from, to);
     const int64_t move = ++mark_;
@@ -165,6 +171,7 @@ class Annealer {
   Random random_;
   int64_t units_;
   std::vector<std::optional<int32_t>> occupants_;
+  std::map<int32_t, std::vector<Position>> of_type_;
   std::vector<std::vector<size_t>> nets_of_;
   std::vector<int64_t> costs_;
   std::vector<std::pair<size_t, int64_t>> changed_;

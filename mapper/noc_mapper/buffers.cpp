@@ -79,13 +79,13 @@ BufferNeeds size_buffers(Stage& stage, const Arch& arch) {
   IdVector<UnitId, double> shares(stage.units.size(), 1.0);
   add_slack(stage, dataflow, least, wanted, shares);
   needs.wanted = buffer_bytes(stage);
-  if (!arch.tile.buffer_kib) return needs;
 
   const std::map<Position, int64_t> least_bytes = sum_by_tile(stage, needs.least);
   const std::map<Position, int64_t> wanted_bytes = sum_by_tile(stage, needs.wanted);
   for (const UnitId id : stage.units.ids()) {
-    const int64_t room =
-        std::max<int64_t>(0, *arch.tile.buffer_kib * 1024 - least_bytes.at(stage.units[id].position));
+    const std::optional<int64_t> kib = arch.tile_of(stage.units[id].runs_on.type).buffer_kib;
+    if (!kib) continue;
+    const int64_t room = std::max<int64_t>(0, *kib * 1024 - least_bytes.at(stage.units[id].position));
     const int64_t slack =
         wanted_bytes.at(stage.units[id].position) - least_bytes.at(stage.units[id].position);
     if (slack > room) shares[id] = static_cast<double>(room) / static_cast<double>(slack);

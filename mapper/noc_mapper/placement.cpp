@@ -1,4 +1,5 @@
 #include "mapper/noc_mapper/placement.hpp"
+#include "support/error.hpp"
 
 #include <fmt/format.h>
 
@@ -60,7 +61,8 @@ std::string problem_text(const Layout& layout, const std::vector<Net>& nets, Mes
                          Effort effort) {
   std::string text = fmt::format("{}x{} {} {} [{}] ", mesh.width, mesh.height, seed, static_cast<int>(effort),
                                  fmt::join(layout.movable, " "));
-  for (const bool barred : layout.barred) text += barred ? 'x' : '.';
+  for (size_t place = 0; place < layout.barred.size(); ++place)
+    text += layout.barred[place] ? '.' : static_cast<char>('0' + layout.types[place]);
   for (const Position at : layout.places) text += position_text(at);
   for (const Net& net : nets)
     text += fmt::format(" {} {} [{}]", net.bytes, net.is_merge, fmt::join(net.pins, " "));
@@ -72,22 +74,30 @@ std::string problem_text(const Layout& layout, const std::vector<Net>& nets, Mes
 std::vector<Position> place_tiles(const Stage& stage, const Packing& packing, const Floor& floor,
                                   const MappingConfig& config, Effort effort, const PlacementMemo& memo) {
   const MeshSize mesh = floor.mesh;
-  Layout layout{.barred = floor.dead};
+  Layout layout{.barred = floor.dead, .types = floor.types};
   for (const std::optional<Position>& pin : packing.pins) {
     if (pin) layout.barred[mesh.index(*pin)] = true;
   }
-  int32_t next = 0;
-  const auto next_place = [&] {
+  std::vector<int32_t> next(floor.living.size());
+  const auto next_place = [&](int32_t type) {
     Position at;
     do {
-      at = mesh.position(next++);
+      at = mesh.position(next[type]++);
       if (config.placement != Placement::kZigzag && at.y % 2 == 1) at.x = mesh.width - 1 - at.x;
-    } while (layout.barred.at(mesh.index(at)));
+    } while (layout.barred.at(mesh.index(at)) || layout.types[mesh.index(at)] != type);
     return at;
   };
-  for (const std::optional<Position>& pin : packing.pins) {
-    if (!pin) layout.movable.push_back(static_cast<int32_t>(layout.places.size()));
-    layout.places.push_back(pin ? *pin : next_place());
+  for (int32_t tile = 0; tile < packing.tiles(); ++tile) {
+    const std::optional<Position> pin = packing.pins[tile];
+    require(!pin || floor.types[mesh.index(*pin)] == packing.types[tile],
+            "mapping.places: the tile at {} is not of the type that its layer runs on; choose another place, "
+            "or set mapping.tile_type",
+            position_text(pin.value_or(Position())));
+  }
+  for (int32_t tile = 0; tile < packing.tiles(); ++tile) {
+    const std::optional<Position> pin = packing.pins[tile];
+    if (!pin) layout.movable.push_back(tile);
+    layout.places.push_back(pin ? *pin : next_place(packing.types[tile]));
   }
   for (const Attachment port : floor.host_ports) layout.places.push_back(port.router);
   if (config.placement == Placement::kAnneal) {

@@ -17,9 +17,10 @@ struct Net {
 /// The places of the tiles, and then of the host ports' routers.
 struct Layout {
   std::vector<Position> places;
-  /// The tiles that may move, and by MeshSize::index the places that they may not take.
+  /// The tiles that may move, and by MeshSize::index the places that they may not take and the type of each.
   std::vector<int32_t> movable;
   std::vector<bool> barred;
+  std::vector<int32_t> types;
 };
 
 /// Moves tiles to lower the bytes that cross links.

@@ -162,7 +162,7 @@ class UnblockedRun {
     return {.read = read,
             .gap = read * stretch(own.crossbar_cycles, all.crossbar_cycles),
             .wait = static_cast<double>(sharers_.at(unit.position) - (unit.copies > 1 ? 0 : 1)) * read,
-            .pass = static_cast<double>(pass_cycles(unit, arch_.tile)) *
+            .pass = static_cast<double>(pass_cycles(unit, arch_)) *
                     stretch(own.vector_cycles, all.vector_cycles)};
   }
 

@@ -18,24 +18,30 @@ int64_t columns_that_fit(const Unit& unit, int64_t bytes, int64_t limit) {
   return fixed >= limit ? 0 : unit.channels.size() * (limit - fixed) / (bytes - fixed);
 }
 
+/// Of the tile that the unit is on.
+int64_t limit_of(const Program& program, const Unit& unit) {
+  const std::optional<int64_t> kib = program.arch.tile_of(unit.runs_on.type).buffer_kib;
+  return kib ? *kib * 1024 : INT64_MAX;
+}
+
 std::string shortage_text(const Program& program, const Unit& unit, int64_t bytes) {
   return fmt::format(
-      "tile.buffer_kib is {}, but tile {} of '{}' needs {} KiB to finish a frame; raise it to that, or set "
-      "it to auto",
-      program.arch.tile.buffer_kib.value_or(0), unit.key.text(),
+      "{} is {}, but tile {} of '{}' needs {} KiB to finish a frame; raise it to that, or set it to auto",
+      program.arch.type_key(unit.runs_on.type, "buffer_kib"), limit_of(program, unit) / 1024, unit.key.text(),
       program.layers[unit.key.layer].operators.front().name, ceil_div(bytes, 1024));
 }
 
 /// A unit that is too large even by itself gets narrower clusters.
 bool narrow_units(BufferHints& hints, const Program& program, const std::vector<BufferNeeds>& buffers,
-                  int64_t limit, std::string& shortage) {
+                  std::string& shortage) {
   const bool is_first = shortage.empty();
-  int64_t worst = limit;
+  int64_t worst = 0;
   bool can_fit = true;
   for (size_t index = 0; index < buffers.size(); ++index) {
     for (const UnitId id : program.stages[index].units.ids()) {
       const Unit& unit = program.stages[index].units[id];
       const int64_t bytes = buffers[index].least[id];
+      const int64_t limit = limit_of(program, unit);
       if (bytes <= limit) continue;
       if (is_first && bytes > worst) shortage = shortage_text(program, unit, bytes);
       worst = std::max(worst, bytes);
@@ -46,12 +52,11 @@ bool narrow_units(BufferHints& hints, const Program& program, const std::vector<
     }
   }
   require(can_fit, "{}", shortage);
-  return worst > limit;
+  return worst > 0;
 }
 
 /// Units that crowd each other are told their true sizes, so that the packer keeps them apart.
-bool part_units(BufferHints& hints, const Program& program, const std::vector<BufferNeeds>& buffers,
-                int64_t limit) {
+bool part_units(BufferHints& hints, const Program& program, const std::vector<BufferNeeds>& buffers) {
   const BufferHints before = hints;
   bool parted = false;
   for (size_t index = 0; index < buffers.size(); ++index) {
@@ -59,6 +64,7 @@ bool part_units(BufferHints& hints, const Program& program, const std::vector<Bu
     const std::map<Position, int64_t> wanted = sum_by_tile(stage, buffers[index].wanted);
     for (const UnitId id : stage.units.ids()) {
       const Unit& unit = stage.units[id];
+      const int64_t limit = limit_of(program, unit);
       const int64_t own = buffers[index].wanted[id];
       const int64_t known = before.contains(unit.key.layer) ? before.at(unit.key.layer).bytes : 0;
       parted = parted || (wanted.at(unit.position) > std::max(own, limit) && known < std::min(own, limit));
@@ -73,15 +79,14 @@ bool part_units(BufferHints& hints, const Program& program, const std::vector<Bu
 
 bool improve_hints(BufferHints& hints, const Program& program, const std::vector<BufferNeeds>& buffers,
                    std::string& shortage) {
-  if (!program.arch.tile.buffer_kib) return false;
-  const int64_t limit = *program.arch.tile.buffer_kib * 1024;
-  if (narrow_units(hints, program, buffers, limit, shortage) || part_units(hints, program, buffers, limit))
-    return true;
+  if (narrow_units(hints, program, buffers, shortage) || part_units(hints, program, buffers)) return true;
   for (size_t index = 0; index < buffers.size(); ++index) {
-    for (const auto& [at, bytes] : sum_by_tile(program.stages[index], buffers[index].least)) {
-      require(bytes <= limit,
-              "mapping.places: the tiles at {} need {} KiB of buffers together, but tile.buffer_kib is {}",
-              position_text(at), ceil_div(bytes, 1024), limit / 1024);
+    const std::map<Position, int64_t> least = sum_by_tile(program.stages[index], buffers[index].least);
+    for (const Unit& unit : program.stages[index].units) {
+      require(least.at(unit.position) <= limit_of(program, unit),
+              "mapping.places: the tiles at {} need {} KiB of buffers together, but {} is {}",
+              position_text(unit.position), ceil_div(least.at(unit.position), 1024),
+              program.arch.type_key(unit.runs_on.type, "buffer_kib"), limit_of(program, unit) / 1024);
     }
   }
   return false;

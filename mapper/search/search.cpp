@@ -5,6 +5,7 @@
 
 #include "arch/load.hpp"
 #include "mapper/search/buffer_hints.hpp"
+#include "program/io/program_file.hpp"
 #include "program/model/margins.hpp"
 #include "support/error.hpp"
 
@@ -30,8 +31,8 @@ class ModelMapper {
         hints_(hints),
         tools_(tools),
         enough_(enough),
-        cut_model_(cut_model_of(model, arch, hints)),
-        largest_(choose_floor(arch, kMaxMeshSide * kMaxMeshSide)) {}
+        largest_(choose_floor(arch, kMaxMeshSide * kMaxMeshSide)),
+        cut_model_(cut_model_of(model, arch, hints, choose_types(model, arch, largest_.living))) {}
 
   Program run(std::vector<BufferNeeds>& buffers) const {
     const Model& model = cut_model_.model;
@@ -43,14 +44,14 @@ class ModelMapper {
                     .has_made_up_weights = model.has_made_up_weights};
     for (const CutLayer& cut : cut_model_.layers)
       program.layers.push_back({cut.layer->operators, cut.layer->absorbed, cut.layer->macs});
-    const std::vector<Portions> stages = cut_into_stages(cut_model_, largest_.living_tiles());
+    const std::vector<Portions> stages = cut_into_stages(cut_model_, largest_.living);
     const double enough = enough_ / static_cast<double>(stages.size());
     for (const Portions& portions : stages) {
       // A mesh of `auto` grows for the layers themselves, not for their replicas.
       std::optional<Floor> floor;
       if (stages.size() > 1) floor = largest_;
       if (!floor && arch_.mapping.replicate)
-        floor = choose_floor(arch_, plain_plan(cut_model_, portions, enough).packed.packing.tiles());
+        floor = choose_floor(arch_, plain_plan(cut_model_, portions, enough).packed.packing.tiles_of(0));
       Candidate best = best_plan(portions, floor, program, enough);
       program.mesh = best.floor.mesh;
       program.host_ports = best.floor.host_ports;
@@ -65,13 +66,12 @@ class ModelMapper {
   /// The first plan most often wins, so the others get only a quick look unless they beat it.
   Candidate best_plan(const Portions& portions, const std::optional<Floor>& floor, const Program& program,
                       double enough) const {
-    const std::vector<Plan> plans =
-        plan_stage(cut_model_, portions, floor.value_or(largest_).living_tiles(), enough);
+    const std::vector<Plan> plans = plan_stage(cut_model_, portions, floor.value_or(largest_).living, enough);
     const bool by_latency = arch_.mapping.objective == Objective::kLatency && plans.size() > 1;
     const auto try_out = [&](const Plan& plan, Effort effort) {
       Candidate tried{
           tools_.stages(hints_, portions, plan, [&] { return build_stage(cut_model_, portions, plan); }),
-          floor ? *floor : choose_floor(arch_, plan.packed.packing.tiles())};
+          floor ? *floor : choose_floor(arch_, plan.packed.packing.tiles_of(0))};
       const StageLoad load =
           place_and_route(tried.stage, plan.packed.packing, tried.floor, arch_, effort, tools_.placements);
       tried.score = std::max(load.engines, load.links / kLinkUse);
@@ -107,8 +107,8 @@ class ModelMapper {
   const BufferHints& hints_;
   const SearchTools& tools_;
   double enough_;
-  CutModel cut_model_;
   Floor largest_;
+  CutModel cut_model_;
 };
 
 void require_pinned_tiles(const Program& program) {
@@ -139,6 +139,7 @@ Program search_mapping(const Model& model, const Arch& arch, std::vector<std::st
     program = ModelMapper(model, arch, hints, tools, enough).run(buffers);
   }
   require_pinned_tiles(program);
+  require_parts(program);
   const auto is_split = [](const auto& hint) { return hint.second.most_columns.has_value(); };
   if (const auto first = std::ranges::find_if(hints, is_split); first != hints.end()) {
     notes.push_back(fmt::format("layers split over more tiles to fit tile.buffer_kib: {} (the first is '{}')",

@@ -120,7 +120,8 @@ class StageBuilder {
               .windows = estimate.windows,
               .channels = estimate.channels,
               .copies = estimate.copies,
-              .corner = plan_.packed.corners[id]};
+              .corner = plan_.packed.corners[id],
+              .runs_on = cut.runs_on};
     if (layer.matrix) {
       // Replicas come one after another, and share their weights.
       unit.matrix = estimate.key.replica > 0 ? stage_.units[UnitId(id.value - portion.pieces.size())].matrix
@@ -151,7 +152,8 @@ class StageBuilder {
     Unit unit{.key = estimate.key,
               .window = Window::identity(layer.window.output_pixels()),
               .windows = estimate.windows,
-              .channels = estimate.channels};
+              .channels = estimate.channels,
+              .runs_on = {cut.runs_on.type}};
     unit.ports.push_back(
         layer.matrix ? whole_port(PortRole::kInput, cut.unpooled, estimate.channels, input_parts(estimate))
                      : wiring_.port(PortRole::kInput, FlowKind::kCast, cut.input, estimate.channels,
@@ -172,7 +174,7 @@ class StageBuilder {
               .element = Element::kInt32,
               .frame_pixels = unit.window.output_pixels(),
               .pixels = unit.windows};
-    sums.sum_bits = cut_model_.arch.tile.sum_bits;
+    sums.sum_bits = cut_model_.arch.tile_of(unit.runs_on.type).sum_bits;
     stage_.units[root].ports.push_back(
         {.role = PortRole::kSums,
          .channels = unit.channels.size(),

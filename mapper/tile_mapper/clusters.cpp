@@ -2,15 +2,15 @@
 
 #include <set>
 
+#include "arch/cost/crossbar.hpp"
 #include "support/error.hpp"
 
 namespace tilecast {
 namespace {
 
 /// Rows are in order of tap and then channel.
-void add_block(std::vector<Piece>& cut, Range slice, int64_t taps, const Arch& arch) {
-  const int64_t rows =
-      arch.mapping.slice_align ? arch.tile.rows / slice.size() * slice.size() : arch.tile.rows;
+void add_block(std::vector<Piece>& cut, Range slice, int64_t taps, int64_t most_rows, bool must_align) {
+  const int64_t rows = must_align ? most_rows / slice.size() * slice.size() : most_rows;
   const int64_t block = cut.empty() ? 0 : cut.back().block + 1;
   for (const Range tile : pieces({0, taps * slice.size()}, rows)) {
     Piece& piece = cut.emplace_back(Piece{.block = block, .index = tile.begin / rows, .channels = slice});
@@ -22,12 +22,12 @@ void add_block(std::vector<Piece>& cut, Range slice, int64_t taps, const Arch& a
 }
 
 /// Rows are in order of channel and then tap, so that few tiles need be sent any one channel.
-void add_dense_block(std::vector<Piece>& cut, Range inputs, int64_t taps, const Arch& arch) {
+void add_dense_block(std::vector<Piece>& cut, Range inputs, int64_t taps, int64_t most_rows,
+                     bool must_align) {
   const int64_t all = taps * inputs.size();
-  const int64_t aligned = arch.tile.rows / taps * taps;
-  const bool aligns =
-      aligned > 0 && (arch.mapping.slice_align || ceil_div(all, aligned) == ceil_div(all, arch.tile.rows));
-  const int64_t rows = aligns ? aligned : arch.tile.rows;
+  const int64_t aligned = most_rows / taps * taps;
+  const bool aligns = aligned > 0 && (must_align || ceil_div(all, aligned) == ceil_div(all, most_rows));
+  const int64_t rows = aligns ? aligned : most_rows;
   for (const Range tile : pieces({inputs.begin * taps, inputs.end * taps}, rows)) {
     Piece& piece = cut.emplace_back(Piece{
         .block = 0, .index = std::ssize(cut), .channels = {tile.begin / taps, ceil_div(tile.end, taps)}});
@@ -53,10 +53,10 @@ std::vector<Range> box_ranges(const Operand& input) {
 
 /// Whole groups, as many as one tile holds along its diagonal; or the parts of a group that is wider than a
 /// tile.
-std::vector<Range> cluster_columns(const Matrix& matrix, const Arch& arch, int64_t most_columns) {
-  const int64_t widest_slice = arch.mapping.tiling == Tiling::kDense ? arch.tile.rows : arch.tile.cols;
+std::vector<Range> cluster_columns(const Matrix& matrix, int64_t most_rows, int64_t widest_slice,
+                                   int64_t most_columns) {
   const int64_t groups = std::min({most_columns / matrix.group_outputs, widest_slice / matrix.group_inputs,
-                                   arch.tile.rows / (std::ssize(matrix.runs) * matrix.group_inputs)});
+                                   most_rows / (std::ssize(matrix.runs) * matrix.group_inputs)});
   if (groups > 1) return pieces(matrix.columns, groups * matrix.group_outputs);
   std::vector<Range> clusters;
   for (const Range group : pieces(matrix.columns, matrix.group_outputs)) {
@@ -73,7 +73,18 @@ int64_t Piece::rows() const {
   return count;
 }
 
-std::vector<Cluster> cut_into_clusters(const Layer& layer, const Arch& arch, int64_t most_columns) {
+Capacity capacity_of(const Layer& layer, const TileConfig& tile, bool is_engine) {
+  const int64_t bits = layer.matrix ? layer.matrix->weight_codes.bits() : 8;
+  return {.rows = is_engine && tile.buffer_kib ? std::max<int64_t>(1, *tile.buffer_kib * 512 / tile.cols)
+                                               : tile.rows,
+          .cols = tile.cols,
+          .most_columns = is_engine ? tile.cols : weights_across(tile, bits),
+          .is_engine = is_engine};
+}
+
+std::vector<Cluster> cut_into_clusters(const Layer& layer, const MappingConfig& mapping,
+                                       const Capacity& room) {
+  const int64_t most_columns = room.most_columns;
   std::vector<Cluster> clusters;
   if (!layer.matrix) {
     for (const Range columns : pieces({0, operand_channels(layer.input)}, most_columns))
@@ -82,12 +93,14 @@ std::vector<Cluster> cut_into_clusters(const Layer& layer, const Arch& arch, int
   }
   const Matrix& matrix = *layer.matrix;
   const int64_t taps = std::ssize(matrix.runs);
-  const int64_t widest_slice =
-      arch.mapping.slice_align ? std::min(arch.tile.cols, arch.tile.rows) : arch.tile.cols;
+  const int64_t rows =
+      room.is_engine ? room.rows * room.cols / std::min(matrix.group_outputs, most_columns) : room.rows;
+  const bool is_dense = room.is_engine || mapping.tiling == Tiling::kDense;
+  const int64_t widest_slice = mapping.slice_align ? std::min(room.cols, rows) : room.cols;
   const bool grouped = matrix.group_outputs < matrix.columns.size();
   const std::vector<Range> boxes = box_ranges(layer.input);
   int64_t tiles = 0;
-  for (const Range columns : cluster_columns(matrix, arch, most_columns)) {
+  for (const Range columns : cluster_columns(matrix, rows, is_dense ? rows : room.cols, most_columns)) {
     std::vector<Piece>& cut = clusters.emplace_back(Cluster{columns}).pieces;
     const Range inputs = {columns.begin / matrix.group_outputs * matrix.group_inputs,
                           ceil_div(columns.end, matrix.group_outputs) * matrix.group_inputs};
@@ -97,12 +110,13 @@ std::vector<Cluster> cut_into_clusters(const Layer& layer, const Arch& arch, int
               "or cols",
               layer.operators.front().name, kMaxMeshSide, kMaxMeshSide);
     };
-    require_room(taps * inputs.size() / arch.tile.rows);
-    if (arch.mapping.tiling == Tiling::kDense) {
-      add_dense_block(cut, inputs, taps, arch);
+    require_room(taps * inputs.size() / rows);
+    if (is_dense) {
+      add_dense_block(cut, inputs, taps, rows, mapping.slice_align);
     } else {
       for (const Range box : grouped ? std::vector{inputs} : boxes) {
-        for (const Range slice : pieces(box, widest_slice)) add_block(cut, slice, taps, arch);
+        for (const Range slice : pieces(box, widest_slice))
+          add_block(cut, slice, taps, rows, mapping.slice_align);
       }
     }
     require_room(std::ssize(cut));

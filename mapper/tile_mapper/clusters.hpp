@@ -25,7 +25,21 @@ struct Cluster {
   std::vector<Piece> pieces;
 };
 
+/// What one unit can hold.
+struct Capacity {
+  int64_t rows = 0;
+  /// The most input channels of a block, and output channels of a cluster.
+  int64_t cols = 0;
+  int64_t most_columns = 0;
+  /// An engine stores no zeros between groups, and gains nothing from blocks.
+  bool is_engine = false;
+};
+/// An engine's unit has as many weights as the type's crossbar would, or as fill half of its buffers if those
+/// are fixed.
+Capacity capacity_of(const Layer& layer, const TileConfig& tile, bool is_engine);
+
 /// No cluster has more than `most_columns` output channels. Refuses a layer that no mesh could hold.
-std::vector<Cluster> cut_into_clusters(const Layer& layer, const Arch& arch, int64_t most_columns);
+std::vector<Cluster> cut_into_clusters(const Layer& layer, const MappingConfig& mapping,
+                                       const Capacity& room);
 
 }  // namespace tilecast

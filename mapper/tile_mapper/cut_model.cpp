@@ -1,6 +1,5 @@
 #include "mapper/tile_mapper/cut_model.hpp"
 
-#include "arch/cost/crossbar.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -19,7 +18,8 @@ Element element_after(const Step& step) {
 
 class ModelCutter {
  public:
-  ModelCutter(CutModel& cut_model, BufferHints hints) : cut_model_(cut_model), hints_(std::move(hints)) {}
+  ModelCutter(CutModel& cut_model, BufferHints hints, const TypeChoices& types)
+      : cut_model_(cut_model), hints_(std::move(hints)), types_(types) {}
 
   void add(const DeviceGraph& graph) {
     first_stream_ = std::ssize(cut_model_.streams);
@@ -45,23 +45,29 @@ class ModelCutter {
     return operand;
   }
 
-  int64_t most_columns(const Layer& layer, const BufferHint& hint) const {
-    if (has_softmax(layer.steps)) return operand_channels(layer.input);
-    return hint.most_columns.value_or(
-        weights_across(cut_model_.arch.tile, layer.matrix ? layer.matrix->weight_codes.bits() : 8));
+  Capacity room_for(const Layer& layer, const BufferHint& hint, RunsOn runs_on) const {
+    Capacity room = capacity_of(layer, cut_model_.arch.tile_of(runs_on.type), runs_on.is_engine);
+    room.most_columns = has_softmax(layer.steps) ? operand_channels(layer.input)
+                                                 : hint.most_columns.value_or(room.most_columns);
+    // Narrower clusters are meant to take less of the buffers, so they get no more rows.
+    if (hint.most_columns && runs_on.is_engine) room.cols = std::min(room.cols, room.most_columns);
+    return room;
   }
 
   void add(const Layer& layer) {
     const LayerId id(std::ssize(cut_model_.layers));
     const BufferHint& hint = hints_[id];
+    const RunsOn runs_on = types_.has(id) ? types_[id] : RunsOn();
     const Operand input = read(layer.input, id);
     const bool same_pixels =
         cut_model_.streams[input.front().stream].stream.pixels == layer.window.output_pixels();
-    CutLayer cut{.layer = &layer,
-                 .input = input,
-                 .output = own(layer.output),
-                 .strips = Strips(layer.window, same_pixels ? widths_[input.front().stream] : 1),
-                 .clusters = cut_into_clusters(layer, cut_model_.arch, most_columns(layer, hint))};
+    CutLayer cut{
+        .layer = &layer,
+        .input = input,
+        .output = own(layer.output),
+        .strips = Strips(layer.window, same_pixels ? widths_[input.front().stream] : 1),
+        .clusters = cut_into_clusters(layer, cut_model_.arch.mapping, room_for(layer, hint, runs_on)),
+        .runs_on = runs_on};
     cut.buffer_bytes = hint.bytes;
     for (const Operand& side : layer.sides) cut.sides.push_back(read(side, id));
     for (const Cluster& cluster : cut.clusters) pieces_ += std::ssize(cluster.pieces);
@@ -99,6 +105,7 @@ class ModelCutter {
 
   CutModel& cut_model_;
   BufferHints hints_;
+  const TypeChoices& types_;
   int64_t first_stream_ = 0;
   int64_t pieces_ = 0;
   std::map<StreamId, int64_t> widths_;
@@ -116,7 +123,7 @@ void refuse_wasteful_blocks(const CutModel& cut_model) {
       int64_t rows = 0;
       for (const Piece& piece : cluster.pieces) rows += piece.rows();
       tiles += std::ssize(cluster.pieces);
-      if_dense += std::max<int64_t>(1, ceil_div(rows, cut_model.arch.tile.rows));
+      if_dense += std::max<int64_t>(1, ceil_div(rows, cut_model.arch.tile_of(cut.runs_on.type).rows));
     }
   }
   require(tiles <= std::max(kManyTiles, kMostWaste * if_dense),
@@ -150,13 +157,24 @@ void pin_replicas(CutModel& cut_model) {
 
 }  // namespace
 
-CutModel cut_model_of(const Model& model, const Arch& arch, const BufferHints& hints) {
+CutModel cut_model_of(const Model& model, const Arch& arch, const BufferHints& hints,
+                      const TypeChoices& types) {
   CutModel cut_model{model, arch};
-  ModelCutter cutter(cut_model, hints);
+  ModelCutter cutter(cut_model, hints, types);
   for (const DeviceGraph& graph : model.devices) cutter.add(graph);
   refuse_wasteful_blocks(cut_model);
   pin_replicas(cut_model);
   return cut_model;
+}
+
+Portions whole_model(const CutModel& cut_model) {
+  Portions all;
+  for (const LayerId id : cut_model.layers.ids()) {
+    const std::vector<Cluster>& clusters = cut_model.layers[id].clusters;
+    for (int64_t cluster = 0; cluster < std::ssize(clusters); ++cluster)
+      all.push_back({id, cluster, {0, std::ssize(clusters[cluster].pieces)}});
+  }
+  return all;
 }
 
 }  // namespace tilecast

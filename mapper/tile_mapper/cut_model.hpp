@@ -37,6 +37,7 @@ struct CutLayer {
   int64_t buffer_bytes = 0;
   /// The pixels of `output` that it makes. For a part of a Concat, other layers make the rest.
   PixelSet share;
+  RunsOn runs_on;
 
   int64_t weight_bits() const { return layer->matrix ? layer->matrix->weight_codes.bits() : 8; }
   bool has_pool() const { return first_pool < layer->steps.size(); }
@@ -68,7 +69,12 @@ struct CutModel {
   std::vector<OutputUse> outputs;
 };
 
-CutModel cut_model_of(const Model& model, const Arch& arch, const BufferHints& hints = {});
+/// By layer, in the order of the device graphs.
+using TypeChoices = IdVector<LayerId, RunsOn>;
+
+/// A layer that has no entry in `types` runs on the crossbars of `tile:`.
+CutModel cut_model_of(const Model& model, const Arch& arch, const BufferHints& hints = {},
+                      const TypeChoices& types = {});
 
 /// A cluster, or those of its pieces that are in one stage. The first of them takes the sums of the others.
 struct Portion {
@@ -79,5 +85,8 @@ struct Portion {
   bool has_root() const { return pieces.begin == 0; }
 };
 using Portions = std::vector<Portion>;
+
+/// Every cluster, in order.
+Portions whole_model(const CutModel& cut_model);
 
 }  // namespace tilecast

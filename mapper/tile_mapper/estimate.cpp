@@ -35,6 +35,7 @@ class Estimator {
                        .rows = piece.rows(),
                        .copies = replication.copies});
       unit.weight_bits = cut_.weight_bits();
+      unit.runs_on = cut_.runs_on;
       add_input(unit, piece, replication);
       add_sums(unit, index == portion_.pieces.begin, share);
       if (index > 0) {
@@ -58,7 +59,8 @@ class Estimator {
     UnitEstimate unit{.key = {portion_.layer, portion_.cluster,
                               layer_.matrix ? cluster_.pieces.back().block + 1 : 0, index, replica},
                       .portion = 0,
-                      .channels = {edge(index), edge(index + 1)}};
+                      .channels = {edge(index), edge(index + 1)},
+                      .runs_on = cut_.runs_on};
     double input_share = 1;
     double share = 1;
     if (const auto& strips = cut_.pool_strips) {
@@ -88,17 +90,19 @@ class Estimator {
                           .columns = unit.channels.size(),
                           .row_width = std::min(layer_.matrix->group_outputs, unit.channels.size()),
                           .weight_bits = unit.weight_bits,
-                          .input_bits = layer_.matrix->input_codes.bits()};
+                          .input_bits = layer_.matrix->input_codes.bits(),
+                          .is_on_engine = cut_.runs_on.is_engine};
     const int64_t lines = (window.z.span() - 1) * window.y.input + window.y.span() - 1;
     unit.buffer_bytes = static_cast<int64_t>(
         input_share * real((lines * window.x.input + window.x.kernel) * piece.channels.size()));
+    if (cut_.runs_on.is_engine) unit.buffer_bytes += unit.read->stored_bytes();
   }
 
   /// Any unit of a merge tree may have a child. On a mesh of their own, sums do not add to the other flows.
   void add_sums(UnitEstimate& unit, bool is_first, double share) const {
     if (cluster_.pieces.size() == 1) return;
-    const int64_t bytes =
-        layer_.window.output_pixels() * ceil_div(unit.channels.size() * arch_.tile.sum_bits, 8);
+    const int64_t bytes = layer_.window.output_pixels() *
+                          ceil_div(unit.channels.size() * arch_.tile_of(cut_.runs_on.type).sum_bits, 8);
     const double cycles = link_cycles(share * real(bytes), false, arch_.noc);
     unit.least_pace = std::max(cycles, unit.load.in);
     if (is_first || portion_.pieces.size() > 2)
@@ -112,7 +116,8 @@ class Estimator {
                                              .lanes = unit.channels.size(),
                                              .windows = share * real(layer_.window.output_pixels()),
                                              .steps = steps,
-                                             .pooled_share = pooled_share},
+                                             .pooled_share = pooled_share,
+                                             .tile_type = cut_.runs_on.type},
                                             arch_);
     unit.load.crossbar = work.crossbar;
     unit.load.vector = work.vector;

@@ -54,6 +54,7 @@ struct UnitEstimate {
   int64_t weight_bits = 8;
   /// Absent if it has no weights.
   std::optional<ReadShape> read;
+  RunsOn runs_on;
 };
 
 /// The units of its widest replica, in the order of their pieces.

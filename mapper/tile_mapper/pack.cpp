@@ -34,8 +34,8 @@ class Packer {
     tile.load = tile.load + unit.load;
     tile.buffer_bytes += unit.buffer_bytes;
     packed_.packing.tile_of.push_back(static_cast<int32_t>(spot.tile));
-    packed_.corners.push_back(unit.rows == 0 ? Position()
-                                             : take(tile.free, spot.rectangle, weights_of(unit)));
+    packed_.corners.push_back(!takes_cells(unit) ? Position()
+                                                 : take(tile.free, spot.rectangle, weights_of(unit)));
   }
 
   Packed finish() { return std::move(packed_); }
@@ -48,19 +48,24 @@ class Packer {
     int64_t waste = 0;
   };
 
+  static bool takes_cells(const UnitEstimate& unit) { return unit.rows > 0 && !unit.runs_on.is_engine; }
+
   Rectangle weights_of(const UnitEstimate& unit) const {
-    return {.columns = columns_taken(arch_.tile.array, unit.channels.size() * unit.copies, unit.weight_bits),
+    return {.columns = columns_taken(arch_.tile_of(unit.runs_on.type).array,
+                                     unit.channels.size() * unit.copies, unit.weight_bits),
             .rows = unit.rows * unit.copies};
   }
 
-  Spot open_tile(std::optional<Position> pin) {
-    tiles_.push_back({{{.columns = arch_.tile.cols, .rows = arch_.tile.rows}}});
+  Spot open_tile(int32_t type, std::optional<Position> pin) {
+    of_type_[type].push_back(std::ssize(tiles_));
+    tiles_.push_back({{{.columns = arch_.tile_of(type).cols, .rows = arch_.tile_of(type).rows}}});
+    packed_.packing.types.push_back(type);
     packed_.packing.pins.push_back(pin);
     return {std::ssize(tiles_) - 1};
   }
 
   std::optional<Spot> spot_in(int64_t tile, const UnitEstimate& unit) const {
-    if (unit.rows == 0) return Spot{tile};
+    if (!takes_cells(unit)) return Spot{tile};
     const Rectangle wanted = weights_of(unit);
     std::optional<Spot> best;
     for (size_t index = 0; index < tiles_[tile].free.size(); ++index) {
@@ -73,11 +78,14 @@ class Packer {
   }
 
   Spot best_spot(const UnitEstimate& unit) {
-    const int64_t open =
-        arch_.mapping.tiling == Tiling::kDense ? std::min(kOpenTiles, std::ssize(tiles_)) : 0;
-    const int64_t most_bytes = arch_.tile.buffer_kib ? *arch_.tile.buffer_kib * 1024 : INT64_MAX;
+    const int32_t type = unit.runs_on.type;
+    const std::vector<int64_t>& alike = of_type_[type];
+    const int64_t open = arch_.mapping.tiling == Tiling::kDense ? std::min(kOpenTiles, std::ssize(alike)) : 0;
+    const std::optional<int64_t> kib = arch_.tile_of(type).buffer_kib;
+    const int64_t most_bytes = kib ? *kib * 1024 : INT64_MAX;
     std::optional<Spot> best;
-    for (int64_t tile = std::ssize(tiles_) - 1; tile >= std::ssize(tiles_) - open; --tile) {
+    for (int64_t back = 1; back <= open; ++back) {
+      const int64_t tile = alike.end()[-back];
       if (packed_.packing.pins[tile] ||
           (tiles_[tile].load + unit.load).pace() > kSharedTileUse * packed_.packing.pace ||
           tiles_[tile].buffer_bytes + unit.buffer_bytes > most_bytes)
@@ -85,13 +93,16 @@ class Packer {
       const std::optional<Spot> spot = spot_in(tile, unit);
       if (spot && (!best || spot->waste < best->waste)) best = spot;
     }
-    return best ? *best : open_tile(std::nullopt);
+    return best ? *best : open_tile(type, std::nullopt);
   }
 
   Spot pinned_spot(const UnitEstimate& unit, Position place) {
     const std::vector<std::optional<Position>>& pins = packed_.packing.pins;
     const auto found = std::ranges::find(pins, place);
-    if (found == pins.end()) return open_tile(place);
+    if (found == pins.end()) return open_tile(unit.runs_on.type, place);
+    require(packed_.packing.types[found - pins.begin()] == unit.runs_on.type,
+            "mapping.places: tile {} cannot join another at {}: they run on different types of tile",
+            unit.key.text(), position_text(place));
     const bool is_dense = arch_.mapping.tiling == Tiling::kDense;
     const std::optional<Spot> spot = spot_in(found - pins.begin(), unit);
     if (!is_dense || !spot)
@@ -121,6 +132,7 @@ class Packer {
 
   const Arch& arch_;
   std::vector<OpenTile> tiles_;
+  std::map<int32_t, std::vector<int64_t>> of_type_;
   Packed packed_;
 };
 

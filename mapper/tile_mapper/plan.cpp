@@ -127,14 +127,14 @@ Plan plain_plan(const CutModel& cut_model, const Portions& portions, double enou
   return enough > plan.least_pace ? planner.plain(enough) : plan;
 }
 
-int64_t least_tiles(const CutModel& cut_model, const Portions& portions) {
-  return Planner(cut_model, portions).plain(kSlowest).packed.packing.tiles();
+bool can_fit(const CutModel& cut_model, const Portions& portions, const TileCounts& tiles) {
+  return Planner(cut_model, portions).plain(kSlowest).packed.packing.fits(tiles);
 }
 
-std::vector<Plan> plan_stage(const CutModel& cut_model, const Portions& portions, int64_t tiles,
+std::vector<Plan> plan_stage(const CutModel& cut_model, const Portions& portions, const TileCounts& tiles,
                              double enough) {
   const Planner planner(cut_model, portions);
-  const auto fits = [&](const Plan& plan) { return plan.packed.packing.tiles() <= tiles; };
+  const auto fits = [&](const Plan& plan) { return plan.packed.packing.fits(tiles); };
   std::vector<Plan> plans;
   const auto offer = [&](Plan plan) {
     if (fits(plan) && std::ranges::none_of(plans, [&](const Plan& other) { return same_plan(plan, other); }))

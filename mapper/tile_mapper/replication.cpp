@@ -39,15 +39,14 @@ double replica_pace(const CutModel& cut_model, const Portion& portion, const Rep
 }
 
 int64_t most_copies(const CutModel& cut_model, const Portion& portion) {
-  const Cluster& cluster = cut_model.layers[portion.layer].clusters[portion.cluster];
+  const CutLayer& cut = cut_model.layers[portion.layer];
+  const TileConfig& tile = cut_model.arch.tile_of(cut.runs_on.type);
+  const Cluster& cluster = cut.clusters[portion.cluster];
   int64_t rows = 0;
   for (int64_t piece = portion.pieces.begin; piece < portion.pieces.end; ++piece)
     rows = std::max(rows, cluster.pieces[piece].rows());
-  return rows == 0
-             ? 1
-             : std::min(cut_model.arch.tile.rows / rows,
-                        weights_across(cut_model.arch.tile, cut_model.layers[portion.layer].weight_bits()) /
-                            cluster.columns.size());
+  if (rows == 0 || cut.runs_on.is_engine) return 1;
+  return std::min(tile.rows / rows, weights_across(tile, cut.weight_bits()) / cluster.columns.size());
 }
 
 /// By channels if that is enough, since strips need margins. It cannot take a unit below one pass for each

@@ -30,13 +30,8 @@ int64_t most_that_fit(int64_t most, const Fits& fits) {
 
 class StageCutter {
  public:
-  StageCutter(const CutModel& cut_model, int64_t tiles) : cut_model_(cut_model), tiles_(tiles) {
-    for (const LayerId id : cut_model.layers.ids()) {
-      const std::vector<Cluster>& clusters = cut_model.layers[id].clusters;
-      for (int64_t cluster = 0; cluster < std::ssize(clusters); ++cluster)
-        all_.push_back({id, cluster, {0, std::ssize(clusters[cluster].pieces)}});
-    }
-  }
+  StageCutter(const CutModel& cut_model, TileCounts tiles)
+      : cut_model_(cut_model), tiles_(std::move(tiles)), all_(whole_model(cut_model)) {}
 
   std::vector<Portions> run() {
     if (fits(all_)) return {all_};
@@ -64,7 +59,7 @@ class StageCutter {
   }
 
  private:
-  bool fits(const Portions& portions) const { return least_tiles(cut_model_, portions) <= tiles_; }
+  bool fits(const Portions& portions) const { return can_fit(cut_model_, portions, tiles_); }
 
   /// Takes as many of a cluster's last pieces as fit. Their sums wait for the rest, so the root comes last.
   Portion split_off(Portion& rest) const {
@@ -75,7 +70,7 @@ class StageCutter {
         most_that_fit(rest.pieces.size() - 1, [&](int64_t tried) { return fits({last(tried)}); });
     const CutLayer& cut = cut_model_.layers[rest.layer];
     require(count > 0, "mapping.replicas: the {} replicas of '{}' do not fit on the chip's {} tiles",
-            cut.pinned_replicas.value_or(1), cut.name(), tiles_);
+            cut.pinned_replicas.value_or(1), cut.name(), tiles_[cut.runs_on.type]);
     const Portion taken = last(count);
     rest.pieces.end -= count;
     return taken;
@@ -97,19 +92,24 @@ class StageCutter {
   }
 
   const CutModel& cut_model_;
-  int64_t tiles_;
+  TileCounts tiles_;
   Portions all_;
 };
 
+TileCounts quarters_of(TileCounts tiles, int64_t quarters) {
+  for (int64_t& count : tiles) count = ceil_div(count * quarters, 4);
+  return tiles;
+}
+
 /// A rough figure for comparing cuts: each stage is programmed, fills up, and then keeps its pace.
-double batch_cycles(const CutModel& cut_model, const std::vector<Portions>& stages, int64_t tiles) {
+double batch_cycles(const CutModel& cut_model, const std::vector<Portions>& stages, const TileCounts& tiles) {
   const Arch& arch = cut_model.arch;
   const int64_t frames = arch.mapping.objective == Objective::kLatency ? 1 : arch.mapping.batch;
   double cycles = 0;
   for (const Portions& portions : stages) {
     const Plan plan = plan_stage(cut_model, portions, tiles).front();
     int64_t bytes = 0;
-    for (const UnitEstimate& unit : plan.units) bytes += unit.read ? unit.read->stored_bits() / 8 : 0;
+    for (const UnitEstimate& unit : plan.units) bytes += unit.read ? unit.read->stored_bytes() : 0;
     cycles += programming_cycles({.bytes = bytes, .rows = arch.tile.rows}, arch) +
               (static_cast<double>(frames) + 0.5) * std::max(plan.least_pace, plan.packed.packing.pace);
   }
@@ -118,14 +118,14 @@ double batch_cycles(const CutModel& cut_model, const std::vector<Portions>& stag
 
 }  // namespace
 
-std::vector<Portions> cut_into_stages(const CutModel& cut_model, int64_t tiles) {
+std::vector<Portions> cut_into_stages(const CutModel& cut_model, const TileCounts& tiles) {
   std::vector<Portions> best = StageCutter(cut_model, tiles).run();
   const MappingConfig& mapping = cut_model.arch.mapping;
   if (best.size() == 1 || !mapping.replicate || !mapping.replicas.empty()) return best;
   // More stages leave more tiles for replicas.
   double least = batch_cycles(cut_model, best, tiles);
   for (const int64_t quarters : {3, 2, 1}) {
-    std::vector<Portions> stages = StageCutter(cut_model, ceil_div(tiles * quarters, 4)).run();
+    std::vector<Portions> stages = StageCutter(cut_model, quarters_of(tiles, quarters)).run();
     const double cycles = batch_cycles(cut_model, stages, tiles);
     if (cycles >= least) continue;
     least = cycles;

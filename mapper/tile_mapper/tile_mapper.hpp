@@ -1,12 +1,16 @@
 // Layers to stages of units, and the flows between them.
 #pragma once
 
+#include "arch/topology/floor.hpp"
 #include "mapper/tile_mapper/pack.hpp"
 
 namespace tilecast {
 
+/// What `mapping.tile_type` names for each layer, or else what suits it.
+TypeChoices choose_types(const Model& model, const Arch& arch, const TileCounts& tiles);
+
 /// The portions of each stage. There is only one stage if the model fits on `tiles` tiles.
-std::vector<Portions> cut_into_stages(const CutModel& cut_model, int64_t tiles);
+std::vector<Portions> cut_into_stages(const CutModel& cut_model, const TileCounts& tiles);
 
 /// One way to fill a stage.
 struct Plan {
@@ -20,12 +24,12 @@ struct Plan {
 /// With no replicas but the pinned ones, and tiles shared only where that costs no throughput, or leaves a
 /// pace of `enough` cycles.
 Plan plain_plan(const CutModel& cut_model, const Portions& portions, double enough = 0);
-/// The same, with tiles shared wherever weights and buffers fit.
-int64_t least_tiles(const CutModel& cut_model, const Portions& portions);
+/// Whether they fit, with tiles shared wherever weights and buffers do.
+bool can_fit(const CutModel& cut_model, const Portions& portions, const TileCounts& tiles);
 
 /// Plans for at most `tiles` tiles. The first is the best if the mesh's links keep up; later ones ask less of
 /// them. No replica is made to go faster than a pace of `enough` cycles.
-std::vector<Plan> plan_stage(const CutModel& cut_model, const Portions& portions, int64_t tiles,
+std::vector<Plan> plan_stage(const CutModel& cut_model, const Portions& portions, const TileCounts& tiles,
                              double enough = 0);
 
 /// Units have no places yet, flows no routes and inlets no sizes. Partial sums go straight to their roots.

@@ -8,7 +8,7 @@
 
 namespace tilecast {
 
-inline constexpr int64_t kProgramFormat = 3;
+inline constexpr int64_t kProgramFormat = 4;
 
 std::string encode_program(const Program& program);
 /// Refuses a file that is damaged, is of a later format, or does not hold together.
@@ -25,5 +25,8 @@ T unpack(std::string_view bytes, std::vector<std::string>& notes);
 
 /// Refuses a program that the simulator could not run safely.
 void validate(const Program& program);
+/// Of those checks, the ones that another value of a key can fail: that the chip has what the program runs
+/// on.
+void require_parts(const Program& program);
 
 }  // namespace tilecast

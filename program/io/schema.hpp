@@ -72,7 +72,9 @@ struct Fields {
   void of(Unit& x) {
     a("key", x.key)("position", x.position)("window", x.window)("windows", x.windows)("matrix", x.matrix);
     a("channels", x.channels)("ports", x.ports)("steps", x.steps)("copies", x.copies)("corner", x.corner);
+    a.added("runs_on", x.runs_on);
   }
+  void of(RunsOn& x) { a("type", x.type)("is_engine", x.is_engine); }
   void of(Flow& x) {
     a("kind", x.kind)("tensor", x.tensor)("source", x.source)("host_input", x.host_input)("channels",
                                                                                           x.channels);

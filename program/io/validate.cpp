@@ -6,6 +6,7 @@
 #include <set>
 
 #include "arch/load.hpp"
+#include "arch/topology/floor.hpp"
 #include "ir/checks.hpp"
 #include "program/io/program_file.hpp"
 #include "program/model/dataflow.hpp"
@@ -132,7 +133,9 @@ class StageChecker {
 
   void check_unit(const Unit& unit) const {
     require(program_.layers.has(unit.key.layer) && program_.mesh.contains(unit.position) &&
-                is_part(unit.channels) && within(unit.copies, 1, 8 * program_.arch.tile.cols),
+                is_part(unit.channels) && within(unit.runs_on.type, 0, program_.arch.type_count() - 1) &&
+                within(unit.copies, 1,
+                       unit.runs_on.is_engine ? 1 : 8 * program_.arch.tile_of(unit.runs_on.type).cols),
             "its layer, place or channels are out of range");
     check_window(unit.window);
     check_pixels(unit.windows, unit.window.output_pixels());
@@ -260,6 +263,27 @@ void validate(const Program& program) {
             "its comparison with float does not suit its outputs");
   for (const Stage& stage : program.stages) StageChecker(program, stage).run();
   check_spills(program);
+  require_parts(program);
+}
+
+void require_parts(const Program& program) {
+  const Arch& arch = program.arch;
+  const Floor floor = floor_of(arch, program.mesh);
+  for (const Stage& stage : program.stages) {
+    for (const Unit& unit : stage.units) {
+      const auto [type, is_engine] = unit.runs_on;
+      require(floor.types[program.mesh.index(unit.position)] == type, "{} is on a tile of another type",
+              unit_text(unit));
+      require(!unit.matrix ||
+                  (is_engine ? arch.tile_of(type).matrix_macs > 0 : arch.tile_of(type).has_crossbar()),
+              "{} takes away what {} runs on; run `map` again to change it",
+              arch.type_key(type, is_engine ? "matrix_macs" : "compute"), unit_text(unit));
+    }
+  }
+  for (int32_t type = 1; type < arch.type_count(); ++type)
+    require(arch.tile_of(type).requant == arch.tile.requant,
+            "{} differs from tile.requant, so outputs would depend on the mapping; leave it out",
+            arch.type_key(type, "requant"));
 }
 
 }  // namespace tilecast

@@ -29,41 +29,42 @@ double idle_watts(const Program& program, const Hardware& hardware) {
   return total_pj(program, hardware, [](const EventPricer& pricer) { pricer.pass_time(1); }) * kMicro;
 }
 
-Efficiency efficiency(int64_t macs, double us, double uj, double mm2) {
-  const double mega_operations = 2 * static_cast<double>(macs) * kMicro;
+Efficiency efficiency(double macs, double us, double uj, double mm2) {
+  const double mega_operations = 2 * macs * kMicro;
   const double tops = us > 0 ? mega_operations / us : 0;
   return {tops, uj > 0 ? std::optional(mega_operations / uj) : std::nullopt,
           mm2 > 0 ? std::optional(tops / mm2) : std::nullopt};
 }
 
-/// If every crossbar did nothing but such reads.
-Efficiency pace_of_reads(const Program& program, const Hardware& hardware, ReadShape shape, int64_t copies,
-                         double mm2) {
-  const double us = static_cast<double>(read_cycles(program.arch, shape, copies)) / program.arch.clock_mhz;
-  const int64_t reads = living_tiles(program) * copies;
+/// Of all the tiles of a type, if they did nothing but one kind of read: MACs, and energy, in a microsecond.
+struct ReadPace {
+  double macs = 0;
   double pj = 0;
-  const EventPricer pricer(program, hardware, [&](std::optional<LayerId>, Spent part, double more) {
-    if (part != Spent::kClock && part != Spent::kLeakage) pj += more;
-  });
-  pricer.reads(std::nullopt, shape, 1);
-  pj *= static_cast<double>(reads);
-  pricer.pass_time(us);
-  return efficiency(reads * shape.rows * shape.row_width, us, pj * kMicro, mm2);
+};
+
+ReadPace pace_of_reads(const Program& program, const Hardware& hardware, int32_t type, ReadShape shape,
+                       int64_t copies) {
+  const double reads = static_cast<double>(hardware.choices[type].living * copies) * program.arch.clock_mhz /
+                       static_cast<double>(read_cycles({program.arch, type}, shape, copies));
+  const double pj = total_pj(
+      program, hardware, [&](const EventPricer& pricer) { pricer.reads({hardware.types[type]}, shape, 1); });
+  return {.macs = reads * static_cast<double>(shape.weights()), .pj = reads * pj};
 }
 
 /// Narrow codes make a full crossbar faster. And since a read's time and conversions are rounded up, one that
 /// is not quite full can be the best.
-Efficiency peak_of(const Program& program, const Hardware& hardware, double mm2) {
-  const TileConfig& tile = program.arch.tile;
-  Efficiency peak = pace_of_reads(program, hardware, ReadShape::whole(tile), 1, mm2);
+std::vector<ReadPace> paces_of(const Program& program, const Hardware& hardware, int32_t type) {
+  const TileConfig& tile = program.arch.tile_of(type);
+  std::vector<ReadPace> paces;
   const auto offer = [&](ReadShape shape, int64_t copies) {
-    const Efficiency pace = pace_of_reads(program, hardware, shape, copies, mm2);
-    peak = {std::max(peak.tops, pace.tops), std::max(peak.tops_per_w, pace.tops_per_w),
-            std::max(peak.tops_per_mm2, pace.tops_per_mm2)};
+    paces.push_back(pace_of_reads(program, hardware, type, shape, copies));
   };
+  if (tile.has_crossbar()) offer(ReadShape::whole(tile), 1);
+  if (tile.matrix_macs > 0)
+    offer({.rows = tile.matrix_macs, .columns = 1, .row_width = 1, .is_on_engine = true}, 1);
   for (const Stage& stage : program.stages) {
     for (const Unit& unit : stage.units) {
-      if (!unit.matrix) continue;
+      if (!unit.matrix || unit.runs_on != RunsOn{type}) continue;
       const ReadShape shape = ReadShape::of(*unit.matrix);
       const int64_t across = weights_across(tile, shape.weight_bits);
       offer({.rows = tile.rows,
@@ -74,6 +75,29 @@ Efficiency peak_of(const Program& program, const Hardware& hardware, double mm2)
             1);
       offer(shape, unit.copies);
     }
+  }
+  return paces;
+}
+
+/// All types work at once. Each in turn tries its kinds of read, beside the fastest of the others.
+Efficiency peak_of(const Program& program, const Hardware& hardware, double mm2) {
+  ReadPace fastest;
+  EventPricer(program, hardware, [&](std::optional<LayerId>, Spent part, double pj) {
+    fastest.pj += part == Spent::kIdle ? pj : 0;
+  }).pass_time(1);
+  std::vector<ReadPace> changes = {{}};
+  for (int32_t type = 0; type < program.arch.type_count(); ++type) {
+    const std::vector<ReadPace> paces = paces_of(program, hardware, type);
+    if (paces.empty()) continue;
+    const ReadPace best = std::ranges::max(paces, {}, &ReadPace::macs);
+    fastest = {fastest.macs + best.macs, fastest.pj + best.pj};
+    for (const ReadPace& pace : paces) changes.push_back({pace.macs - best.macs, pace.pj - best.pj});
+  }
+  Efficiency peak;
+  for (const ReadPace& change : changes) {
+    const Efficiency pace = efficiency(fastest.macs + change.macs, 1, (fastest.pj + change.pj) * kMicro, mm2);
+    peak = {std::max(peak.tops, pace.tops), std::max(peak.tops_per_w, pace.tops_per_w),
+            std::max(peak.tops_per_mm2, pace.tops_per_mm2)};
   }
   return peak;
 }
@@ -103,12 +127,16 @@ double Breakdown::total() const {
 
 Breakdown area_of(const Program& program, const Hardware& hardware) {
   Breakdown area;
-  for (const Hardware::Part& part : hardware.tile_parts) {
-    if (area.parts.empty() || area.parts.back().name != part.name) area.parts.push_back({part.name});
-    area.parts.back().amount += hardware.price(part.item, part.count) * program.mesh.routers() * kMicro;
+  for (const TileHardware& type : hardware.types) {
+    for (const TileHardware::Part& part : type.tile_parts) {
+      if (std::ranges::count(area.parts, part.name, &Breakdown::Part::name) == 0)
+        area.parts.push_back({part.name});
+      std::ranges::find(area.parts, part.name, &Breakdown::Part::name)->amount +=
+          type.price(part.item, part.count) * static_cast<double>(hardware.choices[type.type].tiles) * kMicro;
+    }
   }
   area.parts.push_back(
-      {"host", hardware.price(Priced::kHostPortUm2, std::ssize(program.host_ports)) * kMicro});
+      {"host", hardware.host().price(Priced::kHostPortUm2, std::ssize(program.host_ports)) * kMicro});
   return area;
 }
 
@@ -130,7 +158,7 @@ Costs costs_of(const Program& program, const Hardware& hardware, const std::vect
   const double us = static_cast<double>(measured.steady.interval_cycles) / mhz;
   pricer_for(1).pass_time(us);
   const double uj = costs.energy_uj.total();
-  costs.achieved = efficiency(macs_done(program), us, uj, costs.area_mm2.total());
+  costs.achieved = efficiency(static_cast<double>(macs_done(program)), us, uj, costs.area_mm2.total());
   costs.peak = peak_of(program, hardware, costs.area_mm2.total());
   const double idle_w = idle_watts(program, hardware);
   costs.power_w = us > 0 ? uj / us : idle_w;

@@ -24,26 +24,32 @@ enum class Spent : uint8_t {
   kAdders,
   kControl,
   kClock,
-  kLeakage
+  kLeakage,
+  kEngines
 };
-inline constexpr std::array<std::string_view, 13> kSpentNames = {
-    "arrays", "dacs", "adcs",   "vector",  "buffers", "mesh",   "host",
-    "writes", "idle", "adders", "control", "clock",   "leakage"};
+inline constexpr std::array<std::string_view, 14> kSpentNames = {
+    "arrays", "dacs", "adcs",   "vector",  "buffers", "mesh",    "host",
+    "writes", "idle", "adders", "control", "clock",   "leakage", "engines"};
 
 /// With the mesh and the buffers that the mapping chose.
 Hardware hardware_of(const Program& program);
-int64_t living_tiles(const Program& program);
 
 /// Prices events, and tells `charge` of each share of them. No layer owns what is spent all the time.
 class EventPricer {
  public:
   using Charge = std::function<void(std::optional<LayerId> layer, Spent part, double pj)>;
 
+  /// The tile whose costs an event has, and the layer that is charged.
+  struct Payer {
+    const TileHardware& tile;
+    std::optional<LayerId> layer;
+  };
+
   EventPricer(const Program& program, const Hardware& hardware, Charge charge)
       : program_(program), arch_(program.arch), hardware_(hardware), charge_(std::move(charge)) {}
 
-  /// Only what the crossbar itself spends.
-  void reads(std::optional<LayerId> layer, ReadShape shape, int64_t count) const;
+  /// Only what the crossbar or the matrix engine itself spends.
+  void reads(Payer payer, ReadShape shape, int64_t count) const;
   void windows(const Unit& unit, int64_t count) const;
   void passes(const Unit& unit, int64_t count) const;
   void reload(const Unit& unit, const Reload::Share& share) const;
@@ -53,9 +59,10 @@ class EventPricer {
   void pass_time(double us) const;
 
  private:
-  void spend(std::optional<LayerId> layer, Spent part, Priced item, double events) const;
-  void spend(std::optional<LayerId> layer, Spent part, Priced item, int64_t events) const {
-    spend(layer, part, item, static_cast<double>(events));
+  Payer payer_of(const Unit& unit) const { return {hardware_.types[unit.runs_on.type], unit.key.layer}; }
+  void spend(Payer payer, Spent part, Priced item, double events) const;
+  void spend(Payer payer, Spent part, Priced item, int64_t events) const {
+    spend(payer, part, item, static_cast<double>(events));
   }
 
   const Program& program_;

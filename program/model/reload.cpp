@@ -25,7 +25,7 @@ Reload reload_of(const Program& program, const Stage& stage) {
     const Unit& unit = stage.units[id];
     if (!unit.matrix) continue;
     const ReadShape shape = ReadShape::of(*unit.matrix);
-    const int64_t bytes = ceil_div(shape.stored_bits(), 8);
+    const int64_t bytes = shape.stored_bytes();
     const int64_t payload = arch.noc.payload_bytes(false);
     const int64_t flits = bytes / payload * arch.noc.flits_for(payload) +
                           (bytes % payload == 0 ? 0 : arch.noc.flits_for(bytes % payload));

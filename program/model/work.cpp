@@ -3,11 +3,13 @@
 namespace tilecast {
 
 UnitShape UnitShape::of(const Unit& unit) {
-  return {.read = unit.matrix ? std::optional(ReadShape::of(*unit.matrix)) : std::nullopt,
-          .copies = unit.copies,
-          .lanes = unit.channels.size(),
-          .windows = static_cast<double>(unit.windows.below(unit.window.output_pixels())),
-          .steps = unit.steps};
+  return {
+      .read = unit.matrix ? std::optional(ReadShape::of(*unit.matrix, unit.runs_on.is_engine)) : std::nullopt,
+      .copies = unit.copies,
+      .lanes = unit.channels.size(),
+      .windows = static_cast<double>(unit.windows.below(unit.window.output_pixels())),
+      .steps = unit.steps,
+      .tile_type = unit.runs_on.type};
 }
 
 double passes_per_frame(const UnitShape& shape) {
@@ -23,10 +25,11 @@ double passes_per_frame(const UnitShape& shape) {
 }
 
 EngineCycles engine_cycles(const UnitShape& shape, const Arch& arch) {
-  const int64_t read = shape.read ? read_cycles(arch, *shape.read, shape.copies) : 0;
+  const TileView view(arch, shape.tile_type);
+  const int64_t read = shape.read ? read_cycles(view, *shape.read, shape.copies) : 0;
   // A read may take the last windows of one frame and the first of the next.
   return {.crossbar = shape.windows * static_cast<double>(read) / static_cast<double>(shape.copies),
-          .vector = passes_per_frame(shape) * static_cast<double>(pass_cycles(shape.lanes, arch.tile))};
+          .vector = passes_per_frame(shape) * static_cast<double>(pass_cycles(shape.lanes, view.tile))};
 }
 
 UnitWork work_per_frame(const Unit& unit, const Arch& arch) {
@@ -35,7 +38,9 @@ UnitWork work_per_frame(const Unit& unit, const Arch& arch) {
 }
 
 int64_t read_cycles(const Unit& unit, const Arch& arch) {
-  return unit.matrix ? read_cycles(arch, ReadShape::of(*unit.matrix), unit.copies) : 0;
+  return unit.matrix ? read_cycles({arch, unit.runs_on.type},
+                                   ReadShape::of(*unit.matrix, unit.runs_on.is_engine), unit.copies)
+                     : 0;
 }
 
 }  // namespace tilecast

@@ -21,12 +21,15 @@ struct UnitShape {
   /// Of the results of each pool among the steps.
   double pooled_share = 1;
 
+  int32_t tile_type = 0;
+
   static UnitShape of(const Unit& unit);
 };
 
 double passes_per_frame(const UnitShape& shape);
 
-/// The cycles for which one frame keeps each engine at work.
+/// The cycles for which one frame keeps each engine at work. A matrix engine's count as the crossbar's: a
+/// tile that has both feeds them in turn.
 struct EngineCycles {
   double crossbar = 0;
   double vector = 0;
@@ -48,6 +51,10 @@ inline int64_t pass_cycles(int64_t lanes, const TileConfig& tile) {
 }
 inline int64_t pass_cycles(const Unit& unit, const TileConfig& tile) {
   return pass_cycles(unit.channels.size(), tile);
+}
+
+inline int64_t pass_cycles(const Unit& unit, const Arch& arch) {
+  return pass_cycles(unit, arch.tile_of(unit.runs_on.type));
 }
 
 /// Cycles for one read of the unit's weights; zero if it has none.

@@ -26,7 +26,7 @@ DataTable columns_of(const char* name, const Json& objects, std::vector<std::str
 }
 
 DataTable layer_table(const Program& program, const Json& result) {
-  std::vector<std::string> headings = {"layer", "name",     "op_type", "stage",
+  std::vector<std::string> headings = {"layer", "name",     "op_type", "stage", "tile_type",
                                        "tiles", "replicas", "copies",  "macs"};
   if (!result.is_null()) {
     headings.insert(headings.end(), {"busy_cycles", "starved_cycles", "blocked_cycles", "energy_uj"});
@@ -34,8 +34,9 @@ DataTable layer_table(const Program& program, const Json& result) {
   }
   DataTable table{"layers", headings};
   for (const LayerFigures& layer : layer_figures(program))
-    table.rows.push_back({table.rows.size(), layer.name, layer.operators, layer.first_stage, layer.tiles,
-                          layer.replicas, layer.copies, layer.macs});
+    table.rows.push_back({table.rows.size(), layer.name, layer.operators, layer.first_stage,
+                          program.arch.type_name(layer.runs_on.type), layer.tiles, layer.replicas,
+                          layer.copies, layer.macs});
   return table;
 }
 
@@ -101,16 +102,17 @@ std::vector<DataTable> data_tables(const Analysis& analysis, const Json& result,
   for (size_t stage = 0; stage < program.stages.size(); ++stage)
     add_buffers(buffers, program.stages[stage], analysis.dataflows[stage], stage,
                 measured != nullptr ? &measured->busy_runs[stage] : nullptr);
-  return {layer_table(program, result),
-          columns_of("stages", result.is_null() ? result : result["stages"],
-                     {"stage", "tiles", "weight_bytes", "spilled_bytes", "restored_bytes", "reload_cycles",
-                      "batch_cycles", "bottleneck"}),
-          columns_of("host_operators", host_operators_json(program.host), {"name", "type", "reason"}),
-          link_table(program, links),
-          std::move(buffers),
-          part_table("energy", "energy_uj", analysis.costs.energy_uj),
-          part_table("area", "area_mm2", analysis.costs.area_mm2),
-          columns_of("unit_costs", unit_costs_json(analysis), {"key", "value", "origin", "source"})};
+  return {
+      layer_table(program, result),
+      columns_of("stages", result.is_null() ? result : result["stages"],
+                 {"stage", "tiles", "weight_bytes", "spilled_bytes", "restored_bytes", "reload_cycles",
+                  "batch_cycles", "bottleneck"}),
+      columns_of("host_operators", host_operators_json(program.host), {"name", "type", "reason"}),
+      link_table(program, links),
+      std::move(buffers),
+      part_table("energy", "energy_uj", analysis.costs.energy_uj),
+      part_table("area", "area_mm2", analysis.costs.area_mm2),
+      columns_of("unit_costs", unit_costs_json(analysis), {"key", "value", "origin", "source", "tile_type"})};
 }
 
 std::string table_csv(const DataTable& table) {

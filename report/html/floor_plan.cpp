@@ -5,6 +5,7 @@
 #include <array>
 #include <set>
 
+#include "arch/topology/floor.hpp"
 #include "program/model/loads.hpp"
 #include "report/escape.hpp"
 #include "support/text.hpp"
@@ -77,12 +78,28 @@ std::string link_lines(const Program& program, const StageLinks& links) {
   return svg + "</g>\n";
 }
 
+/// A tile of a named type has a heavy frame, and the start of that name.
+std::string type_marks(const Program& program) {
+  const Floor floor = floor_of(program.arch, program.mesh);
+  std::string svg = "<g class='types' font-size='9' pointer-events='none'>";
+  for (int32_t place = 0; place < program.mesh.routers(); ++place) {
+    if (floor.types[place] == 0) continue;
+    const Position at = program.mesh.position(place);
+    svg += fmt::format(
+        "<rect x='{0}' y='{1}' width='{2}' height='{2}' fill='none' stroke='#222' stroke-width='2'/><text "
+        "x='{3}' y='{4}'>{5}</text>",
+        corner(at.x), corner(at.y), kTile, centre(at.x), corner(at.y) + kTile - 4,
+        markup_text(program.arch.type_name(floor.types[place]).substr(0, 6)));
+  }
+  return svg + "</g>\n";
+}
+
 std::string tile_group(const Program& program, const std::vector<const Unit*>& units, double activity) {
   std::set<int32_t> layers;
   double full = 0;
   for (const Unit* unit : units) {
     layers.insert(unit->key.layer.value);
-    full += cell_share(*unit, program.arch.tile);
+    full += cell_share(*unit, program.arch.tile_of(unit->runs_on.type));
   }
   const Position at = units.front()->position;
   std::string svg = fmt::format(
@@ -115,7 +132,7 @@ std::string stage_plan_svg(const Program& program, const Stage& stage, const Sta
   for (const auto& [at, units] : tiles)
     svg += tile_group(program, units,
                       std::min(1.0, static_cast<double>(loads.at(at).busy_cycles()) / links.cycles));
-  return svg + "</svg>\n";
+  return svg + type_marks(program) + "</svg>\n";
 }
 
 std::string floor_plan_svg(const Program& program, const std::vector<std::string>& plans) {

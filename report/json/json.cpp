@@ -1,6 +1,7 @@
 #include "report/json/json.hpp"
 
 #include "arch/keys.hpp"
+#include "arch/topology/floor.hpp"
 #include "program/model/energy.hpp"
 #include "report/figures.hpp"
 #include "support/error.hpp"
@@ -27,6 +28,15 @@ void append_json(std::string& text, const Json& json, int levels, const std::str
   text += "\n" + indent + (json.is_object() ? '}' : ']');
 }
 
+/// Other types of tile would take what `tile:` is given, so its keys that follow others must stay unset.
+void leave_following(Json& json, const TileConfig& tile) {
+  const StatedKeys stated = stated_keys(tile);
+  if (!stated.mvm_cycles) json.erase("mvm_cycles");
+  if (!stated.write_cycles) json["write_cycles"] = "auto";
+  if (!stated.adc_mhz) json["array"]["adc_mhz"] = "auto";
+  if (!stated.read_ns) json["array"]["read_ns"] = "auto";
+}
+
 }  // namespace
 
 std::string json_text(const Json& json, int levels) {
@@ -37,7 +47,8 @@ std::string json_text(const Json& json, int levels) {
 
 Json arch_json(const Arch& arch) {
   Json json;
-  for (const Key& key : arch_keys()) {
+  for (const Key* each : keys_of(arch)) {
+    const Key& key = *each;
     Json* place = &json;
     for (const std::string& part : split(key.name, '.')) place = &(*place)[part];
     std::visit(Overloaded{[&](const Cost& cost) {
@@ -52,15 +63,25 @@ Json arch_json(const Arch& arch) {
 Json arch_json(const Program& program) {
   Arch arch = program.arch;
   arch.mesh = {program.mesh.width, program.mesh.height};
-  arch.tile.buffer_kib = arch.tile.buffer_kib.value_or(fullest_tile_kib(program));
-  const Hardware hardware = hardware_of(program);
-  arch.tile.mvm_cycles = fixed_read_cycles(arch);
-  arch.tile.write_cycles = hardware.crossbar.write_cycles;
-  arch.tile.array.cell = hardware.crossbar.cell;
-  arch.tile.array.read_ns = hardware.crossbar.read_ns;
-  if (hardware.crossbar.adcs > 0) arch.tile.array.adc_mhz = hardware.crossbar.adc_mhz;
+  name_places(arch, program.mesh);
+  const Hardware whole = hardware_of(program);
+  const TileHardware& hardware = whole.types.front();
+  arch.tile.buffer_kib = hardware.size.buffer_kib;
+  for (int32_t type = 1; type < arch.type_count(); ++type) {
+    TileType& own = arch.tile_types[type - 1];
+    own.tile.buffer_kib = whole.choices[type].buffer_kib;
+    own.keys["buffer_kib"] = {std::to_string(whole.choices[type].buffer_kib)};
+  }
+  if (arch.tile_types.empty() && arch.tile.has_crossbar()) {
+    arch.tile.mvm_cycles = fixed_read_cycles(arch);
+    arch.tile.write_cycles = hardware.crossbar.write_cycles;
+    arch.tile.array.cell = hardware.crossbar.cell;
+    arch.tile.array.read_ns = hardware.crossbar.read_ns;
+    if (hardware.crossbar.adcs > 0) arch.tile.array.adc_mhz = hardware.crossbar.adc_mhz;
+  }
   arch.costs = hardware.costs;
   Json json = arch_json(arch);
+  if (!arch.tile_types.empty()) leave_following(json["tile"], arch.tile);
   for (size_t item = 0; item < kPricedCount; ++item) {
     if (program.arch.costs.is_given(static_cast<Priced>(item))) continue;
     const std::vector<std::string> path = split(cost_entries().at(item).key, '.');

@@ -109,7 +109,9 @@ Json unit_json(const Program& program, const Stage& stage, const Unit& unit, int
                {"xbar_corner", pair_json(unit.corner.y, unit.corner.x)},
                {"copies", unit.copies},
                {"read_cycles", read_cycles(unit, program.arch)},
-               {"buffer_bytes", buffer_bytes}};
+               {"buffer_bytes", buffer_bytes},
+               {"tile_type", program.arch.type_name(unit.runs_on.type)}};
+  if (unit.matrix) json["multiplier"] = multiplier_name(unit);
   json["window"] = window_json(unit.window);
   json["xbar_num_ichan"] = (unit.matrix ? unit.matrix->channels() : unit.channels).size();
   json["xbar_num_ochan"] = unit.channels.size();

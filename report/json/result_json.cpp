@@ -42,7 +42,7 @@ Json efficiency_json(const Efficiency& efficiency) {
           {"tops_per_mm2", or_null(efficiency.tops_per_mm2)}};
 }
 
-Json hardware_json(const Hardware& hardware) {
+Json tile_json(const TileHardware& hardware) {
   const CrossbarDesign& crossbar = hardware.crossbar;
   return {{"volts", hardware.technology.volts},
           {"cell", cell_kind(crossbar.cell).name},
@@ -53,6 +53,18 @@ Json hardware_json(const Hardware& hardware) {
           {"adc_mhz", crossbar.adc_mhz},
           {"adders", crossbar.adders},
           {"tile_pitch_mm", hardware.pitch_mm}};
+}
+
+Json hardware_json(const Analysis& analysis) {
+  const Hardware& hardware = analysis.hardware;
+  Json json;
+  for (const TileHardware& type : hardware.types) {
+    Json own = tile_json(type);
+    if (!type.has(Priced::kCellUm2)) own["cell"] = nullptr;
+    own["tiles"] = hardware.choices[type.type].tiles;
+    (type.type == 0 ? json : json["tile_types"][analysis.program.arch.type_name(type.type)]) = own;
+  }
+  return json;
 }
 
 void add_costs(Json& json, const Analysis& analysis) {
@@ -67,8 +79,8 @@ void add_costs(Json& json, const Analysis& analysis) {
   json["peak"] = efficiency_json(costs.peak);
   json["energy_by_part_uj"] = breakdown_json(costs.energy_uj);
   json["area_by_part_mm2"] = breakdown_json(costs.area_mm2);
-  json["assumed_costs"] = assumed_costs(analysis.hardware.costs);
-  json["hardware"] = hardware_json(analysis.hardware);
+  json["assumed_costs"] = assumed_costs(analysis.hardware);
+  json["hardware"] = hardware_json(analysis);
   json["unit_costs"] = unit_costs_json(analysis);
 }
 
@@ -121,6 +133,7 @@ Json layers_json(const Program& program, const Counters& counters, const Costs& 
     list.push_back({{"name", layer.name},
                     {"op_type", layer.operators},
                     {"stage", layer.first_stage},
+                    {"tile_type", program.arch.type_name(layer.runs_on.type)},
                     {"tiles", layer.tiles},
                     {"replicas", layer.replicas},
                     {"copies", layer.copies},
@@ -140,13 +153,18 @@ Json layers_json(const Program& program, const Counters& counters, const Costs& 
 
 Json unit_costs_json(const Analysis& analysis) {
   Json list = Json::array();
-  for (size_t index = 0; index < kPricedCount; ++index) {
-    const auto item = static_cast<Priced>(index);
-    const Cost& cost = analysis.hardware.costs.at(item);
-    list.push_back({{"key", cost_entry(item).key},
-                    {"value", cost.value},
-                    {"origin", cost_origin(analysis.program.arch, analysis.hardware, item)},
-                    {"source", cost.source}});
+  const Arch& arch = analysis.program.arch;
+  for (const TileHardware& type : analysis.hardware.types) {
+    for (size_t index = 0; index < kPricedCount; ++index) {
+      const auto item = static_cast<Priced>(index);
+      const Cost& cost = type.costs.at(item);
+      if (!type.has(item)) continue;
+      list.push_back({{"key", cost_entry(item).key},
+                      {"value", cost.value},
+                      {"origin", cost_origin(arch, type, item)},
+                      {"source", cost.source},
+                      {"tile_type", arch.type_name(type.type)}});
+    }
   }
   return list;
 }

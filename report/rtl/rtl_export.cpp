@@ -33,9 +33,10 @@ class UnitWriter {
   UnitWriter(const Unit& unit, const FileSink& sink)
       : unit_(unit), folder_(unit_folder(unit.key)), sink_(sink) {}
 
-  Json write(size_t stage, int64_t sum_bits) {
+  Json write(size_t stage, const Arch& arch) {
     Json json = {{"stage", stage},
                  {"folder", folder_},
+                 {"tile_type", arch.type_name(unit_.runs_on.type)},
                  {"position", Json::array({unit_.position.x, unit_.position.y})},
                  {"channels", range_json(unit_.channels)},
                  {"window", window_json(unit_.window)},
@@ -45,13 +46,14 @@ class UnitWriter {
     const int64_t rows = unit_.matrix ? unit_.matrix->rows() : 0;
     parameter("ROWS", rows);
     parameter("COLUMNS", unit_.channels.size());
-    parameter("SUM_BITS", sum_bits);
+    parameter("SUM_BITS", arch.tile_of(unit_.runs_on.type).sum_bits);
     parameter("STEPS", std::ssize(unit_.steps));
     if (const auto& matrix = unit_.matrix) {
       sink_(folder_ + "weights.hex", hex_text(cells_of(*matrix), 8, unit_.channels.size()));
       sink_(folder_ + "weight_zeros.hex", hex_text(matrix->zero_points, 8));
       json.update({{"corner", Json::array({unit_.corner.y, unit_.corner.x})},
                    {"copies", unit_.copies},
+                   {"multiplier", multiplier_name(unit_)},
                    {"padding", matrix->padding}});
       for (const RowRun& run : matrix->runs)
         json["rows"].push_back({run.tap, run.channels.begin, run.channels.end});
@@ -197,7 +199,7 @@ void write_export(const Program& program, const FileSink& sink) {
                {"flows", Json::array()}});
   for (size_t stage = 0; stage < program.stages.size(); ++stage) {
     for (const Unit& unit : program.stages[stage].units)
-      append(json["units"], unit.key.text(), UnitWriter(unit, sink).write(stage, program.arch.tile.sum_bits));
+      append(json["units"], unit.key.text(), UnitWriter(unit, sink).write(stage, program.arch));
     json["flows"].push_back(write_routes(program, stage, sink));
   }
   sink("manifest.json", json_text(json, 3));

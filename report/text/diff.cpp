@@ -41,8 +41,11 @@ DiffedResult read_result(const NamedResult& file) {
             "{}: is not the result of a simulation; give what `run` or `sim` wrote", file.name);
     DiffedResult result;
     flatten(result.keys, "", json.at("arch"));
-    for (const Json& cost : json.value("unit_costs", Json::array()))
-      result.costs.emplace_back(cost.at("key"), cost.at("value"));
+    for (const Json& cost : json.value("unit_costs", Json::array())) {
+      const std::string type = cost.value("tile_type", "tile");
+      result.costs.emplace_back(cost.at("key").get<std::string>() + (type == "tile" ? "" : " of " + type),
+                                cost.at("value"));
+    }
     for (const char* name :
          {"frames", "latency_cycles", "interval_cycles", "crossbar_bound_cycles", "frames_per_second",
           "tiles_used", "buffer_kib_used", "flit_hops", "energy_uj", "energy_by_part_uj", "power_w",
@@ -63,6 +66,7 @@ DiffedResult read_result(const NamedResult& file) {
               .second;
       for (const char* field : {"tiles", "busy_cycles", "starved_cycles", "blocked_cycles", "energy_uj"})
         fields.emplace_back(field, layer.at(field));
+      fields.emplace_back("tile_type", layer.value("tile_type", "tile"));
     }
     return result;
   } catch (const Json::exception& error) {

@@ -32,6 +32,8 @@ std::string layer_table(const Program& program, const Counters& counters, const 
   const bool is_spread = std::ranges::any_of(
       layers, [](const LayerFigures& layer) { return layer.replicas * layer.copies > 1; });
   std::vector<std::string> headings = {">#", "layer", "operators", ">tiles", ">MACs"};
+  const bool has_types = !program.arch.tile_types.empty();
+  if (has_types) headings.emplace_back("type");
   if (is_spread) headings.insert(headings.end(), {">replicas", ">copies"});
   if (counters.cycles > 0) headings.insert(headings.end(), {">busy", ">starved", ">blocked", ">uJ"});
   Table table(headings);
@@ -43,6 +45,7 @@ std::string layer_table(const Program& program, const Counters& counters, const 
     std::vector<std::string> cells = {std::to_string(id.value), layer.name, layer.operators,
                                       with_commas(layer.tiles),
                                       with_si_prefix(static_cast<double>(layer.macs))};
+    if (has_types) cells.push_back(program.arch.type_name(layer.runs_on.type));
     if (is_spread) cells.insert(cells.end(), {with_commas(layer.replicas), with_commas(layer.copies)});
     if (counters.cycles > 0)
       cells.insert(cells.end(), {share(layer.busy_cycles), share(layer.starved_cycles),
@@ -112,16 +115,32 @@ std::string host_table(const Graph& host) {
 }
 
 /// What the keys that were not set became.
-std::string crossbar_line(const Arch& arch, const Hardware& hardware) {
-  if (arch.cost_model == CostModel::kFlat) return "";
-  const CrossbarDesign& design = hardware.crossbar;
-  const std::string columns = is_digital(arch)
-                                  ? "adder trees"
-                                  : fmt::format("{} of {} at {} MS/s", counted(design.adcs, "ADC"),
-                                                counted(design.adc_bits, "bit"), figure(design.adc_mhz));
-  return line("crossbar", fmt::format("{} cells, read in steps of {} ns by {}; {} nm at {:.3g} V",
-                                      cell_kind(design.cell).name, figure(design.read_ns), columns,
-                                      hardware.technology.node_nm, hardware.technology.volts));
+std::string tile_lines(const Analysis& analysis) {
+  const Arch& arch = analysis.program.arch;
+  std::string text;
+  for (const TileHardware& type : analysis.hardware.types) {
+    const TileView view(arch, type.type);
+    const CrossbarDesign& design = type.crossbar;
+    const std::string columns = is_digital(view)
+                                    ? "adder trees"
+                                    : fmt::format("{} of {} at {} MS/s", counted(design.adcs, "ADC"),
+                                                  counted(design.adc_bits, "bit"), figure(design.adc_mhz));
+    const std::string whose =
+        arch.tile_types.empty()
+            ? ""
+            : fmt::format("{} x {}: ", analysis.hardware.choices[type.type].tiles, arch.type_name(type.type));
+    const std::string process =
+        fmt::format("{} nm at {:.3g} V", type.technology.node_nm, type.technology.volts);
+    if (view.tile.has_crossbar() && arch.cost_model == CostModel::kScaled)
+      text += line("crossbar",
+                   fmt::format("{}{} cells, read in steps of {} ns by {}; {}", whose,
+                               cell_kind(design.cell).name, figure(design.read_ns), columns, process));
+    if (view.tile.matrix_macs > 0)
+      text += line("engine",
+                   fmt::format("{}{} a cycle, from {} KiB of buffers", whose,
+                               counted(view.tile.matrix_macs, "MAC"), with_commas(type.size.buffer_kib)));
+  }
+  return text;
 }
 
 std::string chip_lines(const Analysis& analysis) {
@@ -135,7 +154,7 @@ std::string chip_lines(const Analysis& analysis) {
                           program.arch.name, counted(tiles_used(program), "tile"), program.mesh.width,
                           program.mesh.height, program.arch.clock_mhz, percent(cell_use(program)),
                           with_commas(fullest_tile_kib(program)))) +
-         crossbar_line(program.arch, analysis.hardware);
+         tile_lines(analysis);
 }
 
 std::string duration(Cycle cycles, double clock_mhz) {

@@ -124,13 +124,17 @@ Counters simulate(const Program& program, const SimulationOptions& options) {
   const Stage& stage = program.stages.at(options.stage);
   // SystemC would report these as errors of its own.
   if (options.values != nullptr) chosen_kernel();
-  read_cycles(program.arch, ReadShape::whole(program.arch.tile));
-  const TileConfig& tile = program.arch.tile;
-  // More could overflow the 32 bits in which currents are summed.
-  constexpr int64_t kMostAnalogRows = 1 << 16;
-  require(!tile.analog.is_on() || std::min({tile.rows, tile.array.subarray_rows,
-                                            tile.array.active_rows.value_or(tile.rows)}) <= kMostAnalogRows,
-          "tile.analog takes at most {} rows at once; lower tile.array.active_rows", kMostAnalogRows);
+  for (int32_t type = 0; type < program.arch.type_count(); ++type) {
+    const TileConfig& tile = program.arch.tile_of(type);
+    if (!tile.has_crossbar()) continue;
+    read_cycles({program.arch, type}, ReadShape::whole(tile));
+    // More could overflow the 32 bits in which currents are summed.
+    constexpr int64_t kMostAnalogRows = 1 << 16;
+    require(!tile.analog.is_on() || std::min({tile.rows, tile.array.subarray_rows,
+                                              tile.array.active_rows.value_or(tile.rows)}) <= kMostAnalogRows,
+            "tile.analog takes at most {} rows at once; lower {}", kMostAnalogRows,
+            program.arch.type_key(type, "array.active_rows"));
+  }
   const Dataflow dataflow(stage);
   Messages messages;
   const SimulatedStage simulated{.program = program,

@@ -12,9 +12,10 @@ std::vector<const PixelRing*> sides_of(const Unit& unit, const std::vector<PortB
 }
 
 /// Each unit has errors of its own, wherever it is placed.
-std::optional<AnalogModel> analog_model(const TileConfig& tile, const TileKey& key) {
+std::optional<AnalogModel> analog_model(const TileConfig& tile, const Unit& unit) {
   const AnalogConfig& errors = tile.analog;
-  if (!errors.is_on()) return std::nullopt;
+  const TileKey& key = unit.key;
+  if (!errors.is_on() || unit.runs_on.is_engine) return std::nullopt;
   Random random(errors.seed);
   for (const int64_t part : {int64_t{key.layer.value}, key.cluster, key.block, key.index, key.replica})
     random = random.branch(part);
@@ -48,11 +49,11 @@ Datapath::Datapath(UnitId id, const SimulatedStage& simulated, const std::vector
       pipeline_(unit_.steps, unit_.channels.size(), simulated.program.arch.tile.requant,
                 sides_of(unit_, ports), [this](int32_t* lanes, int64_t pixel) { emit(lanes, pixel); }),
       sums_(unit_.channels.size()),
-      sum_bits_(simulated.program.arch.tile.sum_bits),
+      sum_bits_(simulated.program.arch.tile_of(unit_.runs_on.type).sum_bits),
       first_frame_(simulated.first_frame) {
   if (unit_.matrix)
     multiplier_.emplace(*unit_.matrix, unit_.window, chosen_kernel(),
-                        analog_model(simulated.program.arch.tile, unit_.key));
+                        analog_model(simulated.program.arch.tile_of(unit_.runs_on.type), unit_));
 }
 
 void Datapath::multiply(int64_t frame, Range firings) {

@@ -20,7 +20,7 @@ RunningUnit::RunningUnit(UnitId id, const Fabric& fabric, std::deque<Endpoint>& 
       engines_(engines),
       observer_(fabric.observer),
       mvm_cycles_(read_cycles(unit_, fabric.program.arch)),
-      pass_cycles_(pass_cycles(unit_, fabric.program.arch.tile)),
+      pass_cycles_(pass_cycles(unit_, fabric.program.arch)),
       batch_(std::ssize(fabric.stage.units) <= kMostUnitsToBatch ? kBatch : 1) {
   const auto endpoint_of = [&](FlowId flow) -> Endpoint& {
     return endpoints[fabric.stage.flows[flow].mesh_number(fabric.program.arch.noc)];

@@ -97,7 +97,7 @@ TEST_F(ReferenceCosts, MacrosFollowZigZag) {
     tile.array.adcs = row.whole("rows");
     tile.compute = is_analog ? Compute::kAnalog : Compute::kDigital;
     if (is_analog) tile.analog.adc_bits = row.whole("adc_bits");
-    const Hardware hardware(arch, {});
+    const TileHardware hardware(arch, {});
     const ReadEvents events = read_events(tile.array, ReadShape::whole(tile));
     const double pj = hardware.price(Priced::kCellReadPj, events.cell_reads) +
                       hardware.price(Priced::kDacPj, events.row_drives) +

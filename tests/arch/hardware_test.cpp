@@ -19,7 +19,9 @@ CrossbarDesign design(const std::vector<std::string>& settings) { return design_
 std::string problems_of(const Arch& arch) {
   std::vector<std::string> texts;
   const ChipSize size{.mesh = kUsualSize.mesh, .buffer_kib = arch.tile.buffer_kib.value_or(64)};
-  for (const Problem& problem : chip_problems(arch, Hardware(arch, size))) texts.push_back(problem.text());
+  for (const Problem& problem :
+       chip_problems(arch, Hardware(arch, size.mesh, {{.buffer_kib = size.buffer_kib}})))
+    texts.push_back(problem.text());
   return join(texts, "\n");
 }
 
@@ -75,8 +77,8 @@ TEST(Following, TheCellAndItsWriteTimeFollowEachOther) {
 
 TEST(Hardware, AFigureThatIsGivenWinsAndCoversItsParts) {
   const Arch arch = chip({"energy={lane_pj: 0.1, adc_pj: {times: 2, source: ours}, lookup_pj: 7}"});
-  const Hardware usual(chip(), kUsualSize);
-  const Hardware own(arch, kUsualSize);
+  const TileHardware usual(chip(), kUsualSize);
+  const TileHardware own(arch, kUsualSize);
   EXPECT_EQ(own.costs[Priced::kLanePj], 0.1);
   EXPECT_EQ(own.costs[Priced::kMultiplyPj], 0);
   EXPECT_EQ(own.costs[Priced::kLookupPj], 7);
@@ -89,7 +91,7 @@ TEST(Hardware, AFigureThatIsGivenWinsAndCoversItsParts) {
 }
 
 TEST(Hardware, IsaacsFactorsGiveIsaacsFigures) {
-  const Hardware isaac(load_arch("isaac"), {.mesh = {14, 12}, .buffer_kib = 64});
+  const TileHardware isaac(load_arch("isaac"), {.mesh = {14, 12}, .buffer_kib = 64});
   using enum Priced;
   for (const Priced item : {kCellReadPj, kDacPj, kAdcPj, kBufferBytePj, kHopBitPj, kCellUm2, kDacUm2, kAdcUm2,
                             kBufferKibUm2, kRouterBitUm2, kTileUm2})

@@ -30,6 +30,8 @@ const std::vector<Dial>& dials() {
       {"tile.crossbar.cols", {"4", "8", "16"}},
       {"tile.compute", {"analog", "digital"}},
       {"tile.mvm_cycles", {"auto", "200", "64", "32", "8"}},
+      {"tile.matrix_macs", {"0", "8", "64", "512"}},
+      {"tile.weight_banks", {"1", "2", "4"}},
       {"tile.vector_lanes", {"1", "2", "16"}},
       {"tile.buffer_kib", {"4", "16", "64"}},
       {"tile.requant", {"fixed", "float"}, true},
@@ -111,7 +113,7 @@ std::vector<std::string> sound_settings(Random& random) {
         settings.push_back(dial.key + "=" + dial.values[random.below(std::ssize(dial.values))]);
     }
     const Arch arch = chip(settings);
-    if (chip_problems(arch, Hardware(arch, {.mesh = {3, 2}, .buffer_kib = 16})).empty()) return settings;
+    if (chip_problems(arch, Hardware(arch, {3, 2}, {{.buffer_kib = 16}})).empty()) return settings;
   }
 }
 

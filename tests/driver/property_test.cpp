@@ -3,6 +3,7 @@
 #include <set>
 
 #include "arch/cost/crossbar.hpp"
+#include "arch/load.hpp"
 #include "mapper/noc_mapper/buffers.hpp"
 #include "program/io/program_file.hpp"
 #include "program/model/loads.hpp"
@@ -109,6 +110,28 @@ class RandomGraph {
   std::vector<ValueId> values_;
 };
 
+/// The mesh has two rows or more, and its place (0, 1) may be dead.
+void add_random_types(Arch& arch, Random& random) {
+  const auto set = [&](const std::string& key, int64_t low, int64_t high) {
+    apply_setting(arch, key + "=" + std::to_string(random.between(low, high)));
+  };
+  arch.tile.weight_banks = random.between(1, 4);
+  if (random.below(6) == 0) arch.tile.matrix_macs = random.between(1, 40);
+  const int64_t spare = arch.mesh.width.value_or(4) * arch.mesh.height.value_or(4) - 2;
+  if (spare < 2 || random.below(2) == 0) return;
+  apply_setting(arch, "tile_types.engine.compute=none");
+  set("tile_types.engine.count", 1, spare / 2);
+  set("tile_types.engine.matrix_macs", 1, 200);
+  set("tile_types.engine.vector_lanes", 1, 8);
+  if (random.below(2) == 0)
+    arch.mapping.tile_type = {{random.below(2) == 0 ? "depthwise" : "Conv", "engine"}};
+  if (random.below(2) == 0) return;
+  apply_setting(arch, "tile_types.small.places=[[0, 0]]");
+  set("tile_types.small.crossbar.rows", 8, 30);
+  set("tile_types.small.sum_bits", 24, 32);
+  set("tile_types.small.weight_banks", 1, 3);
+}
+
 Arch random_chip(Random& random) {
   Arch arch;
   arch.tile = {.rows = random.between(8, 60),
@@ -152,6 +175,7 @@ Arch random_chip(Random& random) {
   arch.noc.toggle_share = random.unit();
   if (random.below(8) == 0) arch.mapping.frames_per_second = 1e4 + 1e6 * random.unit();
   if (random.below(8) == 0) arch.mapping.power_w = random.unit();
+  add_random_types(arch, random);
   return arch;
 }
 
@@ -160,13 +184,14 @@ bool weights_lie_apart(const Stage& stage, const Arch& arch) {
   std::set<std::tuple<Position, int64_t, int64_t>> cells;
   for (const Unit& unit : stage.units) {
     if (std::ranges::count(arch.mapping.dead_tiles, unit.position) > 0) return false;
+    if (unit.runs_on.is_engine) continue;
+    const TileConfig& tile = arch.tile_of(unit.runs_on.type);
     const int64_t end_row = unit.corner.y + (unit.matrix ? unit.matrix->rows() * unit.copies : 0);
-    const int64_t columns = columns_taken(arch.tile.array, unit.channels.size() * unit.copies,
+    const int64_t columns = columns_taken(tile.array, unit.channels.size() * unit.copies,
                                           unit.matrix ? unit.matrix->weight_codes.bits() : 8);
     for (int64_t row = unit.corner.y; row < end_row; ++row) {
       for (int64_t column = unit.corner.x; column < unit.corner.x + columns; ++column) {
-        if (row >= arch.tile.rows || column >= arch.tile.cols ||
-            !cells.emplace(unit.position, row, column).second)
+        if (row >= tile.rows || column >= tile.cols || !cells.emplace(unit.position, row, column).second)
           return false;
       }
     }

@@ -78,7 +78,7 @@ TEST(ProgramFile, IsRefusedIfDamagedOrNewer) {
   EXPECT_THAT(refusal([&] { decode_program(file.substr(0, file.size() - 1)); }), HasSubstr("cut off"));
   file.back() ^= 1;
   EXPECT_THAT(refusal([&] { decode_program(file); }), HasSubstr("damaged"));
-  EXPECT_THAT(refusal([] { decode_program("tilecast program 4 x\n"); }), HasSubstr("format 4"));
+  EXPECT_THAT(refusal([] { decode_program("tilecast program 5 x\n"); }), HasSubstr("format 5"));
   EXPECT_THAT(refusal([] { decode_program("{}"); }), HasSubstr("not a tilecast program"));
 }
 
