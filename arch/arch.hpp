@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -44,6 +45,7 @@ struct ArrayConfig {
   double read_ns = 10;
   /// Absent if it follows from other keys: see arch/following.hpp.
   std::optional<Cell> cell;
+  std::optional<double> endurance;
 
   bool operator==(const ArrayConfig&) const = default;
 };
@@ -157,6 +159,25 @@ struct HostConfig {
   double bytes_per_cycle = 64;
   int64_t latency_cycles = 0;
   std::vector<EdgePlace> ports = {EdgePlace()};
+  /// Absent if it follows the cost model.
+  std::optional<double> ops_per_cycle;
+  static constexpr double kFree = std::numeric_limits<double>::infinity();
+};
+
+enum class MemoryKind : uint8_t { kSram, kDdr4, kLpddr4, kLpddr5, kHbm2 };
+enum class Contents : uint8_t { kWeights, kSpills, kCache };
+
+/// What is absent comes from its kind: see arch/memories.hpp.
+struct MemoryConfig {
+  std::string name;
+  std::optional<MemoryKind> kind;
+  std::optional<double> gb_per_s;
+  std::optional<double> latency_ns;
+  std::optional<double> mib;
+  std::optional<std::vector<Contents>> holds;
+  std::optional<std::vector<EdgePlace>> ports;
+  std::optional<double> byte_pj;
+  std::optional<double> area_mm2;
 };
 
 struct MappingConfig {
@@ -203,6 +224,12 @@ struct Arch {
   /// By name. Type n is entry n - 1.
   std::vector<TileType> tile_types;
 
+  /// By name.
+  std::vector<MemoryConfig> memories;
+
+  double host_ops_per_cycle() const {
+    return host.ops_per_cycle.value_or(cost_model == CostModel::kFlat ? HostConfig::kFree : 16);
+  }
   int32_t type_count() const { return 1 + static_cast<int32_t>(tile_types.size()); }
   const TileConfig& tile_of(int32_t type) const { return type == 0 ? tile : tile_types[type - 1].tile; }
   std::string type_name(int32_t type) const { return type == 0 ? "tile" : tile_types[type - 1].name; }

@@ -2,9 +2,12 @@
 
 namespace tilecast {
 
-Hardware::Hardware(const Arch& arch, MeshSize mesh, std::vector<Choice> chosen) : choices(std::move(chosen)) {
+Hardware::Hardware(const Arch& arch, MeshSize mesh, std::vector<Choice> chosen)
+    : choices(std::move(chosen)), memories(memories_of(arch)) {
   for (int32_t type = 0; type < arch.type_count(); ++type)
     types.emplace_back(TileView(arch, type), ChipSize{.mesh = mesh, .buffer_kib = choices[type].buffer_kib});
+  for (const Memory& memory : memories)
+    costs_of_memories.push_back(memory_costs(arch, memory, host().technology));
 }
 
 const TileHardware& Hardware::mesh() const {

@@ -1,6 +1,7 @@
 // The whole chip as it would be built.
 #pragma once
 
+#include "arch/memories.hpp"
 #include "arch/tile_hardware.hpp"
 
 namespace tilecast {
@@ -21,6 +22,8 @@ struct Hardware {
 
   std::vector<Choice> choices;
   std::vector<TileHardware> types;
+  std::vector<Memory> memories;
+  std::vector<MemoryCosts> costs_of_memories;
 };
 
 }  // namespace tilecast

@@ -135,6 +135,19 @@ KeyAccess host_operators() {
           .shape = KeyShape::kNames};
 }
 
+KeyAccess host_speed() {
+  const KeyAccess number = real_or_auto(field(&Arch::host, &HostConfig::ops_per_cycle), 0.001, 1000000);
+  return {"free, " + number.takes,
+          [=](Arch& arch, const Words& words) {
+            arch.host.ops_per_cycle = HostConfig::kFree;
+            return lower_case(words[0]) == "free" || number.set(arch, words);
+          },
+          [=](const Arch& arch) {
+            return arch.host.ops_per_cycle == HostConfig::kFree ? KeyValue(std::string("free"))
+                                                                : number.get(arch);
+          }};
+}
+
 KeyAccess chosen_types() {
   return by_name(
       field(&Arch::mapping, &MappingConfig::tile_type), "names of tile types, as in {depthwise: engine}",

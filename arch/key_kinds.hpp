@@ -63,16 +63,24 @@ KeyAccess real(Field at, double low, double high) {
           }};
 }
 
+/// For a field that is absent while it is `auto`. `kind` makes the access to its value.
+template <class Field, class Kind>
+KeyAccess or_auto(Field at, Kind kind) {
+  const KeyAccess plain = kind([=](auto& arch) -> auto& { return *at(arch); });
+  return {"auto, or " + plain.takes,
+          [=](Arch& arch, const Words& words) {
+            at(arch).reset();
+            if (words.size() == 1 && lower_case(words[0]) == "auto") return true;
+            at(arch).emplace();
+            return plain.set(arch, words);
+          },
+          [=](const Arch& arch) { return at(arch) ? plain.get(arch) : KeyValue(std::string("auto")); },
+          plain.shape};
+}
+
 template <class Field>
 KeyAccess real_or_auto(Field at, double low, double high) {
-  const KeyAccess number = real(
-      [=](auto& arch) -> auto& { return *at(arch); }, low, high);
-  return {"auto, or " + number.takes,
-          [=](Arch& arch, const Words& words) {
-            at(arch) = lower_case(words[0]) == "auto" ? std::nullopt : std::optional(low);
-            return !at(arch) || number.set(arch, words);
-          },
-          [=](const Arch& arch) { return at(arch) ? number.get(arch) : KeyValue(std::string("auto")); }};
+  return or_auto(at, [=](auto value) { return real(value, low, high); });
 }
 
 /// `plain`, for a key that follows others until it is set. Unless it has an `auto` of its own, that unsets
@@ -150,6 +158,7 @@ KeyAccess edge_list(Field at) {
 KeyAccess chip_name();
 KeyAccess cell_name();
 KeyAccess host_operators();
+KeyAccess host_speed();
 KeyAccess chosen_types();
 KeyAccess pinned_replicas();
 KeyAccess pinned_places();

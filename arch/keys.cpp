@@ -75,6 +75,8 @@ std::vector<Key> make_keys() {
       {"tile.array.cell", kSpeed, cell_name(),
        "What holds the weights. `auto` is reram; or sram, for adder trees or faster writes; or pcm, for "
        "drift."},
+      {"tile.array.endurance", kResults, real_or_auto(array(&ArrayConfig::endurance), 1, 1e18),
+       "Writes that a cell survives. `auto` is 3e7 for reram, 1e10 for pcm and 1e16 for sram."},
       {"tile.array.cell_bits", kCells, whole(array(&ArrayConfig::cell_bits), 1, 8),
        "Bits of a weight that one cell holds."},
       {"tile.array.sign_pairs", kCells, flag(array(&ArrayConfig::sign_pairs)),
@@ -136,6 +138,9 @@ std::vector<Key> make_keys() {
        "Payload that each host port moves in a cycle, in each direction."},
       {"host.latency_cycles", kSpeed, whole(host(&HostConfig::latency_cycles), 0, 1000000),
        "Cycles between the host and a port, each way."},
+      {"host.ops_per_cycle", kSpeed, host_speed(),
+       "Operations of the host's operators in a cycle. `free` gives them no time. `auto` is 16, or `free` "
+       "with flat costs."},
       {"host.ports", kTiling, edge_list(host(&HostConfig::ports)),
        "The edge, and the row or column, of each host port."},
       {"mapping.tiling", kTiling, choice(mapping(&MappingConfig::tiling), {"blocks", "dense"}),

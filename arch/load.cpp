@@ -21,6 +21,7 @@ std::string_view large_chip();
 std::string_view isaac_chip();
 std::string_view hermes_chip();
 std::string_view jia_chip();
+std::string_view metis_chip();
 std::string_view hybrid_chip();
 }  // namespace embedded
 
@@ -33,7 +34,7 @@ std::map<std::string, std::string_view> built_in_chips() {
   return {{"baseline", embedded::baseline_chip()}, {"small", embedded::small_chip()},
           {"large", embedded::large_chip()},       {"isaac", embedded::isaac_chip()},
           {"hermes", embedded::hermes_chip()},     {"jia", embedded::jia_chip()},
-          {"hybrid", embedded::hybrid_chip()}};
+          {"metis", embedded::metis_chip()},       {"hybrid", embedded::hybrid_chip()}};
 }
 
 bool is_section(const std::string& path) {
@@ -46,7 +47,7 @@ std::string suggestion_for(const std::string& path) {
   const std::string leaf = "." + lower_case(split(path, '.').back());
   std::vector<std::string> names = keys::named_keys_beside(path);
   if (!names.empty()) return did_you_mean(path, names, "; `tilecast list keys` shows all");
-  names = {"tile_types"};
+  names = {"tile_types", "memories"};
   for (const Key& key : arch_keys()) {
     if (("." + key.name).ends_with(leaf)) return did_you_mean(key.name, {key.name});
     names.push_back(key.name);
@@ -178,7 +179,7 @@ Arch load_arch(const std::string& file_or_name) {
     if (found != built_in.end() && !std::filesystem::is_regular_file(file_or_name, ignored))
       return parse_arch(found->second);
     require(std::filesystem::exists(file_or_name, ignored),
-            "there is no such file, and the built-in chips are baseline, small, large, isaac, hermes, jia "
+            "there is no such file, and the built-in chips are baseline, small, large, isaac, hermes, jia, metis "
             "and hybrid");
     Arch arch = parse_arch(read_file(file_or_name, kMaxYamlBytes));
     if (arch.name == Arch().name) arch.name = valid_utf8(std::filesystem::path(file_or_name).stem().string());

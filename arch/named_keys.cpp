@@ -3,11 +3,13 @@
 #include <mutex>
 
 #include "arch/key_kinds.hpp"
+#include "arch/memories.hpp"
 
 namespace tilecast::keys {
 namespace {
 
 constexpr std::string_view kTypes = "tile_types";
+constexpr std::string_view kMemories = "memories";
 
 /// The entry of that name, which is added if need be. Entries are kept in order of name, so that their
 /// numbers do not depend on a file's order.
@@ -78,7 +80,53 @@ std::vector<Key> counting_keys(const std::string& name) {
           {prefix + "places", {}, by_place, "Where they are, in place of a count."}};
 }
 
-std::vector<Key> make_entry_keys(const std::string& /*section*/, const std::string& name) {
+std::vector<Key> memory_keys(const std::string& name) {
+  const auto field = [name](auto member) {
+    return [=](auto& arch) -> auto& { return entry_named(arch.memories, name).*member; };
+  };
+  const auto kinds = [](auto at) {
+    return choice(at, Words(kMemoryKindNames.begin(), kMemoryKindNames.end()));
+  };
+  const auto contents = [](auto at) {
+    const auto parse = [](const std::string& word) {
+      const auto* found = std::ranges::find(kContentsNames, lower_case(word));
+      return found == kContentsNames.end()
+                 ? std::nullopt
+                 : std::optional(static_cast<Contents>(found - kContentsNames.begin()));
+    };
+    return list(at, "a list of weights, spills and cache", 0, parse,
+                [](Contents held) { return std::string(kContentsNames.at(static_cast<size_t>(held))); });
+  };
+  constexpr KeyUse kTiming = {KeyUse::kSimulation, KeyReader::kPlanner};
+  constexpr KeyUse kCost = {KeyUse::kSimulation, KeyReader::kResults};
+  const std::string prefix = fmt::format("{}.{}.", kMemories, name);
+  return {
+      {prefix + "kind",
+       {},
+       or_auto(field(&MemoryConfig::kind), kinds),
+       "It must be given, and decides what `auto` is in the keys below."},
+      {prefix + "gb_per_s", kTiming, real_or_auto(field(&MemoryConfig::gb_per_s), 0.001, 1000000),
+       "Its rate, for reads and writes through all its ports together."},
+      {prefix + "latency_ns", kTiming, real_or_auto(field(&MemoryConfig::latency_ns), 0, 1000000),
+       "From a read until its bytes are at a port."},
+      {prefix + "mib", kTiming, real_or_auto(field(&MemoryConfig::mib), 0.0001, 1 << 24), "Its capacity."},
+      {prefix + "holds",
+       {},
+       or_auto(field(&MemoryConfig::holds), contents),
+       "`auto` is spills for an SRAM, and weights and cache for a DRAM."},
+      {prefix + "ports",
+       {},
+       or_auto(field(&MemoryConfig::ports), [](auto at) { return edge_list(at); }),
+       "`auto` is the first free place in the north for an SRAM, and in the south for a DRAM."},
+      {prefix + "byte_pj", kCost, real_or_auto(field(&MemoryConfig::byte_pj), 0, 1000000),
+       "The energy to read or write a byte."},
+      {prefix + "area_mm2", kCost, real_or_auto(field(&MemoryConfig::area_mm2), 0, 1000000),
+       "What it takes of the die."},
+  };
+}
+
+std::vector<Key> make_entry_keys(const std::string& section, const std::string& name) {
+  if (section == kMemories) return memory_keys(name);
   std::vector<Key> all = counting_keys(name);
   for (const Key& plain : arch_keys()) {
     if (plain.name.starts_with("tile.")) all.push_back(type_key(name, plain));
@@ -86,7 +134,7 @@ std::vector<Key> make_entry_keys(const std::string& /*section*/, const std::stri
   return all;
 }
 
-bool is_section_name(const std::string& name) { return name == kTypes; }
+bool is_section_name(const std::string& name) { return name == kTypes || name == kMemories; }
 
 /// They last as long as the process does, like the others.
 const std::vector<Key>& entry_keys(const std::string& path) {
@@ -132,6 +180,9 @@ std::vector<const Key*> named_keys_of(const Arch& arch) {
       if (key.access.is_set(arch)) all.push_back(&key);
     }
   }
+  for (const MemoryConfig& memory : arch.memories) {
+    for (const Key& key : entry_keys(fmt::format("{}.{}", kMemories, memory.name))) all.push_back(&key);
+  }
   return all;
 }
 
@@ -141,7 +192,11 @@ std::vector<std::string> named_keys_beside(const std::string& path) {
   return names;
 }
 
-std::vector<Key> named_key_patterns() { return counting_keys("NAME"); }
+std::vector<Key> named_key_patterns() {
+  std::vector<Key> all = counting_keys("NAME");
+  extend(all, memory_keys("NAME"));
+  return all;
+}
 
 void follow_tile(Arch& arch) {
   for (TileType& type : arch.tile_types) {

@@ -246,6 +246,13 @@ std::vector<Problem> chip_problems(const Arch& arch, const Hardware& hardware) {
       if (std::ranges::count(problems, problem.message, &Problem::message) == 0) problems.push_back(problem);
     }
   }
+  for (const Memory& memory : hardware.memories) {
+    if (memory.latency_ns < least_latency_ns(memory.kind))
+      problems.push_back(
+          {"unbuildable",
+           fmt::format("{} is {}, but its kind takes at least {} ns; raise it, or leave it out",
+                       memory.key("latency_ns"), memory.latency_ns, least_latency_ns(memory.kind))});
+  }
   return problems;
 }
 

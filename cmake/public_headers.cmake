@@ -1,7 +1,7 @@
-# Installs the public headers: the three below, what they include, and a forwarder for each that has moved.
+# Installs the public headers: the four below, what they include, and a forwarder for each that has moved.
 set(destination ${CMAKE_INSTALL_INCLUDEDIR}/tilecast)
 
-set(unread driver/commands.hpp driver/pipeline.hpp sim/tlm_chip.hpp)
+set(unread driver/commands.hpp driver/pipeline.hpp sim/chip_module.hpp sim/tlm_chip.hpp)
 set(public "")
 while(unread)
   list(POP_FRONT unread header)

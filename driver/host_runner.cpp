@@ -3,13 +3,15 @@
 #include <map>
 
 #include "ops/executor.hpp"
+#include "program/model/host_steps.hpp"
+#include "sim/advice.hpp"
 
 namespace tilecast {
 namespace {
 
 class HostGraphRunner final : public HostValues {
  public:
-  HostGraphRunner(const Graph& graph, const FrameIo& io) : graph_(graph), executor_(graph), io_(io) {}
+  HostGraphRunner(const Graph& graph, FrameIo io) : graph_(graph), executor_(graph), io_(std::move(io)) {}
 
   Tensor provide(int64_t frame, const HostTensor& tensor) override {
     return to_stream(open(frame).get(tensor.value), tensor.channel_axis);
@@ -32,7 +34,7 @@ class HostGraphRunner final : public HostValues {
 
   const Graph& graph_;
   Executor executor_;
-  const FrameIo& io_;
+  FrameIo io_;
   std::map<int64_t, Executor::Frame> frames_;
 };
 
@@ -46,11 +48,21 @@ Measurements run_program(const Program& program, int64_t frames, const std::opti
   if (io) host.emplace(program.host, *io);
   if (!program.stages.empty()) return measure(program, frames, host ? &*host : nullptr, progress, observer);
   for (int64_t frame = 0; host && frame < frames; ++frame) host->finish(frame);
-  return {.run = {frames},
-          .latency_cycles = 0,
-          .steady = {.interval_cycles = 0,
+  const Cycle cycles = host_cycles(program);
+  return {.run = {.frames = frames, .cycles = frames * cycles},
+          .latency_cycles = cycles,
+          .steady = {.interval_cycles = cycles,
                      .settled = true,
-                     .bottleneck = {BottleneckKind::kHost, "the host, which runs the whole model"}}};
+                     .bottleneck = {.kind = BottleneckKind::kHost,
+                                    .name = "the host, which runs the whole model",
+                                    .utilization = cycles > 0 ? 1.0 : 0.0,
+                                    .cycles_per_frame = static_cast<double>(cycles),
+                                    .advice = cycles > 0 ? kHostWorkAdvice : ""}},
+          .sample = {.frames = 1, .cycles = cycles}};
+}
+
+std::unique_ptr<HostValues> host_values(const Program& program, FrameIo io) {
+  return std::make_unique<HostGraphRunner>(program.host, std::move(io));
 }
 
 Counters compute_frames(const Program& program, int64_t frames, const FrameIo& io, const Progress& progress) {

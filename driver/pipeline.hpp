@@ -97,6 +97,9 @@ struct FrameIo {
 Measurements run_program(const Program& program, int64_t frames, const std::optional<FrameIo>& io,
                          const Progress& progress = {}, Observer* observer = nullptr);
 
+/// The host's side of a run of a ChipModule. `program` must outlast it.
+std::unique_ptr<HostValues> host_values(const Program& program, FrameIo io);
+
 /// Gives only the cycles from the first input flit to the last output flit, and so is quicker. It suits
 /// TlmChip.
 Cycle run_frames(const Program& program, const std::vector<Tensors>& inputs, std::vector<Tensors>& outputs);

@@ -63,6 +63,9 @@ struct Node {
   /// any.
   std::map<std::string, std::shared_ptr<const Subgraph>> bodies;
 
+  /// Set on the nodes of a host graph.
+  int64_t macs = 0;
+
   const std::string& shown_type() const { return written_type.empty() ? type : written_type; }
 };
 

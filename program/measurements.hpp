@@ -20,6 +20,7 @@ struct PortFlits {
 
   /// The flits that crossed a link between routers.
   int64_t hops(MeshSize mesh) const;
+  PortFlits& operator+=(const PortFlits& more);
 };
 
 /// The port that has this place in those lists.
@@ -42,6 +43,8 @@ struct UnitCounters {
   /// From its first window to its last, for each of the first few frames.
   std::vector<Range> frames;
   AnalogCounts analog;
+  /// If there are stages, the time for which its tile was its own.
+  Cycle present_cycles = 0;
 };
 
 /// What a flow's sender has put into the mesh.
@@ -62,9 +65,21 @@ struct Counters {
   IdVector<FlowId, FlowCounters> flows;
   /// By receiver, the most pixels that its inlet has held. Counted only if asked for.
   std::vector<int64_t> most_held;
+  /// The flows of weights, likewise stage after stage.
+  IdVector<FlowId, FlowCounters> loads;
 };
 
-enum class BottleneckKind : uint8_t { kTile, kLink, kHost };
+/// Where one stage's counts start among those of all.
+struct StageOffsets {
+  size_t units = 0;
+  size_t flows = 0;
+  size_t loads = 0;
+};
+/// These put a stage's units and flows after the others, and add those of a later batch to them.
+void append_stage(Counters& total, const Counters& stage);
+void add_stage(Counters& total, const Counters& stage, StageOffsets offsets);
+
+enum class BottleneckKind : uint8_t { kTile, kLink, kHost, kMemory };
 
 struct Bottleneck {
   BottleneckKind kind = BottleneckKind::kHost;
@@ -93,6 +108,9 @@ struct StageTiming {
   Cycle reload_cycles = 0;
   Cycle batch_cycles = 0;
   Bottleneck bottleneck;
+  /// When each of those two begins, in a run that starts with this batch. They overlap those of other stages.
+  Cycle reload_start = 0;
+  Cycle batch_start = 0;
 };
 
 struct Measurements {

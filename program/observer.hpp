@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 
 #include "program/measurements.hpp"
@@ -31,6 +32,19 @@ class Observer {
   virtual void multiply(UnitId /*unit*/, Range /*cycles*/, Cycle /*now*/) {}
   /// The payload of the packet that `send` has just been told of.
   virtual void carry(FlowId /*flow*/, int64_t /*bytes*/, Range /*cycles*/) {}
+
+  /// Stages overlap each other and the loading of weights. An observer that can follow that gives a new one
+  /// for each stage of each batch, and for each loading, whose stage has a unit for each matrix. That one
+  /// gets the calls above, with cycles that count from the start of the whole run, and this one is told only
+  /// when a frame ends. Otherwise this one gets them, stage after stage, and nothing of loading.
+  virtual std::unique_ptr<Observer> follow(size_t /*stage*/, bool /*is_loading*/, int64_t /*first_frame*/) {
+    return nullptr;
+  }
+  /// If there are several stages, a follower is at last told of the cycles that its own took.
+  virtual void end_stage(Range /*cycles*/) {}
+  /// These two count from the start of the whole run, and belong to no stage.
+  virtual void host_work(const Node& /*node*/, int64_t /*operations*/, Range /*cycles*/, int64_t /*frame*/) {}
+  virtual void memory_work(size_t /*memory*/, bool /*is_write*/, Range /*cycles*/, Cycle /*now*/) {}
 };
 
 }  // namespace tilecast

@@ -35,7 +35,8 @@ std::string TileKey::text() const {
 }
 
 std::string_view flow_kind_name(FlowKind kind) {
-  constexpr std::array<std::string_view, 5> kNames = {"cast", "merge", "gather", "input", "output"};
+  constexpr std::array<std::string_view, 6> kNames = {"cast",  "merge",  "gather",
+                                                      "input", "output", "weights"};
   return kNames.at(static_cast<size_t>(kind));
 }
 
@@ -57,6 +58,16 @@ int64_t least_sum_bits(const Arch& arch) {
   int64_t bits = arch.tile.sum_bits;
   for (const TileType& type : arch.tile_types) bits = std::min(bits, type.tile.sum_bits);
   return bits;
+}
+
+IdVector<FlowId, const HostTensor*> edge_tensors(const Stage& stage) {
+  IdVector<FlowId, const HostTensor*> tensors;
+  for (const Flow& flow : stage.flows)
+    tensors.push_back(flow.source ? nullptr : &stage.inputs[flow.host_input].tensor);
+  for (const HostOutput& output : stage.outputs) {
+    for (const Inlet& inlet : output.port.inlets) tensors[inlet.flow] = &output.tensor;
+  }
+  return tensors;
 }
 
 Attachment source_of(const Flow& flow, const Stage& stage) {

@@ -79,14 +79,14 @@ struct Unit {
   static constexpr int64_t kSlotsPerCopy = 4;
 };
 
-enum class FlowKind : uint8_t { kCast, kMerge, kGather, kInput, kOutput };
+enum class FlowKind : uint8_t { kCast, kMerge, kGather, kInput, kOutput, kWeights };
 std::string_view flow_kind_name(FlowKind kind);
 
 /// A stream of pixels from one sender to every inlet that names it.
 struct Flow {
   FlowKind kind = FlowKind::kCast;
   std::string tensor;
-  /// Absent if the host sends it, from the stage's input `host_input`.
+  /// Absent if the host or a memory sends it, from the stage's input `host_input`.
   std::optional<UnitId> source;
   int64_t host_input = 0;
   Range channels;
@@ -97,7 +97,7 @@ struct Flow {
   /// The sender's queue.
   int64_t queue_pixels = 1;
   Route route;
-  /// Where it enters or leaves the mesh, if the host sends or receives it.
+  /// Where it enters or leaves the mesh, if the host or a memory sends or receives it.
   Attachment host_port = {{}, kWest};
   /// Partial sums are packed to this width, and int8 elements to that of their codes.
   int64_t sum_bits = 32;
@@ -116,6 +116,11 @@ struct Flow {
   /// Which of the meshes carries it.
   int32_t mesh_number(const NocConfig& noc) const { return kind == FlowKind::kMerge ? noc.meshes() - 1 : 0; }
   int64_t pixels_per_frame() const { return pixels.below(frame_pixels); }
+  /// Of its own pixels, counted on from frame to frame, the number that one has among the tensor's.
+  int64_t number_of(int64_t pixel) const {
+    const int64_t each = pixels_per_frame();
+    return pixel / each * frame_pixels + pixels.member(pixel % each);
+  }
   int64_t bytes_per_frame() const { return pixels_per_frame() * pixel_bytes(); }
 };
 
@@ -125,7 +130,8 @@ struct HostTensor {
   ValueId value;
   int64_t channel_axis = 0;
   Stream stream;
-  /// If present, it is no value, but only waits in the host's memory for a later stage, under this number.
+  /// If present, it is no value, but only waits for a later stage, in a memory or with the host, under this
+  /// number.
   std::optional<int64_t> spill;
 };
 
@@ -177,6 +183,10 @@ struct Program {
 double cell_share(const Unit& unit, const TileConfig& tile);
 /// Whether any weights have fewer than 8 bits, and so have columns that depend on `tile.array`.
 bool has_narrow_weights(const Program& program);
+/// For each flow that comes from the host or a memory, or goes to one, the tensor that it is part of; null
+/// for the rest.
+IdVector<FlowId, const HostTensor*> edge_tensors(const Stage& stage);
+
 /// Where a flow enters the mesh.
 Attachment source_of(const Flow& flow, const Stage& stage);
 inline std::string_view multiplier_name(const Unit& unit) {

@@ -12,8 +12,9 @@ struct Analysis {
       : program(mapped),
         measured(run),
         dataflows(mapped.stages.begin(), mapped.stages.end()),
+        schedule(mapped),
         hardware(hardware_of(mapped)),
-        costs(run != nullptr ? costs_of(mapped, hardware, dataflows, *run)
+        costs(run != nullptr ? costs_of(mapped, hardware, dataflows, schedule, *run)
                              : Costs{.area_mm2 = area_of(mapped, hardware)}) {}
 
   const Program& program;
@@ -21,6 +22,7 @@ struct Analysis {
   const Measurements* measured;
   /// For each stage.
   std::vector<Dataflow> dataflows;
+  Schedule schedule;
   Hardware hardware;
   Costs costs;
 };

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "program/model/loads.hpp"
-#include "program/model/reload.hpp"
 #include "support/text.hpp"
 
 namespace tilecast {
@@ -40,9 +39,12 @@ std::vector<LayerFigures> layer_figures(const Program& program, const Counters& 
       const UnitCounters& counts = counters.units[UnitId(counted.value++)];
       // A tile may go on with pixels that no output needs; and its crossbar may work while its results are
       // blocked.
-      const Cycle busy = std::min(counts.busy_cycles, counters.cycles);
+      const Cycle present =
+          program.stages.size() > 1 ? std::min(counts.present_cycles, counters.cycles) : counters.cycles;
+      const Cycle busy = std::min(counts.busy_cycles, present);
       layer.busy_cycles += busy;
-      layer.blocked_cycles += std::min(counts.blocked_cycles, counters.cycles - busy);
+      layer.blocked_cycles += std::min(counts.blocked_cycles, present - busy);
+      layer.off_chip_cycles += counters.cycles - present;
       layer.overflows += counts.overflows;
       layer.analog = layer.analog + counts.analog;
       layer.widest_sum_bits = std::max(layer.widest_sum_bits, counts.widest_sum_bits);
@@ -52,17 +54,18 @@ std::vector<LayerFigures> layer_figures(const Program& program, const Counters& 
     LayerFigures& layer = layers[id];
     layer.busy_cycles /= std::max<int64_t>(1, units[id]);
     layer.blocked_cycles /= std::max<int64_t>(1, units[id]);
-    layer.starved_cycles = counters.cycles - layer.busy_cycles - layer.blocked_cycles;
+    layer.off_chip_cycles /= std::max<int64_t>(1, units[id]);
+    layer.starved_cycles = counters.cycles - layer.busy_cycles - layer.blocked_cycles - layer.off_chip_cycles;
   }
   return {layers.begin(), layers.end()};
 }
 
-std::vector<StageFigures> stage_figures(const Program& program) {
+std::vector<StageFigures> stage_figures(const Program& program, const Schedule& schedule) {
   std::vector<StageFigures> stages;
   if (program.stages.size() < 2) return stages;
   for (const Stage& stage : program.stages) {
     StageFigures& figures = stages.emplace_back(
-        StageFigures{.tiles = tiles_used(stage), .weight_bytes = reload_of(program, stage).bytes});
+        StageFigures{.tiles = tiles_used(stage), .weight_bytes = schedule.loadings[stages.size()].bytes()});
     if (!stage.units.empty())
       figures.layers = {stage.units.front().key.layer.value, stage.units.back().key.layer.value + 1};
     for (const Flow& flow : stage.flows) {
@@ -75,6 +78,35 @@ std::vector<StageFigures> stage_figures(const Program& program) {
     }
   }
   return stages;
+}
+
+std::vector<MemoryFigures> memory_figures(const Program& program, const Schedule& schedule) {
+  const MemoryMap& map = schedule.map;
+  const auto batch = static_cast<double>(program.arch.mapping.batch);
+  std::vector<MemoryFigures> memories;
+  for (const double cycles : memory_cycles(program, schedule))
+    memories.push_back({.memory = map.memories[memories.size()],
+                        .used_bytes = map.used_bytes[memories.size()],
+                        .busy_cycles = cycles / batch});
+  const auto add = [&](const Stage& stage, const Extents& extents, double frames) {
+    for (const FlowId id : stage.flows.ids()) {
+      const std::optional<Extent>& extent = extents[id];
+      if (!extent) continue;
+      MemoryFigures& figures = memories[extent->memory];
+      double& bytes = stage.flows[id].source ? figures.written_bytes : figures.read_bytes;
+      bytes += static_cast<double>(stage.flows[id].pixels_per_frame() * extent->stored_bytes) / frames;
+    }
+  };
+  for (size_t index = 0; index < program.stages.size(); ++index) {
+    add(program.stages[index], map.of_stages[index], 1);
+    add(schedule.loadings[index].stage, map.of_loadings[index], batch);
+  }
+  return memories;
+}
+
+std::string end_name(const Schedule& schedule, const Stage& stage, const Flow& flow,
+                     std::optional<UnitId> unit) {
+  return unit ? stage.units[*unit].key.text() : schedule.edge_name(flow.host_port);
 }
 
 double cell_use(const Program& program) {
@@ -139,7 +171,7 @@ std::string_view pool_kind_name(PoolKind kind) {
 }
 
 std::string_view bottleneck_kind_name(BottleneckKind kind) {
-  constexpr std::array<std::string_view, 3> kNames = {"tile", "link", "host"};
+  constexpr std::array<std::string_view, 4> kNames = {"tile", "link", "host", "memory"};
   return kNames.at(static_cast<size_t>(kind));
 }
 

@@ -7,6 +7,7 @@
 
 #include "arch/hardware.hpp"
 #include "program/measurements.hpp"
+#include "program/model/schedule.hpp"
 #include "support/decibels.hpp"
 #include "support/problem.hpp"
 
@@ -30,6 +31,8 @@ struct LayerFigures {
   int64_t widest_sum_bits = 0;
   AnalogCounts analog;
   RunsOn runs_on;
+  /// If there are stages, its tiles are then being loaded or work for another one.
+  Cycle off_chip_cycles = 0;
 };
 
 /// Without counters, the cycles are zero.
@@ -40,12 +43,26 @@ struct StageFigures {
   Range layers;
   int64_t tiles = 0;
   int64_t weight_bytes = 0;
-  /// For one frame: to the host's memory for later stages, and from it.
+  /// For one frame: to a memory or the host for later stages, and back from there.
   int64_t spilled_bytes = 0;
   int64_t restored_bytes = 0;
 };
 /// Empty for a program of one stage.
-std::vector<StageFigures> stage_figures(const Program& program);
+std::vector<StageFigures> stage_figures(const Program& program, const Schedule& schedule);
+
+struct MemoryFigures {
+  const Memory& memory;
+  int64_t used_bytes = 0;
+  /// For one frame, with its share of a batch's weights.
+  double read_bytes = 0;
+  double written_bytes = 0;
+  double busy_cycles = 0;
+};
+std::vector<MemoryFigures> memory_figures(const Program& program, const Schedule& schedule);
+
+/// The key of a unit at an end of a flow, or else "host" or a memory's name.
+std::string end_name(const Schedule& schedule, const Stage& stage, const Flow& flow,
+                     std::optional<UnitId> unit);
 /// The share of the cells of the tiles in use that hold a weight, over all stages.
 double cell_use(const Program& program);
 /// The keys of the costs that have no source, and that count for something.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "arch/cost/components.hpp"
+#include "program/model/host_steps.hpp"
 #include "program/model/sum_bounds.hpp"
 #include "report/figures.hpp"
 #include "report/problems.hpp"
@@ -55,7 +57,25 @@ int64_t table_kib(const Program& program) {
   return ceil_div(most * element_bytes(Element::kInt32), 1024);
 }
 
+void add_wear(std::vector<std::string>& notes, const Analysis& analysis) {
+  const Arch& arch = analysis.program.arch;
+  const std::optional<Wear> wear = worst_wear(analysis.program, analysis.schedule);
+  if (!wear) return;
+  const double hours = wear->batches * static_cast<double>(arch.mapping.batch) *
+                       static_cast<double>(analysis.measured->steady.interval_cycles) / arch.clock_mhz /
+                       3.6e9;
+  if (hours >= 365 * 24) return;
+  notes.push_back(fmt::format(
+      "{} {} at this pace, since the {} cells of the tile at {} are programmed for every batch; change {}, "
+      "or "
+      "use more tiles or a larger mapping.batch",
+      kWearsOut, hours < 48 ? fmt::format("{:.3g} hours", hours) : fmt::format("{:.0f} days", hours / 24),
+      cell_kind(analysis.hardware.types[wear->type].crossbar.cell).name, position_text(wear->tile),
+      arch.type_key(wear->type, "array.cell")));
+}
+
 void add_scaled_notes(std::vector<std::string>& notes, const Analysis& analysis) {
+  add_wear(notes, analysis);
   const Arch& arch = analysis.program.arch;
   for (const TileHardware& type : analysis.hardware.types) {
     const TileView view(arch, type.type);
@@ -78,15 +98,18 @@ void add_scaled_notes(std::vector<std::string>& notes, const Analysis& analysis)
 }  // namespace
 
 std::vector<std::string> program_notes(const Program& program) {
-  if (program.stages.empty()) return {"no operator runs on tiles, so the chip is idle and takes no cycles"};
   std::vector<std::string> notes;
+  if (program.stages.empty()) notes.emplace_back("no operator runs on tiles, so the chip is idle");
   if (program.stages.size() > 1)
     notes.push_back(
         fmt::format("the model runs in {} stages, and the figures include programming each; --set mesh=auto "
                     "gives a chip that holds it whole",
                     program.stages.size()));
-  if (const size_t count = host_operators(program.host).size(); count > 0)
-    notes.push_back(fmt::format("host operators ({}) take no cycles here; only their transfers do", count));
+  if (const size_t count = host_operators(program.host).size();
+      count > 0 && program.arch.host_ops_per_cycle() == HostConfig::kFree)
+    notes.push_back(fmt::format(
+        "host operators ({}) take no cycles here, since host.ops_per_cycle is free; only their transfers do",
+        count));
   return notes;
 }
 
@@ -99,7 +122,8 @@ std::vector<std::string> run_notes(const Analysis& analysis, bool timing_only) {
     notes.emplace_back(
         "the gaps between frames had not settled when the measurement was cut short; the interval is their "
         "mean over its last half");
-  if (measured.steady.interval_cycles > std::max(measured.latency_cycles, measured.steady.paced_cycles))
+  if (program.stages.size() == 1 &&
+      measured.steady.interval_cycles > std::max(measured.latency_cycles, measured.steady.paced_cycles))
     notes.emplace_back(
         "the interval is longer than the latency: a frame's outputs leave before the chip has finished with "
         "pixels that no output "

@@ -15,6 +15,9 @@ inline constexpr std::string_view kMayOverflow = "sums may overflow";
 /// And the one that says that its analog error is not known.
 inline constexpr std::string_view kErrorUnknown = "a run without values has no analog error";
 
+/// And the one that says that programming for each batch ruins the cells.
+inline constexpr std::string_view kWearsOut = "the cells' endurance is spent in";
+
 std::vector<std::string> program_notes(const Program& program);
 std::vector<std::string> run_notes(const Analysis& analysis, bool timing_only);
 

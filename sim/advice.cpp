@@ -1,5 +1,7 @@
 #include "sim/advice.hpp"
 
+#include "arch/memories.hpp"
+
 namespace tilecast {
 
 std::string_view tile_advice(const UnitWork& work, RunsOn runs_on, const Arch& arch) {
@@ -24,9 +26,18 @@ std::string_view link_advice(const Program& program, Attachment at) {
     return program.arch.mapping.routing == Routing::kXy
                ? "Raise noc.link_bits, or set mapping.routing to balanced."
                : "Raise noc.link_bits or noc.packet_flits.";
+  if (at.side != kLocal && std::ranges::count(program.host_ports, at) == 0)
+    return "Raise noc.link_bits, or add to that memory's ports.";
   return at.side == kLocal ? "Raise noc.link_bits. If the tile merges partial sums, set noc.merge_network to "
                              "separate or lower tile.sum_bits."
                            : "Raise noc.link_bits, or add to host.ports.";
+}
+
+std::string_view loading_advice(const Arch& arch) {
+  return store_of(arch, Contents::kWeights).is_memory
+             ? "Enlarge the mesh, raise mapping.batch or noc.link_bits, lower tile.write_cycles, or add to "
+               "the ports of the weights' memory."
+             : "Enlarge the mesh, set mapping.tiling to dense, raise mapping.batch, or add to host.ports.";
 }
 
 }  // namespace tilecast

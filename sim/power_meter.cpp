@@ -7,64 +7,123 @@
 
 namespace tilecast {
 
-PowerMeter::PowerMeter(const Program& program) : program_(program), hardware_(hardware_of(program)) {}
+/// Prices the events of one stage, or of its loading.
+class PowerMeter::StageMeter final : public Observer {
+ public:
+  StageMeter(PowerMeter& meter, const Extents& extents, const Loading* loading)
+      : meter_(meter), extents_(extents), loading_(loading) {}
 
-void PowerMeter::begin_stage(const Stage& stage, const Dataflow& dataflow, Range reload) {
-  most_pj_ = peak_cycle_pj() * kStretchCycles;
-  open_pj_.clear();
-  first_ = 0;
-  window_pj_.clear();
-  vector_cycle_pj_.clear();
-  flows_.clear();
-  double pj = 0;
-  const EventPricer pricer(program_, hardware_,
-                           [&](std::optional<LayerId>, Spent, double more) { pj += more; });
-  for (const Unit& unit : stage.units) {
-    pricer.windows(unit, 1);
-    window_pj_.push_back(std::exchange(pj, 0));
-    pricer.passes(unit, 1);
-    vector_cycle_pj_.push_back(std::exchange(pj, 0) / static_cast<double>(pass_cycles(unit, program_.arch)));
+  void begin_stage(const Stage& stage, const Dataflow& dataflow, Range /*reload*/) override {
+    double pj = 0;
+    const EventPricer pricer(meter_.program_, meter_.hardware_,
+                             [&](std::optional<LayerId>, Spent, double more) { pj += more; });
+    for (const UnitId id : stage.units.ids()) {
+      const Unit& unit = stage.units[id];
+      UnitEnergy& own = units_.emplace_back();
+      if (loading_ != nullptr) {
+        pricer.rows(*loading_, id, 1);
+        own.row_pj = std::exchange(pj, 0);
+        continue;
+      }
+      pricer.windows(unit, 1);
+      own.window_pj = std::exchange(pj, 0);
+      pricer.passes(unit, 1);
+      own.vector_cycle_pj =
+          std::exchange(pj, 0) / static_cast<double>(pass_cycles(unit, meter_.program_.arch));
+    }
+    for (const FlowId id : stage.flows.ids()) {
+      const int64_t bytes = stage.flows[id].pixel_bytes();
+      pricer.carry(stage, dataflow, extents_, id, {.bytes = bytes, .flits = 0});
+      const double byte_pj = std::exchange(pj, 0) / static_cast<double>(bytes);
+      pricer.carry(stage, dataflow, extents_, id, {.bytes = 0, .flits = 1});
+      flows_.push_back({.byte_pj = byte_pj, .flit_pj = std::exchange(pj, 0)});
+    }
   }
-  for (const FlowId id : stage.flows.ids()) {
-    const int64_t bytes = stage.flows[id].pixel_bytes();
-    pricer.carry(stage, dataflow, id, {.bytes = bytes, .flits = 0});
-    const double byte_pj = std::exchange(pj, 0) / static_cast<double>(bytes);
-    pricer.carry(stage, dataflow, id, {.bytes = 0, .flits = 1});
-    flows_.push_back({.byte_pj = byte_pj, .flit_pj = std::exchange(pj, 0)});
+
+  void work(UnitId unit, Engine engine, Range cycles, int64_t /*frame*/, Cycle now) override {
+    if (engine == Engine::kVector)
+      meter_.add(units_[unit].vector_cycle_pj * static_cast<double>(cycles.size()), cycles, now);
+    if (engine == Engine::kWriter)
+      meter_.add(units_[unit].row_pj, {cycles.begin, std::max(cycles.end, cycles.begin + 1)}, now);
   }
-  // Programming is not simulated, and is taken to draw evenly.
-  const Reload loads = reload_of(program_, stage);
-  for (const UnitId id : stage.units.ids()) pricer.reload(stage.units[id], loads.shares[id]);
-  most_pj_ =
-      std::max(most_pj_, pj * kStretchCycles / static_cast<double>(std::max(kStretchCycles, reload.size())));
+  void multiply(UnitId unit, Range cycles, Cycle now) override {
+    meter_.add(units_[unit].window_pj, cycles, now);
+  }
+  void carry(FlowId flow, int64_t bytes, Range cycles) override {
+    meter_.add(flows_[flow].byte_pj * static_cast<double>(bytes) +
+                   flows_[flow].flit_pj * static_cast<double>(cycles.size()),
+               cycles, cycles.begin);
+  }
+
+ private:
+  struct UnitEnergy {
+    double window_pj = 0;
+    double vector_cycle_pj = 0;
+    double row_pj = 0;
+  };
+  struct FlowEnergy {
+    double byte_pj;
+    double flit_pj;
+  };
+
+  PowerMeter& meter_;
+  const Extents& extents_;
+  const Loading* loading_;
+  IdVector<UnitId, UnitEnergy> units_;
+  IdVector<FlowId, FlowEnergy> flows_;
+};
+
+PowerMeter::PowerMeter(const Program& program, const Schedule& schedule)
+    : program_(program), schedule_(schedule), hardware_(hardware_of(program)) {}
+
+std::unique_ptr<Observer> PowerMeter::follow(size_t stage, bool is_loading, int64_t /*first_frame*/) {
+  if (is_loading)
+    return std::make_unique<StageMeter>(*this, schedule_.map.of_loadings[stage], &schedule_.loadings[stage]);
+  return std::make_unique<StageMeter>(*this, schedule_.map.of_stages[stage], nullptr);
 }
 
-void PowerMeter::work(UnitId unit, Engine engine, Range cycles, int64_t /*frame*/, Cycle now) {
-  if (engine == Engine::kVector)
-    add(vector_cycle_pj_[unit] * static_cast<double>(cycles.size()), cycles, now);
+void PowerMeter::host_work(const Node& /*node*/, int64_t operations, Range cycles, int64_t /*frame*/) {
+  add(total_pj(program_, hardware_, [&](const EventPricer& pricer) { pricer.host_work(operations); }), cycles,
+      cycles.begin);
 }
 
-void PowerMeter::carry(FlowId flow, int64_t bytes, Range cycles) {
-  add(flows_[flow].byte_pj * static_cast<double>(bytes) +
-          flows_[flow].flit_pj * static_cast<double>(cycles.size()),
-      cycles, cycles.begin);
+void PowerMeter::close_before(int64_t stretch) {
+  while (first_ < stretch) {
+    if (const auto rise = rises_pj_.extract(first_)) level_pj_ += rise.mapped();
+    most_pj_ = std::max(most_pj_, level_pj_ + (open_pj_.empty() ? 0 : open_pj_.front()));
+    if (open_pj_.empty()) {
+      first_ = std::min(stretch, rises_pj_.empty() ? stretch : rises_pj_.begin()->first);
+    } else {
+      open_pj_.pop_front();
+      ++first_;
+    }
+  }
 }
 
 void PowerMeter::add(double pj, Range cycles, Cycle now) {
-  for (; first_ < now / kStretchCycles && !open_pj_.empty(); ++first_, open_pj_.pop_front())
-    most_pj_ = std::max(most_pj_, open_pj_.front());
-  first_ = std::max(first_, now / kStretchCycles);
+  constexpr int64_t kMostOpen = 64;
+  close_before(now / kStretchCycles);
+  const bool is_far = cycles.end / kStretchCycles - first_ >= kMostOpen;
   for (Cycle from = cycles.begin; from < cycles.end;) {
     const int64_t stretch = from / kStretchCycles;
     const Cycle to = std::min(cycles.end, (stretch + 1) * kStretchCycles);
-    if (stretch - first_ >= std::ssize(open_pj_)) open_pj_.resize(stretch - first_ + 1);
-    open_pj_[stretch - first_] += pj * static_cast<double>(to - from) / static_cast<double>(cycles.size());
-    from = to;
+    const double share = pj * static_cast<double>(to - from) / static_cast<double>(cycles.size());
+    int64_t count = 1;
+    if (is_far) {
+      if (to - from == kStretchCycles) count = (cycles.end - from) / kStretchCycles;
+      rises_pj_[stretch] += share;
+      rises_pj_[stretch + count] -= share;
+    } else {
+      if (stretch - first_ >= std::ssize(open_pj_)) open_pj_.resize(stretch - first_ + 1);
+      open_pj_[stretch - first_] += share;
+    }
+    from += (to - from) * count;
   }
 }
 
-double PowerMeter::peak_cycle_pj() const {
-  return std::max(most_pj_, open_pj_.empty() ? 0 : std::ranges::max(open_pj_)) / kStretchCycles;
+double PowerMeter::peak_cycle_pj() {
+  close_before(INT64_MAX);
+  return most_pj_ / kStretchCycles;
 }
 
 }  // namespace tilecast

@@ -1,44 +1,43 @@
 #pragma once
 
 #include <deque>
+#include <map>
 
 #include "arch/hardware.hpp"
+#include "program/model/schedule.hpp"
 #include "program/observer.hpp"
 
 namespace tilecast {
 
-/// Finds the stretch of a run in which events take most energy. Stretches follow each other from each stage's
-/// first cycle, and an event is spread evenly over its own cycles.
+/// Finds the stretch of a run in which events take most energy. Stretches follow each other from the first
+/// cycle, and an event is spread evenly over its own cycles.
 class PowerMeter final : public Observer {
  public:
   static constexpr Cycle kStretchCycles = 1000;
 
-  explicit PowerMeter(const Program& program);
+  PowerMeter(const Program& program, const Schedule& schedule);
 
-  void begin_stage(const Stage& stage, const Dataflow& dataflow, Range reload) override;
-  void work(UnitId unit, Engine engine, Range cycles, int64_t frame, Cycle now) override;
-  void multiply(UnitId unit, Range cycles, Cycle now) override { add(window_pj_[unit], cycles, now); }
-  void carry(FlowId flow, int64_t bytes, Range cycles) override;
+  std::unique_ptr<Observer> follow(size_t stage, bool is_loading, int64_t first_frame) override;
+  void host_work(const Node& node, int64_t operations, Range cycles, int64_t frame) override;
 
   /// For each cycle of that stretch.
-  double peak_cycle_pj() const;
+  double peak_cycle_pj();
 
  private:
-  struct FlowEnergy {
-    double byte_pj;
-    double flit_pj;
-  };
+  class StageMeter;
 
   void add(double pj, Range cycles, Cycle now);
+  void close_before(int64_t stretch);
 
   const Program& program_;
+  const Schedule& schedule_;
   Hardware hardware_;
-  IdVector<UnitId, double> window_pj_;
-  IdVector<UnitId, double> vector_cycle_pj_;
-  IdVector<FlowId, FlowEnergy> flows_;
   /// The stretches that can still be added to, from number `first_` on.
   std::deque<double> open_pj_;
   int64_t first_ = 0;
+  /// Events that end far ahead are kept as a level, and the stretches at which it rises or falls.
+  double level_pj_ = 0;
+  std::map<int64_t, double> rises_pj_;
   double most_pj_ = 0;
 };
 

@@ -42,6 +42,8 @@ struct CellKind {
   int64_t most_bits;
   /// To program one cell. Zero is one cycle of the clock.
   double write_ns;
+  /// The writes that it survives.
+  double endurance;
   std::string_view read_source;
   std::string_view area_source;
   std::string_view write_source;

@@ -7,6 +7,7 @@ const std::array<CostEntry, kPricedCount>& cost_entries() {
   constexpr std::string_view kIsaac = "ISAAC (Shafiee et al., ISCA 2016), transcribed";
   constexpr std::string_view kLibrary = "ISAAC, as derived in Accelergy's hwcomponents-library";
 
+  constexpr std::string_view kNoHost = "the flat table leaves out the host's work";
   constexpr std::string_view kNone = "the flat table has no adder trees";
   static constexpr std::array<CostEntry, kPricedCount> kEntries = {{
       {"energy.cell_read_pj", "One cell, read once.", 0.00183, kIsaac},
@@ -44,6 +45,8 @@ const std::array<CostEntry, kPricedCount>& cost_entries() {
       {"energy.mac_pj", "One product and sum in a matrix engine.", 0.2, kAssumption},
       {"area.mac_um2", "One multiplier of a matrix engine, with its adder and its weight's register.", 300,
        kAssumption},
+      {"energy.host_op_pj", "One operation of the host's operators.", 0, kNoHost},
+      {"area.host_lane_um2", "The host, for each operation that it does in a cycle.", 0, kNoHost},
   }};
   return kEntries;
 }

@@ -58,8 +58,10 @@ enum class Priced : uint8_t {
   kWriterUm2,
   kMacPj,
   kMacUm2,
+  kHostOpPj,
+  kHostLaneUm2,
 };
-inline constexpr size_t kPricedCount = static_cast<size_t>(Priced::kMacUm2) + 1;
+inline constexpr size_t kPricedCount = static_cast<size_t>(Priced::kHostLaneUm2) + 1;
 
 struct CostEntry {
   std::string_view key;

@@ -30,10 +30,13 @@ MeshSize least_mesh(const Arch& arch) {
     for (const Position at : type.places)
       cover(at, fmt::format("tile_types.{}.places: {}", type.name, position_text(at)));
   }
-  for (const EdgePlace port : arch.host.ports) {
-    cover(port.side <= kWest ? Position{0, port.along} : Position{port.along, 0},
-          "host.ports: " + edge_place_text(port));
-  }
+  const auto cover_ports = [&](const std::vector<EdgePlace>& ports, const std::string& key) {
+    for (const EdgePlace port : ports)
+      cover(port.side <= kWest ? Position{0, port.along} : Position{port.along, 0},
+            key + ": " + edge_place_text(port));
+  };
+  cover_ports(arch.host.ports, "host.ports");
+  for (const Memory& memory : memories_of(arch)) cover_ports(memory.ports, memory.key("ports"));
   return least;
 }
 
@@ -70,6 +73,16 @@ void spread_tiles(Floor& floor, int32_t type, int64_t count) {
       floor.types[best] = type;
     }
   }
+}
+
+std::vector<Attachment> attachments_of(const std::vector<EdgePlace>& places, MeshSize mesh) {
+  std::vector<Attachment> ports;
+  for (const auto [side, along] : places) {
+    const std::array<Position, 4> routers = {
+        {{mesh.width - 1, along}, {0, along}, {along, mesh.height - 1}, {along, 0}}};
+    ports.push_back({routers.at(side), side});
+  }
+  return ports;
 }
 
 void place_types(Floor& floor, const Arch& arch) {
@@ -110,10 +123,13 @@ Floor floor_of(const Arch& arch, MeshSize mesh) {
   for (const Position at : arch.mapping.dead_tiles) floor.dead[mesh.index(at)] = true;
   require(std::ranges::count(floor.dead, false) > 0, "mapping.dead_tiles leaves no tile alive");
   place_types(floor, arch);
-  for (const auto [side, along] : arch.host.ports) {
-    const std::array<Position, 4> routers = {
-        {{mesh.width - 1, along}, {0, along}, {along, mesh.height - 1}, {along, 0}}};
-    floor.host_ports.push_back({routers.at(side), side});
+  floor.weight_ports = floor.spill_ports = floor.host_ports = attachments_of(arch.host.ports, mesh);
+  const std::vector<Memory> memories = memories_of(arch);
+  for (size_t index = 0; index < memories.size(); ++index) {
+    const std::vector<Attachment> ports = attachments_of(memories[index].ports, mesh);
+    for (const Attachment port : ports) floor.memory_ports[port] = index;
+    if (holder_of(memories, Contents::kWeights) == index) floor.weight_ports = ports;
+    if (holder_of(memories, Contents::kSpills) == index) floor.spill_ports = ports;
   }
   return floor;
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "arch/arch.hpp"
+#include "arch/memories.hpp"
 
 namespace tilecast {
 
@@ -19,6 +20,13 @@ struct Floor {
   /// Likewise, the type of each tile.
   std::vector<int32_t> types;
   TileCounts living;
+  /// Of the memories that hold them, or else the host's.
+  std::vector<Attachment> weight_ports;
+  std::vector<Attachment> spill_ports;
+  /// The number of the memory at each port that has one.
+  std::map<Attachment, size_t> memory_ports;
+  /// Whether other stages use it at the same time.
+  bool is_shared = false;
 };
 
 /// A side that is `auto` grows until the mesh has `tiles` living tiles of type 0, the tiles of other types,

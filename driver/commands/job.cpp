@@ -125,6 +125,8 @@ Printed Job::commit(const std::string& summary) {
   folder_.commit();
   Printed printed{fmt::format("{}results are in {}\n", summary, path_.string()), request_.warnings};
   for (const Problem& problem : facts_.problems) printed.warnings.push_back(problem.text());
+  std::ranges::copy_if(facts_.notes, std::back_inserter(printed.warnings),
+                       [](const std::string& note) { return note.starts_with(kWearsOut); });
   return printed;
 }
 

@@ -65,7 +65,7 @@ void build_host_graph(Model& model, std::vector<HostNode> nodes) {
   }
   std::ranges::stable_sort(nodes, {}, &HostNode::level);
   for (HostNode& entry : nodes) {
-    model.host_macs += entry.macs;
+    model.host_macs += entry.node.macs = entry.macs;
     graph.nodes.push_back(std::move(entry.node));
   }
   const auto readers = graph.reader_counts();

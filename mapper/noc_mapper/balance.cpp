@@ -214,7 +214,7 @@ class Balancer {
 
 }  // namespace
 
-void balance_routes(Stage& stage, MeshSize mesh, const NocConfig& noc, double pace) {
+void balance_routes(Stage& stage, MeshSize mesh, const NocConfig& noc, double pace, bool shares_mesh) {
   IdVector<FlowId, Route> best;
   double least = 0;
   for (const TurnModel turns : kTurnModels) {
@@ -223,6 +223,7 @@ void balance_routes(Stage& stage, MeshSize mesh, const NocConfig& noc, double pa
     if (!best.empty() && balancer.cost() >= least) continue;
     least = balancer.cost();
     best = balancer.routes();
+    if (shares_mesh) break;
   }
   for (const FlowId id : stage.flows.ids()) stage.flows[id].route = std::move(best[id]);
 }

@@ -99,9 +99,11 @@ std::vector<Position> place_tiles(const Stage& stage, const Packing& packing, co
     if (!pin) layout.movable.push_back(tile);
     layout.places.push_back(pin ? *pin : next_place(packing.types[tile]));
   }
-  for (const Attachment port : floor.host_ports) layout.places.push_back(port.router);
+  std::vector<Attachment> ports = floor.host_ports;
+  if (floor.spill_ports != floor.host_ports) extend(ports, floor.spill_ports);
+  for (const Attachment port : ports) layout.places.push_back(port.router);
   if (config.placement == Placement::kAnneal) {
-    const std::vector<Net> nets = nets_of(stage, packing, floor.host_ports);
+    const std::vector<Net> nets = nets_of(stage, packing, ports);
     const auto solve = [&] {
       anneal(layout, nets, mesh, config.seed, effort);
       return layout.places;

@@ -1,9 +1,8 @@
 #include "mapper/noc_mapper/routing.hpp"
 
-#include <boost/graph/adjacency_list.hpp>
-#include <boost/graph/depth_first_search.hpp>
 #include <map>
 
+#include "program/model/deadlock.hpp"
 #include "program/model/loads.hpp"
 #include "program/model/margins.hpp"
 #include "support/error.hpp"
@@ -58,28 +57,6 @@ void grow_merge_tree(Stage& stage, UnitId root, const NocConfig& noc, double pac
   }
 }
 
-using Dependencies = boost::adjacency_list<boost::vecS, boost::vecS, boost::directedS>;
-
-class CycleReporter : public boost::default_dfs_visitor {
- public:
-  explicit CycleReporter(MeshSize mesh) : mesh_(mesh) {}
-
-  void discover_vertex(size_t link, const Dependencies& /*graph*/) { path_.push_back(link); }
-  void finish_vertex(size_t /*link*/, const Dependencies& /*graph*/) { path_.pop_back(); }
-  void back_edge(Dependencies::edge_descriptor edge, const Dependencies& graph) const {
-    std::vector<std::string> routers;
-    for (auto link = std::ranges::find(path_, boost::target(edge, graph)); link != path_.end(); ++link) {
-      routers.push_back(position_text(mesh_.position(static_cast<int32_t>(*link / kSides))));
-    }
-    throw CheckError(fmt::format("the routes could deadlock: their links wait for each other round {} -> {}",
-                                 join(routers, " -> "), routers.front()));
-  }
-
- private:
-  MeshSize mesh_;
-  std::vector<size_t> path_;
-};
-
 }  // namespace
 
 void grow_merge_trees(Stage& stage, const NocConfig& noc, double pace) {
@@ -90,26 +67,11 @@ void grow_merge_trees(Stage& stage, const NocConfig& noc, double pace) {
 }
 
 void check_routes(const Stage& stage, MeshSize mesh) {
-  // For each link, a bit for each side by which a packet that has crossed it goes on.
-  std::vector<uint8_t> onward(static_cast<size_t>(mesh.routers()) * kSides);
-  for (const Flow& flow : stage.flows) {
-    for (const Hop& hop : flow.route) {
-      int32_t child = hop.first_child;
-      for (const Side side : {kEast, kWest, kSouth, kNorth}) {
-        if (hop.leaves_by(side) && mesh.has_link(hop.router, side))
-          onward[mesh.port_index(hop.router, side)] |= flow.route[child++].sides;
-      }
-    }
-  }
-  Dependencies graph(onward.size());
-  for (int32_t link = 0; link < std::ssize(onward); ++link) {
-    const Hop next{beside(mesh.position(link / kSides), static_cast<Side>(link % kSides)), onward[link]};
-    for_each_exit({next}, [&](Position router, Side side) {
-      boost::add_edge(link, mesh.port_index(router, side), graph);
-    });
-  }
-  std::vector<boost::default_color_type> colours(onward.size());
-  boost::depth_first_search(graph, CycleReporter(mesh), colours.data());
+  std::vector<std::string> routers;
+  for (const Position at : route_cycle({&stage, 1}, mesh)) routers.push_back(position_text(at));
+  if (!routers.empty())
+    throw CheckError(fmt::format("the routes could deadlock: their links wait for each other round {} -> {}",
+                                 join(routers, " -> "), routers.front()));
 }
 
 }  // namespace tilecast

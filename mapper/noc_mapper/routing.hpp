@@ -9,8 +9,8 @@ namespace tilecast {
 void grow_merge_trees(Stage& stage, const NocConfig& noc, double pace);
 
 /// Moves XY routes off busy links, and lets multicasts share more of theirs. No link ends up busier than the
-/// busiest was.
-void balance_routes(Stage& stage, MeshSize mesh, const NocConfig& noc, double pace);
+/// busiest was. Stages that share the mesh all keep to the same turn model.
+void balance_routes(Stage& stage, MeshSize mesh, const NocConfig& noc, double pace, bool shares_mesh = false);
 
 /// Throws CheckError, naming the links, if the routes form a cycle of channel dependencies (Dally and Seitz,
 /// 1987).

@@ -1,10 +1,12 @@
 #include "mapper/search/search.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "arch/load.hpp"
 #include "mapper/search/buffer_hints.hpp"
+#include "mapper/tile_mapper/stage_time.hpp"
 #include "program/io/program_file.hpp"
 #include "program/model/margins.hpp"
 #include "support/error.hpp"
@@ -22,6 +24,23 @@ struct Candidate {
   /// Its pace or its latency, in cycles.
   double score = 0;
 };
+
+/// For one of several stages, which may use only that many tiles: those nearest to where weights come from.
+Floor shared_floor(Floor floor, const TileCounts& tiles) {
+  std::vector<int32_t> places(floor.mesh.routers());
+  std::iota(places.begin(), places.end(), 0);
+  std::ranges::stable_sort(places, std::greater<>(), [&](int32_t place) {
+    return distance(floor.mesh.position(place), floor.weight_ports.front().router);
+  });
+  for (const int32_t place : places) {
+    const int32_t type = floor.types[place];
+    if (floor.dead[place] || floor.living[type] == tiles[type]) continue;
+    floor.dead[place] = true;
+    --floor.living[type];
+  }
+  floor.is_shared = true;
+  return floor;
+}
 
 class ModelMapper {
  public:
@@ -44,12 +63,15 @@ class ModelMapper {
                     .has_made_up_weights = model.has_made_up_weights};
     for (const CutLayer& cut : cut_model_.layers)
       program.layers.push_back({cut.layer->operators, cut.layer->absorbed, cut.layer->macs});
-    const std::vector<Portions> stages = cut_into_stages(cut_model_, largest_.living);
-    const double enough = enough_ / static_cast<double>(stages.size());
+    const Staging staging = cut_into_stages(cut_model_, largest_.living);
+    const auto& [stages, later_tiles] = staging;
     for (const Portions& portions : stages) {
+      const double enough = std::max(enough_ / static_cast<double>(stages.size()),
+                                     hidden_pace(cut_model_, staging, &portions - stages.data()));
       // A mesh of `auto` grows for the layers themselves, not for their replicas.
       std::optional<Floor> floor;
-      if (stages.size() > 1) floor = largest_;
+      if (stages.size() > 1)
+        floor = shared_floor(largest_, &portions == stages.data() ? largest_.living : later_tiles);
       if (!floor && arch_.mapping.replicate)
         floor = choose_floor(arch_, plain_plan(cut_model_, portions, enough).packed.packing.tiles_of(0));
       Candidate best = best_plan(portions, floor, program, enough);

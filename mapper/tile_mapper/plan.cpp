@@ -79,7 +79,7 @@ class Planner {
     return made;
   }
 
-  /// For what the stage must fetch from the host or send to it, if each byte goes once.
+  /// For what the stage must fetch from the mesh's edge or send to it, if each byte goes once.
   double host_pace() const {
     if (portions_.empty()) return 1;
     const auto bytes_of = [&](StreamId id, int64_t channels) {
@@ -87,7 +87,10 @@ class Planner {
     };
     std::map<StreamId, int64_t> fetched;
     std::set<StreamId> made;
-    int64_t out = 0;
+    // With the host, and in the memory for spills if there is one.
+    std::array<int64_t, 2> in{};
+    std::array<int64_t, 2> out{};
+    const Store spills = store_of(cut_model_.arch, Contents::kSpills);
     for (const Portion& portion : portions_) {
       const CutLayer& cut = cut_model_.layers[portion.layer];
       const Cluster& cluster = cut.clusters[portion.cluster];
@@ -100,13 +103,24 @@ class Planner {
         if (!made.contains(box.stream))
           fetched[box.stream] = std::max(fetched[box.stream], bytes_of(box.stream, channels));
       }
+      // The sums of a cluster that is split wait between its stages.
+      const int64_t sums =
+          cut.layer->window.output_pixels() *
+          ceil_div(cluster.columns.size() * cut_model_.arch.tile_of(cut.runs_on.type).sum_bits, 8);
+      if (portion.pieces.end < std::ssize(cluster.pieces)) in.at(spills.is_memory ? 1 : 0) += sums;
+      if (!portion.has_root()) {
+        out.at(spills.is_memory ? 1 : 0) += sums;
+        continue;
+      }
       made.insert(cut.output);
       const std::optional<LayerId> reader = cut_model_.streams[cut.output].last_reader;
-      if (!reader || *reader > portions_.back().layer) out += bytes_of(cut.output, cluster.columns.size());
+      if (!reader || *reader > portions_.back().layer)
+        out.at(reader && spills.is_memory ? 1 : 0) += bytes_of(cut.output, cluster.columns.size());
     }
-    int64_t in = 0;
-    for (const auto& [stream, bytes] : fetched) in += bytes;
-    return std::max(1.0, static_cast<double>(std::max(in, out)) * cut_model_.arch.host_byte_cycles());
+    for (const auto& [stream, bytes] : fetched)
+      in.at(!cut_model_.streams[stream].from_host && spills.is_memory ? 1 : 0) += bytes;
+    return std::max({1.0, static_cast<double>(std::max(in[0], out[0])) * cut_model_.arch.host_byte_cycles(),
+                     static_cast<double>(std::max(in[1], out[1])) * spills.byte_cycles});
   }
 
   const CutModel& cut_model_;

@@ -1,9 +1,10 @@
 // Cuts a model that is larger than the chip into stages.
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
+#include "mapper/tile_mapper/stage_time.hpp"
 #include "mapper/tile_mapper/tile_mapper.hpp"
-#include "program/model/reload.hpp"
 #include "support/error.hpp"
 
 namespace tilecast {
@@ -30,50 +31,51 @@ int64_t most_that_fit(int64_t most, const Fits& fits) {
 
 class StageCutter {
  public:
-  StageCutter(const CutModel& cut_model, TileCounts tiles)
-      : cut_model_(cut_model), tiles_(std::move(tiles)), all_(whole_model(cut_model)) {}
+  explicit StageCutter(const CutModel& cut_model)
+      : cut_model_(cut_model), all_(whole_model(cut_model)), crossing_(crossing_bytes()) {}
 
-  std::vector<Portions> run() {
-    if (fits(all_)) return {all_};
-    const std::vector<int64_t> crossing = crossing_bytes();
+  /// `choose` is given the number of stages so far, and gives one of `next`.
+  std::vector<Portions> run(const std::function<Portions(size_t)>& choose) {
     std::vector<Portions> stages;
-    for (int64_t first = 0; first < std::ssize(all_);) {
-      const auto from_first = [&](int64_t count) {
-        return Portions(all_.begin() + first, all_.begin() + first + count);
-      };
-      const int64_t most =
-          most_that_fit(std::ssize(all_) - first, [&](int64_t count) { return fits(from_first(count)); });
-      if (most == 0) {
-        stages.push_back({split_off(all_[first])});
-        continue;
+    while (first_ < std::ssize(all_)) {
+      const Portions& taken = stages.emplace_back(choose(stages.size()));
+      if (taken.front().pieces.begin == all_[first_].pieces.begin) {
+        first_ += std::ssize(taken);
+      } else {
+        all_[first_].pieces.end = taken.front().pieces.begin;
       }
-      // The last quarter is given up if fewer bytes then have to wait in the host's memory.
-      int64_t count = most;
-      for (int64_t fewer = most - 1; 4 * fewer >= 3 * most; --fewer) {
-        if (crossing[first + fewer] < crossing[first + count] && fits(from_first(fewer))) count = fewer;
-      }
-      stages.push_back(from_first(count));
-      first += count;
     }
     return stages;
   }
 
- private:
-  bool fits(const Portions& portions) const { return can_fit(cut_model_, portions, tiles_); }
+  /// What comes next and fits on that many tiles.
+  Portions next(const TileCounts& tiles) const {
+    const auto from_first = [&](int64_t count) {
+      return Portions(all_.begin() + first_, all_.begin() + first_ + count);
+    };
+    const auto fits = [&](int64_t count) { return can_fit(cut_model_, from_first(count), tiles); };
+    const int64_t most = most_that_fit(std::ssize(all_) - first_, fits);
+    if (most == 0) return {split_off(all_[first_], tiles)};
+    // The last quarter is given up if fewer bytes then have to wait off the chip.
+    int64_t count = most;
+    for (int64_t fewer = most - 1; 4 * fewer >= 3 * most; --fewer) {
+      if (crossing_[first_ + fewer] < crossing_[first_ + count] && fits(fewer)) count = fewer;
+    }
+    return from_first(count);
+  }
 
+ private:
   /// Takes as many of a cluster's last pieces as fit. Their sums wait for the rest, so the root comes last.
-  Portion split_off(Portion& rest) const {
+  Portion split_off(const Portion& rest, const TileCounts& tiles) const {
     const auto last = [&](int64_t count) {
       return Portion{rest.layer, rest.cluster, {rest.pieces.end - count, rest.pieces.end}};
     };
-    const int64_t count =
-        most_that_fit(rest.pieces.size() - 1, [&](int64_t tried) { return fits({last(tried)}); });
+    const int64_t count = most_that_fit(
+        rest.pieces.size() - 1, [&](int64_t tried) { return can_fit(cut_model_, {last(tried)}, tiles); });
     const CutLayer& cut = cut_model_.layers[rest.layer];
     require(count > 0, "mapping.replicas: the {} replicas of '{}' do not fit on the chip's {} tiles",
-            cut.pinned_replicas.value_or(1), cut.name(), tiles_[cut.runs_on.type]);
-    const Portion taken = last(count);
-    rest.pieces.end -= count;
-    return taken;
+            cut.pinned_replicas.value_or(1), cut.name(), tiles[cut.runs_on.type]);
+    return last(count);
   }
 
   /// For a cut before each portion, and after the last: the bytes that are made before it and read after it.
@@ -92,8 +94,9 @@ class StageCutter {
   }
 
   const CutModel& cut_model_;
-  TileCounts tiles_;
   Portions all_;
+  std::vector<int64_t> crossing_;
+  int64_t first_ = 0;
 };
 
 TileCounts quarters_of(TileCounts tiles, int64_t quarters) {
@@ -101,36 +104,53 @@ TileCounts quarters_of(TileCounts tiles, int64_t quarters) {
   return tiles;
 }
 
-/// A rough figure for comparing cuts: each stage is programmed, fills up, and then keeps its pace.
-double batch_cycles(const CutModel& cut_model, const std::vector<Portions>& stages, const TileCounts& tiles) {
-  const Arch& arch = cut_model.arch;
-  const int64_t frames = arch.mapping.objective == Objective::kLatency ? 1 : arch.mapping.batch;
-  double cycles = 0;
-  for (const Portions& portions : stages) {
-    const Plan plan = plan_stage(cut_model, portions, tiles).front();
-    int64_t bytes = 0;
-    for (const UnitEstimate& unit : plan.units) bytes += unit.read ? unit.read->stored_bytes() : 0;
-    cycles += programming_cycles({.bytes = bytes, .rows = arch.tile.rows}, arch) +
-              (static_cast<double>(frames) + 0.5) * std::max(plan.least_pace, plan.packed.packing.pace);
-  }
-  return cycles;
+Staging cut_evenly(const CutModel& cut_model, const TileCounts& tiles, const TileCounts& later_tiles) {
+  StageCutter cutter(cut_model);
+  return {cutter.run([&](size_t index) { return cutter.next(index == 0 ? tiles : later_tiles); }),
+          later_tiles};
+}
+
+/// A smaller stage leaves more tiles for replicas, which pays where work outweighs loading. So each stage has
+/// the size at which it gets through the model fastest.
+Staging cut_for_replicas(const CutModel& cut_model, const TileCounts& tiles) {
+  constexpr double kWorthMoreStages = 1.1;
+  StageCutter cutter(cut_model);
+  const auto choose = [&](size_t /*index*/) {
+    Portions best;
+    double fastest = 0;
+    for (int64_t quarters = 4; quarters > 0; --quarters) {
+      Portions tried = cutter.next(quarters_of(tiles, quarters));
+      const double speed = stage_speed(cut_model, tried, tiles);
+      if (!best.empty() && speed <= kWorthMoreStages * fastest) continue;
+      fastest = speed;
+      best = std::move(tried);
+    }
+    return best;
+  };
+  return {cutter.run(choose), tiles};
 }
 
 }  // namespace
 
-std::vector<Portions> cut_into_stages(const CutModel& cut_model, const TileCounts& tiles) {
-  std::vector<Portions> best = StageCutter(cut_model, tiles).run();
+Staging cut_into_stages(const CutModel& cut_model, const TileCounts& tiles) {
+  if (Portions all = whole_model(cut_model); can_fit(cut_model, all, tiles)) return {{std::move(all)}, tiles};
+  Staging best = cut_evenly(cut_model, tiles, tiles);
   const MappingConfig& mapping = cut_model.arch.mapping;
-  if (best.size() == 1 || !mapping.replicate || !mapping.replicas.empty()) return best;
-  // More stages leave more tiles for replicas.
+  if (!mapping.replicas.empty()) return best;
   double least = batch_cycles(cut_model, best, tiles);
-  for (const int64_t quarters : {3, 2, 1}) {
-    std::vector<Portions> stages = StageCutter(cut_model, quarters_of(tiles, quarters)).run();
-    const double cycles = batch_cycles(cut_model, stages, tiles);
-    if (cycles >= least) continue;
+  const auto offer = [&](Staging staging, double worthwhile) {
+    const double cycles = batch_cycles(cut_model, staging, tiles);
+    if (cycles >= worthwhile * least) return;
     least = cycles;
-    best = std::move(stages);
-  }
+    best = std::move(staging);
+  };
+  if (mapping.replicate) offer(cut_for_replicas(cut_model, tiles), 1);
+  // More stages may also leave tiles to the first alone. With many stages, that saves too little to try.
+  constexpr size_t kFewStages = 8;
+  constexpr double kWorthMoreSpills = 0.9;
+  for (int64_t quarters = 3; quarters > 0 && best.stages.size() <= kFewStages && mapping.places.empty();
+       --quarters)
+    offer(cut_evenly(cut_model, tiles, quarters_of(tiles, quarters)), kWorthMoreSpills);
   return best;
 }
 

@@ -9,8 +9,13 @@ namespace tilecast {
 /// What `mapping.tile_type` names for each layer, or else what suits it.
 TypeChoices choose_types(const Model& model, const Arch& arch, const TileCounts& tiles);
 
-/// The portions of each stage. There is only one stage if the model fits on `tiles` tiles.
-std::vector<Portions> cut_into_stages(const CutModel& cut_model, const TileCounts& tiles);
+struct Staging {
+  /// There is only one if the model fits.
+  std::vector<Portions> stages;
+  /// Stages after the first keep to this many tiles, so that its weights can stay in the rest.
+  TileCounts later_tiles;
+};
+Staging cut_into_stages(const CutModel& cut_model, const TileCounts& tiles);
 
 /// One way to fill a stage.
 struct Plan {

@@ -5,7 +5,9 @@
 namespace tilecast {
 
 Wiring::Wiring(const CutModel& cut_model, Stage& stage)
-    : stage_(stage), host_ports_(std::ssize(cut_model.arch.host.ports)) {
+    : stage_(stage),
+      host_ports_(std::ssize(cut_model.arch.host.ports)),
+      spills_(store_of(cut_model.arch, Contents::kSpills)) {
   for (const StreamUse& use : cut_model.streams) {
     Wired& wired = streams_[add_stream(use.stream, std::ssize(streams_))];
     if (!use.from_host) continue;
@@ -62,7 +64,8 @@ Port Wiring::port(PortRole role, FlowKind kind, const Operand& operand, Range se
     const Range channels = need.channels.value_or(Range());
     for (Copy& copy : need.copies) copy.from -= channels.begin;
     for (const PixelSet& pixels : carried)
-      add_inlets(made, kind, source.first, maker, channels, pixels, need.copies);
+      add_inlets(made, kind, source.first, maker, channels, pixels, need.copies,
+                 streams_[source.first].tensor.spill.has_value());
   }
   return made;
 }
@@ -76,26 +79,28 @@ void Wiring::send_to_host(StreamId stream, const std::optional<Transfer>& transf
     // What an earlier stage made has been sent by that stage.
     if (!maker.unit && wired.tensor.spill) continue;
     add_inlets(output.port, FlowKind::kOutput, stream, maker, maker.channels, maker.pixels,
-               {{.from = 0, .to = maker.channels.begin, .count = maker.channels.size()}});
+               {{.from = 0, .to = maker.channels.begin, .count = maker.channels.size()}}, !transfer);
   }
   stage_.outputs.push_back(std::move(output));
 }
 
 /// A whole tensor to or from the host is dealt out, pixel by pixel, so that each host port can take a share.
 void Wiring::add_inlets(Port& port, FlowKind kind, StreamId stream, const Producer& maker, Range channels,
-                        const PixelSet& pixels, const std::vector<Copy>& copies) {
+                        const PixelSet& pixels, const std::vector<Copy>& copies, bool is_spill) {
   const bool is_dealt = pixels.is_all() && (!maker.unit || kind == FlowKind::kOutput);
-  const int64_t shares = is_dealt ? std::min(host_ports_, streams_[stream].tensor.stream.pixels) : 1;
+  const int64_t shares =
+      is_dealt ? std::min(is_spill ? spills_.ports : host_ports_, streams_[stream].tensor.stream.pixels) : 1;
   for (int64_t share = 0; share < shares; ++share)
     port.inlets.push_back(
-        {flow_for(kind, stream, maker, channels, is_dealt ? PixelSet{shares, {share, share + 1}} : pixels),
+        {flow_for(kind, stream, maker, channels, is_dealt ? PixelSet{shares, {share, share + 1}} : pixels,
+                  kind == FlowKind::kOutput && is_spill && spills_.is_memory),
          copies});
 }
 
 FlowId Wiring::flow_for(FlowKind kind, StreamId stream, const Producer& maker, Range channels,
-                        const PixelSet& pixels) {
+                        const PixelSet& pixels, bool to_memory) {
   if (!maker.unit) kind = FlowKind::kInput;
-  const auto [entry, is_new] = flows_.try_emplace({kind, stream, channels, pixels, maker.unit});
+  const auto [entry, is_new] = flows_.try_emplace({kind, stream, channels, pixels, maker.unit, to_memory});
   if (!is_new) return entry->second;
   Wired& wired = streams_[stream];
   if (!maker.unit && !wired.host_input) {

@@ -3,6 +3,7 @@
 #include <map>
 #include <tuple>
 
+#include "arch/memories.hpp"
 #include "mapper/tile_mapper/cut_model.hpp"
 
 namespace tilecast {
@@ -39,14 +40,15 @@ class Wiring {
   };
 
   void add_inlets(Port& port, FlowKind kind, StreamId stream, const Producer& maker, Range channels,
-                  const PixelSet& pixels, const std::vector<Copy>& copies);
+                  const PixelSet& pixels, const std::vector<Copy>& copies, bool is_spill);
   FlowId flow_for(FlowKind kind, StreamId stream, const Producer& maker, Range channels,
-                  const PixelSet& pixels);
+                  const PixelSet& pixels, bool to_memory);
 
   Stage& stage_;
   int64_t host_ports_;
+  Store spills_;
   IdVector<StreamId, Wired> streams_;
-  std::map<std::tuple<FlowKind, StreamId, Range, PixelSet, std::optional<UnitId>>, FlowId> flows_;
+  std::map<std::tuple<FlowKind, StreamId, Range, PixelSet, std::optional<UnitId>, bool>, FlowId> flows_;
 };
 
 }  // namespace tilecast

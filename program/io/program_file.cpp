@@ -182,6 +182,7 @@ class Reader {
     // Before there were cost models, every key was stored, and one that has its default was most likely not
     // set.
     arch.cost_model = CostModel::kFlat;
+    arch.host.ops_per_cycle = HostConfig::kFree;
     arch.tile.stated = {};
     const CostTable flat = default_costs();
     for (size_t item = 0; item < kPricedCount; ++item)

@@ -31,7 +31,7 @@ struct Fields {
   void of(Node& x) {
     a("name", x.name)("type", x.type)("written_type", x.written_type)("inputs", x.inputs)("outputs",
                                                                                           x.outputs);
-    a("attributes", x.attributes)("fused", x.fused)("host_reason", x.host_reason);
+    a("attributes", x.attributes)("fused", x.fused)("host_reason", x.host_reason).added("macs", x.macs);
   }
   void of(GraphOutput& x) { a("name", x.name)("value", x.value); }
   void of(Graph& x) {

@@ -10,6 +10,7 @@
 #include "ir/checks.hpp"
 #include "program/io/program_file.hpp"
 #include "program/model/dataflow.hpp"
+#include "program/model/schedule.hpp"
 #include "support/error.hpp"
 
 namespace tilecast {
@@ -43,7 +44,8 @@ void check_matrix(const Matrix& matrix, const Unit& unit) {
 
 class StageChecker {
  public:
-  StageChecker(const Program& program, const Stage& stage) : program_(program), stage_(stage) {}
+  StageChecker(const Program& program, const Stage& stage, const Floor& floor)
+      : program_(program), stage_(stage), floor_(floor) {}
 
   void run() const {
     for (const HostInput& input : stage_.inputs) {
@@ -61,14 +63,31 @@ class StageChecker {
       check_tensor(output.tensor);
       check_port(output.port, output.tensor.stream.channels);
       const auto is_whole = [&](const Inlet& inlet) {
-        return stage_.flows[inlet.flow].frame_pixels == output.tensor.stream.pixels &&
+        return stage_.flows[inlet.flow].channels.end <= output.tensor.stream.channels &&
+               stage_.flows[inlet.flow].frame_pixels == output.tensor.stream.pixels &&
                stage_.flows[inlet.flow].kind != FlowKind::kMerge;
       };
       require(output.port.element == output.tensor.stream.element &&
                   std::ranges::all_of(output.port.inlets, is_whole),
               "an output does not suit its flows");
     }
+    const IdVector<FlowId, const HostTensor*> tensors = edge_tensors(stage_);
+    for (const FlowId id : stage_.flows.ids()) {
+      const bool is_spill = tensors[id] != nullptr && tensors[id]->spill;
+      require(std::ranges::count(is_spill ? floor_.spill_ports : floor_.host_ports,
+                                 stage_.flows[id].host_port) == 1,
+              "the chip lacks the port of '{}'", stage_.flows[id].tensor);
+    }
     const Dataflow dataflow(stage_);
+    for (const Receiver& receiver : dataflow.receivers) {
+      const Flow& flow = stage_.flows[receiver.flow];
+      if (receiver.unit || floor_.spill_ports == floor_.host_ports) continue;
+      const bool is_spill = stage_.outputs[receiver.port].tensor.spill.has_value();
+      require(is_spill ? flow.source && dataflow.flows[receiver.flow].receivers.size() == 1
+                       : !tensors[receiver.flow]->spill &&
+                             (flow.source || !stage_.inputs[flow.host_input].tensor.spill),
+              "a flow of '{}' is both a memory's and the host's", flow.tensor);
+    }
     for (const FlowId id : stage_.flows.ids()) {
       at_place("the route of '" + stage_.flows[id].tensor + "'",
                [&] { check_route(stage_.flows[id], ends_of(id, dataflow, stage_)); });
@@ -99,7 +118,6 @@ class StageChecker {
             "a size is out of range");
     element_count({flow.frame_pixels, flow.channels.size()});
     check_pixels(flow.pixels, flow.frame_pixels);
-    require(std::ranges::count(program_.host_ports, flow.host_port) == 1, "the chip lacks its host port");
     const bool is_sums = flow.kind == FlowKind::kMerge && flow.source && flow.element == Element::kInt32;
     require(is_sums ? within(flow.sum_bits, 8, 32) : flow.kind != FlowKind::kMerge && flow.sum_bits == 32,
             "only partial sums may be merged or packed");
@@ -178,6 +196,7 @@ class StageChecker {
 
   const Program& program_;
   const Stage& stage_;
+  const Floor& floor_;
 };
 
 /// Each spill has one shape, and is written in an earlier stage than it is read.
@@ -233,7 +252,8 @@ void check_host_graph(const Graph& graph) {
   };
   require(std::ranges::all_of(graph.inputs, makes), "an input of the host graph is no value of its own");
   for (const Node& node : graph.nodes) {
-    require(std::ranges::all_of(node.inputs, reads) && std::ranges::all_of(node.outputs, makes),
+    require(within(node.macs, 0, int64_t{1} << 56) && std::ranges::all_of(node.inputs, reads) &&
+                std::ranges::all_of(node.outputs, makes),
             "{} is out of order", node_place(node));
   }
   require(std::ranges::all_of(graph.outputs, reads, &GraphOutput::value),
@@ -245,13 +265,8 @@ void check_host_graph(const Graph& graph) {
 void validate(const Program& program) {
   require(within(program.mesh.width, 1, kMaxMeshSide) && within(program.mesh.height, 1, kMaxMeshSide),
           "the mesh is out of range");
-  require(!program.host_ports.empty(), "there is no host port");
-  for (const Attachment host : program.host_ports) {
-    require(program.mesh.contains(host.router) && host.side < kLocal &&
-                !program.mesh.has_link(host.router, host.side) &&
-                std::ranges::count(program.host_ports, host) == 1,
-            "a host port has no free side to itself");
-  }
+  const Floor floor = floor_of(program.arch, program.mesh);
+  require(program.host_ports == floor.host_ports, "its host ports are not those of its chip");
   require_room_for_payload(program.arch.noc);
   require(
       std::ranges::none_of(program.layers, [](const LayerInfo& layer) { return layer.operators.empty(); }),
@@ -261,7 +276,7 @@ void validate(const Program& program) {
     require(fidelity->decibels.size() == program.host.outputs.size() &&
                 fidelity->equal_shares.size() == program.host.outputs.size(),
             "its comparison with float does not suit its outputs");
-  for (const Stage& stage : program.stages) StageChecker(program, stage).run();
+  for (const Stage& stage : program.stages) StageChecker(program, stage, floor).run();
   check_spills(program);
   require_parts(program);
 }
@@ -284,6 +299,8 @@ void require_parts(const Program& program) {
     require(arch.tile_of(type).requant == arch.tile.requant,
             "{} differs from tile.requant, so outputs would depend on the mapping; leave it out",
             arch.type_key(type, "requant"));
+  require_host_macs(program);
+  if (!arch.memories.empty()) require_capacity(program, Schedule(program));
 }
 
 }  // namespace tilecast

@@ -10,18 +10,25 @@ namespace {
 constexpr double kMicro = 1e-6;
 
 void price_events(const EventPricer& pricer, const Program& program, const std::vector<Dataflow>& dataflows,
-                  const Counters& counters) {
+                  const Schedule& schedule, const Counters& counters) {
+  pricer.host_work(counters.frames * host_operations(program));
+  auto load = counters.loads.begin();
   auto unit = counters.units.begin();
   auto flow = counters.flows.begin();
   for (size_t index = 0; index < dataflows.size(); ++index) {
     const Stage& stage = program.stages[index];
-    const Reload reload = reload_of(program, stage);
     for (const UnitId id : stage.units.ids()) {
       pricer.windows(stage.units[id], unit->windows);
       pricer.passes(stage.units[id], (unit++)->passes);
-      pricer.reload(stage.units[id], reload.shares[id]);
     }
-    for (const FlowId id : stage.flows.ids()) pricer.carry(stage, dataflows[index], id, *flow++);
+    for (const FlowId id : stage.flows.ids())
+      pricer.carry(stage, dataflows[index], schedule.map.of_stages[index], id, *flow++);
+    const Loading& loading = schedule.loadings[index];
+    const Dataflow of_weights(loading.stage);
+    for (const FlowId id : loading.stage.flows.ids())
+      pricer.carry(loading.stage, of_weights, schedule.map.of_loadings[index], id, *load++);
+    for (const UnitId id : loading.stage.units.ids())
+      pricer.rows(loading, id, loading.stage.units[id].window.output_pixels());
   }
 }
 
@@ -135,13 +142,19 @@ Breakdown area_of(const Program& program, const Hardware& hardware) {
           type.price(part.item, part.count) * static_cast<double>(hardware.choices[type.type].tiles) * kMicro;
     }
   }
+  const TileHardware& host = hardware.host();
+  const double lanes = program.arch.host_ops_per_cycle();
   area.parts.push_back(
-      {"host", hardware.host().price(Priced::kHostPortUm2, std::ssize(program.host_ports)) * kMicro});
+      {"host", (host.price(Priced::kHostPortUm2, std::ssize(program.host_ports)) +
+                (lanes == HostConfig::kFree ? 0 : lanes * host.costs[Priced::kHostLaneUm2])) *
+                   kMicro});
+  area.parts.push_back({"memories"});
+  for (const MemoryCosts& memory : hardware.costs_of_memories) area.parts.back().amount += memory.area_mm2;
   return area;
 }
 
 Costs costs_of(const Program& program, const Hardware& hardware, const std::vector<Dataflow>& dataflows,
-               const Measurements& measured) {
+               const Schedule& schedule, const Measurements& measured) {
   Costs costs{.layer_uj = IdVector<LayerId, double>(program.layers.size()),
               .area_mm2 = area_of(program, hardware)};
   for (const std::string_view name : kSpentNames) costs.energy_uj.parts.push_back({name});
@@ -153,7 +166,7 @@ Costs costs_of(const Program& program, const Hardware& hardware, const std::vect
                          if (layer) costs.layer_uj[*layer] += uj;
                        });
   };
-  price_events(pricer_for(measured.sample.frames), program, dataflows, measured.sample);
+  price_events(pricer_for(measured.sample.frames), program, dataflows, schedule, measured.sample);
   const double mhz = program.arch.clock_mhz;
   const double us = static_cast<double>(measured.steady.interval_cycles) / mhz;
   pricer_for(1).pass_time(us);
@@ -172,7 +185,7 @@ PowerLaw power_law(const Program& program, const Counters& sample) {
   const Hardware hardware = hardware_of(program);
   const std::vector<Dataflow> dataflows(program.stages.begin(), program.stages.end());
   const double pj = total_pj(program, hardware, [&](const EventPricer& pricer) {
-    price_events(pricer, program, dataflows, sample);
+    price_events(pricer, program, dataflows, Schedule(program), sample);
   });
   return {.idle_w = idle_watts(program, hardware),
           .frame_uj = pj * kMicro / static_cast<double>(sample.frames)};

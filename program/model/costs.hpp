@@ -7,6 +7,7 @@
 #include "arch/hardware.hpp"
 #include "program/measurements.hpp"
 #include "program/model/dataflow.hpp"
+#include "program/model/schedule.hpp"
 
 namespace tilecast {
 
@@ -52,7 +53,7 @@ struct Costs {
 Breakdown area_of(const Program& program, const Hardware& hardware);
 /// `dataflows` are those of the program's stages.
 Costs costs_of(const Program& program, const Hardware& hardware, const std::vector<Dataflow>& dataflows,
-               const Measurements& measured);
+               const Schedule& schedule, const Measurements& measured);
 
 /// The mean power is `idle_w`, and `frame_uj` for each frame.
 struct PowerLaw {

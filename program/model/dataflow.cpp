@@ -170,6 +170,7 @@ class DataflowBuilder {
 }  // namespace
 
 std::string_view engine_name(Engine engine) {
+  if (engine == Engine::kWriter) return "writer";
   return engine == Engine::kCrossbar ? "crossbar" : "vector unit";
 }
 

@@ -51,7 +51,8 @@ struct Demand {
   }
 };
 
-enum class Engine : uint8_t { kCrossbar, kVector };
+/// A matrix engine fires as a crossbar does. The writer programs weights, a row at a time.
+enum class Engine : uint8_t { kCrossbar, kVector, kWriter };
 std::string_view engine_name(Engine engine);
 
 /// One inlet, and the engine that empties it.

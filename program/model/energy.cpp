@@ -79,15 +79,19 @@ void EventPricer::passes(const Unit& unit, int64_t count) const {
   }
 }
 
-void EventPricer::reload(const Unit& unit, const Reload::Share& share) const {
-  const Payer payer = payer_of(unit);
-  spend(payer, Spent::kWrites, Priced::kCellWritePj, share.cells);
-  spend(payer, Spent::kHost, Priced::kHostBytePj, share.bytes);
-  spend(payer, Spent::kMesh, Priced::kHopBitPj, share.flit_hops * arch_.noc.link_bits);
-  spend(payer, Spent::kMesh, Priced::kEntryBitPj, share.flits * arch_.noc.link_bits);
+void EventPricer::rows(const Loading& loading, UnitId unit, int64_t count) const {
+  const Unit& writer = loading.stage.units[unit];
+  spend(payer_of(writer), Spent::kWrites, Priced::kCellWritePj, count * loading.writes[unit].row_cells);
+  if (writer.runs_on.is_engine)
+    spend(payer_of(writer), Spent::kBuffers, Priced::kBufferBytePj,
+          count * loading.stage.flows[writer.ports[0].inlets[0].flow].pixel_bytes());
 }
 
-void EventPricer::carry(const Stage& stage, const Dataflow& dataflow, FlowId id,
+void EventPricer::host_work(int64_t operations) const {
+  spend({hardware_.host()}, Spent::kHost, Priced::kHostOpPj, operations);
+}
+
+void EventPricer::carry(const Stage& stage, const Dataflow& dataflow, const Extents& extents, FlowId id,
                         const FlowCounters& counts) const {
   const Flow& flow = stage.flows[id];
   std::optional<LayerId> owner;
@@ -97,6 +101,7 @@ void EventPricer::carry(const Stage& stage, const Dataflow& dataflow, FlowId id,
     if (!receiver.unit) continue;
     const LayerId layer = stage.units[*receiver.unit].key.layer;
     owner = owner.value_or(layer);
+    if (flow.kind == FlowKind::kWeights) continue;
     const int64_t kept = flow.kept_bytes(inlet_of(stage, receiver));
     // A crossbar's reads are counted by its windows.
     spend(payer_of(stage.units[*receiver.unit]), Spent::kBuffers, Priced::kBufferBytePj,
@@ -105,11 +110,14 @@ void EventPricer::carry(const Stage& stage, const Dataflow& dataflow, FlowId id,
   spend({hardware_.mesh(), owner}, Spent::kMesh, Priced::kHopBitPj,
         counts.flits * (std::ssize(flow.route) - 1) * arch_.noc.link_bits);
   spend({hardware_.mesh(), owner}, Spent::kMesh, Priced::kEntryBitPj, counts.flits * arch_.noc.link_bits);
-  if (flow.source) {
+  if (flow.source)
     spend(payer_of(stage.units[*flow.source]), Spent::kBuffers, Priced::kBufferBytePj, 2 * counts.bytes);
-  } else {
-    spend({hardware_.host(), owner}, Spent::kHost, Priced::kHostBytePj, counts.bytes);
+  if (const std::optional<Extent>& extent = extents[id]) {
+    const double pixels = static_cast<double>(counts.bytes) / static_cast<double>(flow.pixel_bytes());
+    return charge_(owner, Spent::kMemories,
+                   pixels * extent->moved_bytes * hardware_.costs_of_memories[extent->memory].byte_pj);
   }
+  if (!flow.source) spend({hardware_.host(), owner}, Spent::kHost, Priced::kHostBytePj, counts.bytes);
   if (dataflow.reaches_host(id))
     spend({hardware_.host(), owner}, Spent::kHost, Priced::kHostBytePj, counts.bytes);
 }
@@ -124,6 +132,7 @@ void EventPricer::pass_time(double us) const {
     draw(Spent::kLeakage,
          type.price(Priced::kTileLeakageMw, tiles) + type.price(Priced::kHostLeakageMw, ports));
   }
+  for (const MemoryCosts& memory : hardware_.costs_of_memories) draw(Spent::kLeakage, memory.leakage_mw);
 }
 
 double total_pj(const Program& program, const Hardware& hardware,

@@ -7,7 +7,7 @@
 #include "arch/cost/crossbar.hpp"
 #include "arch/hardware.hpp"
 #include "program/model/dataflow.hpp"
-#include "program/model/reload.hpp"
+#include "program/model/schedule.hpp"
 
 namespace tilecast {
 
@@ -25,11 +25,12 @@ enum class Spent : uint8_t {
   kControl,
   kClock,
   kLeakage,
-  kEngines
+  kEngines,
+  kMemories
 };
-inline constexpr std::array<std::string_view, 14> kSpentNames = {
-    "arrays", "dacs", "adcs",   "vector",  "buffers", "mesh",    "host",
-    "writes", "idle", "adders", "control", "clock",   "leakage", "engines"};
+inline constexpr std::array<std::string_view, 15> kSpentNames = {
+    "arrays", "dacs",   "adcs",    "vector", "buffers", "mesh",    "host",    "writes",
+    "idle",   "adders", "control", "clock",  "leakage", "engines", "memories"};
 
 /// With the mesh and the buffers that the mapping chose.
 Hardware hardware_of(const Program& program);
@@ -52,9 +53,12 @@ class EventPricer {
   void reads(Payer payer, ReadShape shape, int64_t count) const;
   void windows(const Unit& unit, int64_t count) const;
   void passes(const Unit& unit, int64_t count) const;
-  void reload(const Unit& unit, const Reload::Share& share) const;
+  /// Rows of a matrix, into a crossbar's cells or an engine's buffers.
+  void rows(const Loading& loading, UnitId unit, int64_t count) const;
+  void host_work(int64_t operations) const;
   /// A flow's way is charged to its sender; one from the host, to the first tile that receives it.
-  void carry(const Stage& stage, const Dataflow& dataflow, FlowId id, const FlowCounters& counts) const;
+  void carry(const Stage& stage, const Dataflow& dataflow, const Extents& extents, FlowId id,
+             const FlowCounters& counts) const;
   /// What is spent whatever the chip does.
   void pass_time(double us) const;
 

@@ -1,6 +1,6 @@
 #include "program/model/loads.hpp"
 
-#include <set>
+#include "arch/memories.hpp"
 
 namespace tilecast {
 
@@ -15,17 +15,36 @@ std::map<Position, UnitWork> tile_loads(const Stage& stage, const Arch& arch) {
   return tiles;
 }
 
-std::map<Attachment, HostLoad> host_loads(const Stage& stage, const HostConfig& host) {
-  std::set<FlowId> received;
-  for (const HostOutput& output : stage.outputs) {
-    for (const Inlet& inlet : output.port.inlets) received.insert(inlet.flow);
+void share_ports(Stage& stage, std::vector<FlowId> flows,
+                 const IdVector<FlowId, std::vector<Position>>& tiles, const std::vector<Attachment>& ports) {
+  int64_t total = 0;
+  for (const FlowId id : flows) total += stage.flows[id].bytes_per_frame();
+  std::ranges::stable_sort(flows, std::greater<>(),
+                           [&](FlowId id) { return stage.flows[id].bytes_per_frame(); });
+  std::map<Attachment, int64_t> loads;
+  for (const FlowId id : flows) {
+    Flow& flow = stage.flows[id];
+    flow.host_port = std::ranges::min(ports, {}, [&](Attachment port) {
+      int64_t hops = 0;
+      for (const Position at : tiles[id]) hops += distance(at, port.router);
+      return std::tuple(std::max(loads[port] + flow.bytes_per_frame(), ceil_div(total, std::ssize(ports))),
+                        hops, loads[port]);
+    });
+    loads[flow.host_port] += flow.bytes_per_frame();
   }
+}
+
+std::map<Attachment, HostLoad> host_loads(const Stage& stage, const Arch& arch) {
+  const IdVector<FlowId, const HostTensor*> tensors = edge_tensors(stage);
+  const bool has_spills = !store_of(arch, Contents::kSpills).is_memory;
   std::map<Attachment, HostLoad> ports;
   for (const FlowId id : stage.flows.ids()) {
+    if (tensors[id] == nullptr || (tensors[id]->spill && !has_spills)) continue;
     const Flow& flow = stage.flows[id];
-    const double cycles = static_cast<double>(flow.bytes_per_frame()) / host.bytes_per_cycle;
+    const double cycles = static_cast<double>(flow.bytes_per_frame()) / arch.host.bytes_per_cycle;
     if (!flow.source) ports[flow.host_port].sending += cycles;
-    if (received.contains(id)) ports[flow.host_port].receiving += cycles;
+    if (flow.source || tensors[id] != &stage.inputs[flow.host_input].tensor)
+      ports[flow.host_port].receiving += cycles;
   }
   return ports;
 }
@@ -56,8 +75,16 @@ StageLoad stage_load(const Stage& stage, const Arch& arch) {
   StageLoad load;
   for (const auto& [at, work] : tile_loads(stage, arch))
     load.engines = std::max(load.engines, static_cast<double>(work.busy_cycles()));
-  for (const auto& [at, port] : host_loads(stage, arch.host))
+  for (const auto& [at, port] : host_loads(stage, arch))
     load.engines = std::max({load.engines, port.sending, port.receiving});
+  const std::vector<Memory> memories = memories_of(arch);
+  if (const std::optional<size_t> holder = holder_of(memories, Contents::kSpills)) {
+    const IdVector<FlowId, const HostTensor*> tensors = edge_tensors(stage);
+    int64_t bytes = 0;
+    for (const FlowId id : stage.flows.ids())
+      bytes += tensors[id] != nullptr && tensors[id]->spill ? stage.flows[id].bytes_per_frame() : 0;
+    load.engines = std::max(load.engines, static_cast<double>(bytes) / memories[*holder].bytes_per_cycle);
+  }
   for (const LinkLoad& link : link_loads(stage, arch.noc)) load.links = std::max(load.links, link.flits);
   return load;
 }

@@ -17,6 +17,18 @@ inline double link_cycles(int64_t bytes, const Flow& flow, const NocConfig& noc)
   return link_cycles(static_cast<double>(bytes), is_multicast(flow.route), noc);
 }
 
+/// What a receiver that many links away must have room for, to keep a flow at a link's full rate.
+inline int64_t bytes_in_flight(const NocConfig& noc, int64_t hops) {
+  return ((hops + 1) * (noc.router_cycles + noc.link_cycles) + noc.grant_cycles(hops) +
+          3 * noc.packet_flits) *
+         noc.link_bits / 8;
+}
+
+/// Gives each of `flows` a port. The largest choose first, and each takes the nearest to its `tiles` that
+/// stays within a fair share of the bytes.
+void share_ports(Stage& stage, std::vector<FlowId> flows,
+                 const IdVector<FlowId, std::vector<Position>>& tiles, const std::vector<Attachment>& ports);
+
 struct HostLoad {
   double sending = 0;
   double receiving = 0;
@@ -34,12 +46,12 @@ struct LinkLoad {
 };
 
 std::map<Position, UnitWork> tile_loads(const Stage& stage, const Arch& arch);
-std::map<Attachment, HostLoad> host_loads(const Stage& stage, const HostConfig& host);
+std::map<Attachment, HostLoad> host_loads(const Stage& stage, const Arch& arch);
 std::vector<LinkLoad> link_loads(const Stage& stage, const NocConfig& noc);
 
 /// The most work of any one part.
 struct StageLoad {
-  /// Of crossbars, vector units and the host.
+  /// Of crossbars, vector units, the host's ports and the memory for spills.
   double engines = 1;
   /// Of links, and of the ports between tiles and routers.
   double links = 0;

@@ -29,7 +29,8 @@ DataTable layer_table(const Program& program, const Json& result) {
   std::vector<std::string> headings = {"layer", "name",     "op_type", "stage", "tile_type",
                                        "tiles", "replicas", "copies",  "macs"};
   if (!result.is_null()) {
-    headings.insert(headings.end(), {"busy_cycles", "starved_cycles", "blocked_cycles", "energy_uj"});
+    headings.insert(headings.end(),
+                    {"busy_cycles", "starved_cycles", "blocked_cycles", "energy_uj", "off_chip_cycles"});
     return columns_of("layers", result["layers"], headings);
   }
   DataTable table{"layers", headings};
@@ -40,16 +41,19 @@ DataTable layer_table(const Program& program, const Json& result) {
   return table;
 }
 
-DataTable link_table(const Program& program, const std::vector<StageLinks>& links) {
+std::string name_beyond(const Analysis& analysis, Attachment at) {
+  if (analysis.program.mesh.has_link(at.router, at.side))
+    return "router " + position_text(beside(at.router, at.side));
+  return at.side == kLocal ? "tile " + position_text(at.router) : analysis.schedule.edge_name(at);
+}
+
+DataTable link_table(const Analysis& analysis, const std::vector<StageLinks>& links) {
   DataTable table{"links",
                   {"stage", "mesh", "from", "to", "bytes_per_frame", "flits_per_frame", "utilization"}};
   for (size_t stage = 0; stage < links.size(); ++stage) {
     for (const LinkLoad& load : links[stage].links) {
-      const auto [router, side] = load.at;
-      std::string from = "router " + position_text(router);
-      std::string to = program.mesh.has_link(router, side) ? "router " + position_text(beside(router, side))
-                       : side == kLocal                    ? "tile " + position_text(router)
-                                                           : "host";
+      std::string from = "router " + position_text(load.at.router);
+      std::string to = name_beyond(analysis, load.at);
       if (load.is_injection) std::swap(from, to);
       table.rows.push_back({stage, load.mesh == 0 ? "main" : "merge", from, to, load.bytes,
                             std::llround(load.flits), std::min(1.0, share(load.flits, links[stage].cycles))});
@@ -106,9 +110,12 @@ std::vector<DataTable> data_tables(const Analysis& analysis, const Json& result,
       layer_table(program, result),
       columns_of("stages", result.is_null() ? result : result["stages"],
                  {"stage", "tiles", "weight_bytes", "spilled_bytes", "restored_bytes", "reload_cycles",
-                  "batch_cycles", "bottleneck"}),
-      columns_of("host_operators", host_operators_json(program.host), {"name", "type", "reason"}),
-      link_table(program, links),
+                  "batch_cycles", "bottleneck", "reload_start", "batch_start"}),
+      columns_of("memories", memories_json(analysis),
+                 {"name", "kind", "bytes", "used_bytes", "read_bytes", "written_bytes", "busy_cycles",
+                  "utilization"}),
+      columns_of("host_operators", host_operators_json(program), {"name", "type", "reason", "cycles"}),
+      link_table(analysis, links),
       std::move(buffers),
       part_table("energy", "energy_uj", analysis.costs.energy_uj),
       part_table("area", "area_mm2", analysis.costs.area_mm2),

@@ -5,7 +5,6 @@
 #include <array>
 #include <set>
 
-#include "arch/topology/floor.hpp"
 #include "program/model/loads.hpp"
 #include "report/escape.hpp"
 #include "support/text.hpp"
@@ -27,7 +26,17 @@ int centre(int32_t at) { return kMargin + at * kCell + kCell / 2; }
 int extent(int32_t cells) { return 2 * kMargin + cells * kCell; }
 int corner(int32_t at) { return centre(at) - kTile / 2; }
 
-std::string empty_tiles(const Program& program) {
+std::string port_mark(Attachment port, char letter, std::string_view colour, const std::string& title) {
+  const Position step = beside({}, port.side);
+  const int x = centre(port.router.x) + step.x * 40;
+  const int y = centre(port.router.y) + step.y * 40;
+  return fmt::format(
+      "<g><title>{}</title><rect x='{}' y='{}' width='16' height='16' rx='3' fill='{}'/><text "
+      "x='{}' y='{}' fill='#fff'>{}</text></g>\n",
+      markup_text(title), x - 8, y - 8, colour, x, y + 4, letter);
+}
+
+std::string empty_tiles(const Program& program, const Schedule& schedule) {
   const MeshSize mesh = program.mesh;
   std::string svg = fmt::format(
       "<pattern id='idle' x='{0}' y='{0}' width='{1}' height='{1}' patternUnits='userSpaceOnUse'><rect "
@@ -42,15 +51,9 @@ std::string empty_tiles(const Program& program) {
     svg +=
         fmt::format("<path d='M{0} {1}l{2} {2}m0 -{2}l-{2} {2}' stroke='#666'><title>dead</title></path>\n",
                     corner(at.x), corner(at.y), kTile);
-  for (const auto [router, side] : program.host_ports) {
-    const Position step = beside({}, side);
-    const int x = centre(router.x) + step.x * 40;
-    const int y = centre(router.y) + step.y * 40;
-    svg += fmt::format(
-        "<g><title>host port</title><rect x='{}' y='{}' width='16' height='16' rx='3' fill='#222'/><text "
-        "x='{}' y='{}' fill='#fff'>H</text></g>\n",
-        x - 8, y - 8, x, y + 4);
-  }
+  for (const Attachment port : program.host_ports) svg += port_mark(port, 'H', "#222", "host port");
+  for (const auto& [port, memory] : schedule.floor.memory_ports)
+    svg += port_mark(port, 'M', "#007a59", "memory " + schedule.edge_name(port));
   return svg;
 }
 
@@ -79,8 +82,7 @@ std::string link_lines(const Program& program, const StageLinks& links) {
 }
 
 /// A tile of a named type has a heavy frame, and the start of that name.
-std::string type_marks(const Program& program) {
-  const Floor floor = floor_of(program.arch, program.mesh);
+std::string type_marks(const Program& program, const Floor& floor) {
   std::string svg = "<g class='types' font-size='9' pointer-events='none'>";
   for (int32_t place = 0; place < program.mesh.routers(); ++place) {
     if (floor.types[place] == 0) continue;
@@ -120,19 +122,20 @@ std::string tile_group(const Program& program, const std::vector<const Unit*>& u
 
 }  // namespace
 
-std::string stage_plan_svg(const Program& program, const Stage& stage, const StageLinks& links) {
+std::string stage_plan_svg(const Program& program, const Schedule& schedule, const Stage& stage,
+                           const StageLinks& links) {
   std::string svg = fmt::format(
                         "<svg viewBox='0 0 {0} {1}' width='{0}' height='{1}' font-family='sans-serif' "
                         "font-size='12' text-anchor='middle'>\n",
                         extent(program.mesh.width), extent(program.mesh.height)) +
-                    empty_tiles(program) + link_lines(program, links);
+                    empty_tiles(program, schedule) + link_lines(program, links);
   std::map<Position, std::vector<const Unit*>> tiles;
   for (const Unit& unit : stage.units) tiles[unit.position].push_back(&unit);
   const std::map<Position, UnitWork> loads = tile_loads(stage, program.arch);
   for (const auto& [at, units] : tiles)
     svg += tile_group(program, units,
                       std::min(1.0, static_cast<double>(loads.at(at).busy_cycles()) / links.cycles));
-  return svg + type_marks(program) + "</svg>\n";
+  return svg + type_marks(program, schedule.floor) + "</svg>\n";
 }
 
 std::string floor_plan_svg(const Program& program, const std::vector<std::string>& plans) {

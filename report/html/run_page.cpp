@@ -45,15 +45,18 @@ Json mapping_for_page(Json mapping) {
   return mapping;
 }
 
-/// [layer, frame, start, end] for each layer and frame of each stage, and [start, end] for each programming.
+/// [layer, frame, start, end] for each layer and frame of each stage, and [start, end, first layer, last
+/// layer] for each programming.
 Json timeline_of(const Program& program, const Measurements& measured) {
   Json timeline = {{"work", Json::array()}, {"reloads", Json::array()}};
-  Cycle start = 0;
   for (size_t index = 0; index < program.stages.size(); ++index) {
     const StageTiming timing = measured.stages.empty() ? StageTiming() : measured.stages[index];
-    if (timing.reload_cycles > 0) timeline["reloads"].push_back({start, start + timing.reload_cycles});
-    start += timing.reload_cycles;
     const Stage& stage = program.stages[index];
+    if (timing.reload_cycles > 0)
+      timeline["reloads"].push_back({timing.reload_start, timing.reload_start + timing.reload_cycles,
+                                     stage.units.front().key.layer.value,
+                                     stage.units.back().key.layer.value});
+    const Cycle start = timing.batch_start;
     const auto& units = measured.busy_runs[index].units;
     // Frames that only the first layers have finished are left out.
     size_t frames = kTimelineFrames;
@@ -68,7 +71,6 @@ Json timeline_of(const Program& program, const Measurements& measured) {
     }
     for (const auto& [name, span] : spans)
       timeline["work"].push_back({name.first.value, name.second, start + span.begin, start + span.end});
-    start += timing.batch_cycles;
   }
   return timeline;
 }

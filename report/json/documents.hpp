@@ -8,8 +8,9 @@
 namespace tilecast {
 
 Json mapping_document(const Analysis& analysis);
-/// Of a simulation, without `runtime`.
 Json unit_costs_json(const Analysis& analysis);
+Json memories_json(const Analysis& analysis);
+/// Of a simulation, without `runtime`.
 Json result_document(const Analysis& analysis, const RunFacts& facts);
 /// With `runtime`, as the file has it.
 std::string result_text(Json result, const RunFacts& facts);

@@ -3,6 +3,7 @@
 #include "arch/keys.hpp"
 #include "arch/topology/floor.hpp"
 #include "program/model/energy.hpp"
+#include "program/model/host_steps.hpp"
 #include "report/figures.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -79,6 +80,12 @@ Json arch_json(const Program& program) {
     arch.tile.array.read_ns = hardware.crossbar.read_ns;
     if (hardware.crossbar.adcs > 0) arch.tile.array.adc_mhz = hardware.crossbar.adc_mhz;
   }
+  for (size_t index = 0; index < whole.memories.size(); ++index) {
+    const Memory& memory = whole.memories[index];
+    MemoryConfig& own = arch.memories[index];
+    std::tie(own.gb_per_s, own.latency_ns, own.mib, own.holds, own.ports) =
+        std::tie(memory.gb_per_s, memory.latency_ns, memory.mib, memory.holds, memory.ports);
+  }
   arch.costs = hardware.costs;
   Json json = arch_json(arch);
   if (!arch.tile_types.empty()) leave_following(json["tile"], arch.tile);
@@ -112,10 +119,13 @@ void append(Json& object, const std::string& key, Json value) {
   object.get_ref<Json::object_t&>().emplace_back(key, std::move(value));
 }
 
-Json host_operators_json(const Graph& host) {
+Json host_operators_json(const Program& program) {
   Json list = Json::array();
-  for (const Node* node : host_operators(host))
-    list.push_back({{"name", node->name}, {"type", node->shown_type()}, {"reason", node->host_reason}});
+  for (const Node* node : host_operators(program.host))
+    list.push_back({{"name", node->name},
+                    {"type", node->shown_type()},
+                    {"reason", node->host_reason},
+                    {"cycles", host_cycles(program, *node)}});
   return list;
 }
 

@@ -22,7 +22,7 @@ Json parse_result(const std::string& name, const std::string& text);
 Json arch_json(const Arch& arch);
 /// With the sizes that the mapping chose in place of `auto`, and what the keys that were not set became.
 Json arch_json(const Program& program);
-Json host_operators_json(const Graph& host);
+Json host_operators_json(const Program& program);
 Json pixels_json(const PixelSet& set);
 Json window_json(const Window& window);
 /// Adds a member whose key is known to be new. ordered_json's own operator[] would search for it.

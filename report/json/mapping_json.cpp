@@ -9,6 +9,10 @@ namespace {
 
 Json pair_json(int64_t first, int64_t second) { return Json::array({first, second}); }
 
+Json port_json(Attachment port) {
+  return {{"router", pair_json(port.router.x, port.router.y)}, {"side", side_name(port.side)}};
+}
+
 Json quantization_json(const std::optional<Quantization>& quantization) {
   if (!quantization) return {};
   return {{"type", dtype_name(quantization->storage)},
@@ -97,8 +101,9 @@ void add_convolution(Json& json, const Matrix& matrix, const Window& window, int
                {"conv_output_size", by_axis(&WindowAxis::output)}});
 }
 
-Json unit_json(const Program& program, const Stage& stage, const Unit& unit, int64_t buffer_bytes,
+Json unit_json(const Analysis& analysis, const Stage& stage, const Unit& unit, int64_t buffer_bytes,
                int64_t layer_channels) {
+  const Program& program = analysis.program;
   const LayerInfo& layer = program.layers[unit.key.layer];
   Json json = {{"op_type", unit.key.is_root() || !unit.steps.empty() ? operator_types(layer)
                                                                      : layer.operators.front().type},
@@ -111,7 +116,7 @@ Json unit_json(const Program& program, const Stage& stage, const Unit& unit, int
                {"read_cycles", read_cycles(unit, program.arch)},
                {"buffer_bytes", buffer_bytes},
                {"tile_type", program.arch.type_name(unit.runs_on.type)}};
-  if (unit.matrix) json["multiplier"] = multiplier_name(unit);
+  if (unit.matrix) json.update({{"multiplier", multiplier_name(unit)}, {"weights", "resident"}});
   json["window"] = window_json(unit.window);
   json["xbar_num_ichan"] = (unit.matrix ? unit.matrix->channels() : unit.channels).size();
   json["xbar_num_ochan"] = unit.channels.size();
@@ -121,7 +126,7 @@ Json unit_json(const Program& program, const Stage& stage, const Unit& unit, int
     for (const Inlet& inlet : port.inlets) {
       const Flow& flow = stage.flows[inlet.flow];
       json["inlets"].push_back({{"kind", flow_kind_name(flow.kind)},
-                                {"from", flow.source ? stage.units[*flow.source].key.text() : "host"},
+                                {"from", end_name(analysis.schedule, stage, flow, flow.source)},
                                 {"pixels", inlet.capacity_pixels}});
     }
   }
@@ -150,12 +155,14 @@ UnitId root_of(UnitId unit, const Dataflow& dataflow, const Stage& stage) {
 }
 
 /// A cluster's merge flows are listed as one, from all its other tiles to its root.
-void add_flows(Json& flows, const Program& program, const Stage& stage, const Dataflow& dataflow) {
+void add_flows(Json& flows, const Analysis& analysis, size_t number, const Stage& stage,
+               const Dataflow& dataflow) {
+  const Program& program = analysis.program;
   std::map<std::string, size_t> merges;
   for (const FlowId id : stage.flows.ids()) {
     const Flow& flow = stage.flows[id];
     const auto name_of = [&](std::optional<UnitId> unit) {
-      return unit ? stage.units[*unit].key.text() : "host";
+      return end_name(analysis.schedule, stage, flow, unit);
     };
     Json destinations = Json::array();
     for (const ReceiverId to : dataflow.flows[id].receivers)
@@ -168,20 +175,27 @@ void add_flows(Json& flows, const Program& program, const Stage& stage, const Da
       index = merges.emplace(root, index).first->second;
     }
     if (index == flows.size()) {
-      flows.push_back({{"kind", flow_kind_name(flow.kind)},
-                       {"tensor", flow.tensor},
-                       {"stage", &stage - program.stages.data()},
-                       {"channels", pair_json(flow.channels.begin, flow.channels.end)},
-                       {"sources", Json::array()},
-                       {"destinations", destinations},
-                       {"bytes_per_frame", flow.bytes_per_frame()},
-                       {"links", Json::array()}});
+      flows.push_back(
+          {{"kind", flow_kind_name(flow.kind)},
+           {"tensor", flow.tensor},
+           {"stage", number},
+           {"channels", pair_json(flow.channels.begin, flow.channels.end)},
+           {"sources", Json::array()},
+           {"destinations", destinations},
+           {flow.kind == FlowKind::kWeights ? "bytes_per_batch" : "bytes_per_frame", flow.bytes_per_frame()},
+           {"links", Json::array()}});
     }
     Json& entry = flows[index];
     entry["sources"].push_back(name_of(flow.source));
     if (!flow.pixels.is_all()) entry["pixels"] = pixels_json(flow.pixels);
-    if (!flow.source || dataflow.reaches_host(id))
-      entry["host_port"] = std::ranges::find(program.host_ports, flow.host_port) - program.host_ports.begin();
+    if (!flow.source || dataflow.reaches_host(id)) {
+      const auto port = std::ranges::find(program.host_ports, flow.host_port);
+      if (port != program.host_ports.end()) {
+        entry["host_port"] = port - program.host_ports.begin();
+      } else {
+        entry["memory_port"] = port_json(flow.host_port);
+      }
+    }
     if (flow.kind == FlowKind::kMerge) entry["parents"].push_back(parent);
     for_each_exit(flow.route, [&](Position from, Side side) {
       if (program.mesh.has_link(from, side))
@@ -218,12 +232,13 @@ Json mapping_document(const Analysis& analysis) {
   Json json = json_document();
   json["model"] = program.model_name;
   json["mesh"] = {{"width", program.mesh.width}, {"height", program.mesh.height}};
-  for (const Attachment port : program.host_ports)
-    json["host_ports"].push_back(
-        {{"router", pair_json(port.router.x, port.router.y)}, {"side", side_name(port.side)}});
+  for (const Attachment port : program.host_ports) json["host_ports"].push_back(port_json(port));
+  json["memory_ports"] = Json::object();
+  for (const auto& [port, memory] : analysis.schedule.floor.memory_ports)
+    json["memory_ports"][analysis.schedule.edge_name(port)].push_back(port_json(port));
   json["stages"] = program.stages.size();
   for (const char* object : {"match_dict", "map_dict"}) json[object] = Json::object();
-  for (const char* list : {"map_list", "flows", "oqc"}) json[list] = Json::array();
+  for (const char* list : {"map_list", "flows", "weight_flows", "oqc"}) json[list] = Json::array();
   add_layers(json, program);
   IdVector<LayerId, int64_t> channels(program.layers.size());
   for (const Stage& stage : program.stages) {
@@ -235,14 +250,18 @@ Json mapping_document(const Analysis& analysis) {
     for (const UnitId id : stage.units.ids()) {
       const TileKey& key = stage.units[id].key;
       append(json["map_dict"], key.text(),
-             unit_json(program, stage, stage.units[id], bytes[id], channels[key.layer]));
+             unit_json(analysis, stage, stage.units[id], bytes[id], channels[key.layer]));
       if (key.replica > 0) continue;
       Json& count = json["map_list"][key.layer.value][key.cluster][key.block];
       count = count.is_null() ? 1 : count.get<int64_t>() + 1;
     }
-    add_flows(json["flows"], program, stage, analysis.dataflows[&stage - program.stages.data()]);
+    const size_t number = &stage - program.stages.data();
+    add_flows(json["flows"], analysis, number, stage, analysis.dataflows[number]);
+    const Stage& loading = analysis.schedule.loadings[number].stage;
+    add_flows(json["weight_flows"], analysis, number, loading, Dataflow(loading));
+    for (const Unit& unit : loading.units) json["map_dict"][unit.key.text()]["weights"] = "loaded";
   }
-  json["host_operators"] = host_operators_json(program.host);
+  json["host_operators"] = host_operators_json(program);
   return json;
 }
 

@@ -4,6 +4,7 @@
 
 #include "arch/cost/components.hpp"
 #include "program/model/costs.hpp"
+#include "program/model/host_steps.hpp"
 #include "report/json/documents.hpp"
 
 namespace tilecast {
@@ -62,7 +63,11 @@ Json hardware_json(const Analysis& analysis) {
     Json own = tile_json(type);
     if (!type.has(Priced::kCellUm2)) own["cell"] = nullptr;
     own["tiles"] = hardware.choices[type.type].tiles;
-    (type.type == 0 ? json : json["tile_types"][analysis.program.arch.type_name(type.type)]) = own;
+    if (type.type == 0) {
+      json = own;
+    } else {
+      json["tile_types"][analysis.program.arch.type_name(type.type)] = own;
+    }
   }
   return json;
 }
@@ -84,10 +89,10 @@ void add_costs(Json& json, const Analysis& analysis) {
   json["unit_costs"] = unit_costs_json(analysis);
 }
 
-Json stages_json(const Program& program, const Measurements& measured) {
+Json stages_json(const Analysis& analysis) {
   Json list = Json::array();
-  for (const StageFigures& stage : stage_figures(program)) {
-    const StageTiming& timing = measured.stages[list.size()];
+  for (const StageFigures& stage : stage_figures(analysis.program, analysis.schedule)) {
+    const StageTiming& timing = analysis.measured->stages[list.size()];
     list.push_back({{"layers", Json::array({stage.layers.begin, stage.layers.end})},
                     {"tiles", stage.tiles},
                     {"weight_bytes", stage.weight_bytes},
@@ -95,7 +100,9 @@ Json stages_json(const Program& program, const Measurements& measured) {
                     {"restored_bytes", stage.restored_bytes},
                     {"reload_cycles", timing.reload_cycles},
                     {"batch_cycles", timing.batch_cycles},
-                    {"bottleneck", timing.bottleneck.name}});
+                    {"bottleneck", timing.bottleneck.name},
+                    {"reload_start", timing.reload_start},
+                    {"batch_start", timing.batch_start}});
   }
   return list;
 }
@@ -141,6 +148,7 @@ Json layers_json(const Program& program, const Counters& counters, const Costs& 
                     {"busy_cycles", layer.busy_cycles},
                     {"starved_cycles", layer.starved_cycles},
                     {"blocked_cycles", layer.blocked_cycles},
+                    {"off_chip_cycles", layer.off_chip_cycles},
                     {"energy_uj", costs.layer_uj[LayerId(std::ssize(list))]}});
     if (layer.analog.conversions > 0) list.back()["analog"] = adc_json(layer.analog);
     if (layer.widest_sum_bits > 0)
@@ -166,6 +174,35 @@ Json unit_costs_json(const Analysis& analysis) {
                       {"tile_type", arch.type_name(type.type)}});
     }
   }
+  for (size_t index = 0; index < arch.memories.size(); ++index) {
+    const MemoryCosts& costs = analysis.hardware.costs_of_memories[index];
+    const auto add = [&](const char* key, double value, bool is_given, std::string_view source) {
+      const char* origin = source.starts_with(kAssumption) ? "assumed" : "derived";
+      list.push_back({{"key", analysis.hardware.memories[index].key(key)},
+                      {"value", value},
+                      {"origin", is_given ? "given" : origin},
+                      {"source", source},
+                      {"tile_type", ""}});
+    };
+    add("byte_pj", costs.byte_pj, arch.memories[index].byte_pj.has_value(), costs.energy_source);
+    add("area_mm2", costs.area_mm2, arch.memories[index].area_mm2.has_value(), costs.area_source);
+  }
+  return list;
+}
+
+Json memories_json(const Analysis& analysis) {
+  const Cycle interval = analysis.measured != nullptr ? analysis.measured->steady.interval_cycles : 0;
+  Json list = Json::array();
+  for (const MemoryFigures& figures : memory_figures(analysis.program, analysis.schedule))
+    list.push_back(
+        {{"name", figures.memory.name},
+         {"kind", figures.memory.kind_name()},
+         {"bytes", figures.memory.bytes()},
+         {"used_bytes", figures.used_bytes},
+         {"read_bytes", figures.read_bytes},
+         {"written_bytes", figures.written_bytes},
+         {"busy_cycles", std::llround(figures.busy_cycles)},
+         {"utilization", interval > 0 ? Json(figures.busy_cycles / static_cast<double>(interval)) : Json()}});
   return list;
 }
 
@@ -200,9 +237,11 @@ Json result_document(const Analysis& analysis, const RunFacts& facts) {
                         {"advice", advice_for(steady.bottleneck, program.stages.size() > 1)}};
   json["crossbar_bound_cycles"] = crossbar_bound_cycles(program);
   add_costs(json, analysis);
-  json["stages"] = stages_json(program, measured);
+  json["stages"] = stages_json(analysis);
+  json["memories"] = memories_json(analysis);
+  json["host_cycles"] = host_cycles(program);
   json["layers"] = layers_json(program, measured.run, costs);
-  json["host_operators"] = host_operators_json(program.host);
+  json["host_operators"] = host_operators_json(program);
   if (facts.ideal) json["analog"] = analog_json(program, measured.run, *facts.ideal);
   return with_facts(std::move(json), facts);
 }

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "program/model/dataflow.hpp"
+#include "report/figures.hpp"
 #include "report/json/json.hpp"
 #include "report/rtl/hex_file.hpp"
 
@@ -157,9 +158,9 @@ class UnitWriter {
   int64_t step_ = 0;
 };
 
-/// Writes the routers' tables, and gives the flows.
-Json write_routes(const Program& program, size_t index, const FileSink& sink) {
-  const Stage& stage = program.stages[index];
+/// Writes the routers' tables into a folder of that name, and gives the flows.
+Json write_routes(const Program& program, const Schedule& schedule, const Stage& stage,
+                  const Extents& extents, const std::string& folder, const FileSink& sink) {
   std::map<Position, std::vector<int64_t>> tables;
   Json flows = Json::array();
   for (const FlowId id : stage.flows.ids()) {
@@ -169,16 +170,21 @@ Json write_routes(const Program& program, size_t index, const FileSink& sink) {
                                    hop.sides);
     flows.push_back({{"kind", flow_kind_name(flow.kind)},
                      {"tensor", flow.tensor},
-                     {"source", flow.source ? stage.units[*flow.source].key.text() : "host"},
+                     {"source", end_name(schedule, stage, flow, flow.source)},
                      {"channels", range_json(flow.channels)},
                      {"bits", flow.bits()},
                      {"frame_pixels", flow.frame_pixels},
                      {"pixels", pixels_json(flow.pixels)},
                      {"queue_pixels", flow.queue_pixels}});
     if (flow.element == Element::kInt8) flows.back()["lowest_code"] = flow.codes.low;
+    if (const std::optional<Extent>& extent = extents[id])
+      flows.back()["memory"] = {{"name", schedule.map.memories[extent->memory].name},
+                                {"address", extent->address},
+                                {"pixel_stride", extent->pixel_stride},
+                                {"pixel_bytes", extent->stored_bytes}};
   }
   for (const auto& [at, words] : tables)
-    sink(fmt::format("routers/stage{}/{}_{}.hex", index, at.x, at.y), hex_text(words, 32));
+    sink(fmt::format("routers/{}/{}_{}.hex", folder, at.x, at.y), hex_text(words, 32));
   return flows;
 }
 
@@ -196,11 +202,19 @@ void write_export(const Program& program, const FileSink& sink) {
                {"model_sha256", program.model_sha256},
                {"arch", arch_json(program)},
                {"units", Json::object()},
-               {"flows", Json::array()}});
+               {"flows", Json::array()},
+               {"weight_flows", Json::array()}});
+  const Schedule schedule(program);
   for (size_t stage = 0; stage < program.stages.size(); ++stage) {
     for (const Unit& unit : program.stages[stage].units)
       append(json["units"], unit.key.text(), UnitWriter(unit, sink).write(stage, program.arch));
-    json["flows"].push_back(write_routes(program, stage, sink));
+    json["flows"].push_back(write_routes(program, schedule, program.stages[stage],
+                                         schedule.map.of_stages[stage], fmt::format("stage{}", stage), sink));
+    const Stage& loading = schedule.loadings[stage].stage;
+    json["weight_flows"].push_back(write_routes(program, schedule, loading, schedule.map.of_loadings[stage],
+                                                fmt::format("weights{}", stage), sink));
+    for (const Unit& unit : loading.units)
+      json["units"][unit.key.text()]["weight_flow"] = unit.ports.front().inlets.front().flow.value;
   }
   sink("manifest.json", json_text(json, 3));
 }

@@ -43,14 +43,20 @@ DiffedResult read_result(const NamedResult& file) {
     flatten(result.keys, "", json.at("arch"));
     for (const Json& cost : json.value("unit_costs", Json::array())) {
       const std::string type = cost.value("tile_type", "tile");
-      result.costs.emplace_back(cost.at("key").get<std::string>() + (type == "tile" ? "" : " of " + type),
-                                cost.at("value"));
+      result.costs.emplace_back(
+          cost.at("key").get<std::string>() + (type == "tile" || type.empty() ? "" : " of " + type),
+          cost.at("value"));
     }
-    for (const char* name :
-         {"frames", "latency_cycles", "interval_cycles", "crossbar_bound_cycles", "frames_per_second",
-          "tiles_used", "buffer_kib_used", "flit_hops", "energy_uj", "energy_by_part_uj", "power_w",
-          "peak_power_w", "area_mm2", "area_by_part_mm2", "tops_per_w", "accuracy", "hardware"}) {
+    for (const char* name : {"frames", "latency_cycles", "interval_cycles", "crossbar_bound_cycles",
+                             "frames_per_second", "tiles_used", "buffer_kib_used", "flit_hops", "energy_uj",
+                             "energy_by_part_uj", "power_w", "peak_power_w", "area_mm2", "area_by_part_mm2",
+                             "tops_per_w", "accuracy", "hardware", "host_cycles"}) {
       if (json.contains(name)) flatten(result.figures, name, json[name]);
+    }
+    for (Json memory : json.value("memories", Json::array())) {
+      const std::string name = memory.at("name");
+      for (const char* key : {"name", "kind", "bytes"}) memory.erase(key);
+      flatten(result.figures, "memories." + name, memory);
     }
     result.figures.emplace_back("stages", std::max<size_t>(1, json.at("stages").size()));
     result.model = fmt::format("{} ({})", json.at("model").get<std::string>(),
@@ -66,6 +72,7 @@ DiffedResult read_result(const NamedResult& file) {
               .second;
       for (const char* field : {"tiles", "busy_cycles", "starved_cycles", "blocked_cycles", "energy_uj"})
         fields.emplace_back(field, layer.at(field));
+      fields.emplace_back("off_chip_cycles", layer.value("off_chip_cycles", int64_t{0}));
       fields.emplace_back("tile_type", layer.value("tile_type", "tile"));
     }
     return result;
@@ -111,7 +118,8 @@ std::string changes(const std::string& what, const DottedFields& before, const D
 }
 
 std::string layer_changes(const DiffedResult& before, const DiffedResult& after) {
-  Table table({"layer", ">tiles", ">busy cycles", ">starved cycles", ">blocked cycles", ">uJ"});
+  Table table(
+      {"layer", ">tiles", ">busy cycles", ">starved cycles", ">blocked cycles", ">uJ", ">off chip", "type"});
   bool any = false;
   for_each_pair(before.layers, after.layers,
                 [&](const std::string& name, const DottedFields& a, const DottedFields& b) {

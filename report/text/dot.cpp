@@ -99,12 +99,17 @@ std::string device_dot(const DeviceGraph& graph) {
 
 std::string tiles_dot(const Program& program) {
   Dot dot;
+  const Schedule schedule(program);
   dot.node("host", {"host"}, "ellipse");
+  for (size_t memory = 0; memory < schedule.map.memories.size(); ++memory)
+    dot.node(fmt::format("m{}", memory), {schedule.map.memories[memory].name}, "cylinder");
+  const auto edge_id = [&](const Flow& flow) {
+    const auto port = schedule.floor.memory_ports.find(flow.host_port);
+    return port == schedule.floor.memory_ports.end() ? "host" : fmt::format("m{}", port->second);
+  };
   for (size_t index = 0; index < program.stages.size(); ++index) {
     const Stage& stage = program.stages[index];
-    const auto id = [&](std::optional<UnitId> unit) {
-      return unit ? fmt::format("u{}_{}", index, unit->value) : "host";
-    };
+    const auto id = [&](UnitId unit) { return fmt::format("u{}_{}", index, unit.value); };
     for (const UnitId unit : stage.units.ids()) {
       dot.node(id(unit), {unit_text(stage.units[unit]),
                           program.layers[stage.units[unit].key.layer].operators.front().name});
@@ -112,10 +117,16 @@ std::string tiles_dot(const Program& program) {
     const Dataflow dataflow(stage);
     for (const Receiver& receiver : dataflow.receivers) {
       const Flow& flow = stage.flows[receiver.flow];
-      dot.edge(id(flow.source), id(receiver.unit), {std::string(flow_kind_name(flow.kind))},
+      dot.edge(flow.source ? id(*flow.source) : edge_id(flow),
+               receiver.unit ? id(*receiver.unit) : edge_id(flow), {std::string(flow_kind_name(flow.kind))},
                flow.kind == FlowKind::kMerge    ? "bold"
                : flow.kind == FlowKind::kGather ? "dashed"
                                                 : "solid");
+    }
+    const Loading& loading = schedule.loadings[index];
+    for (const UnitId unit : loading.stage.units.ids()) {
+      const FlowId flow = loading.stage.units[unit].ports.front().inlets.front().flow;
+      dot.edge(edge_id(loading.stage.flows[flow]), id(loading.writes[unit].unit), {"weights"}, "dotted");
     }
   }
   return dot.text();

@@ -7,6 +7,7 @@
 
 #include "arch/cost/components.hpp"
 #include "program/model/costs.hpp"
+#include "program/model/host_steps.hpp"
 #include "report/text/table.hpp"
 #include "support/text.hpp"
 
@@ -35,7 +36,11 @@ std::string layer_table(const Program& program, const Counters& counters, const 
   const bool has_types = !program.arch.tile_types.empty();
   if (has_types) headings.emplace_back("type");
   if (is_spread) headings.insert(headings.end(), {">replicas", ">copies"});
-  if (counters.cycles > 0) headings.insert(headings.end(), {">busy", ">starved", ">blocked", ">uJ"});
+  const bool is_staged = program.stages.size() > 1;
+  if (counters.cycles > 0) {
+    headings.insert(headings.end(), {">busy", ">starved", ">blocked", ">uJ"});
+    if (is_staged) headings.insert(headings.end() - 1, ">off chip");
+  }
   Table table(headings);
   const auto share = [&](Cycle cycles) {
     return percent(static_cast<double>(cycles) / static_cast<double>(counters.cycles));
@@ -47,21 +52,24 @@ std::string layer_table(const Program& program, const Counters& counters, const 
                                       with_si_prefix(static_cast<double>(layer.macs))};
     if (has_types) cells.push_back(program.arch.type_name(layer.runs_on.type));
     if (is_spread) cells.insert(cells.end(), {with_commas(layer.replicas), with_commas(layer.copies)});
-    if (counters.cycles > 0)
+    if (counters.cycles > 0) {
       cells.insert(cells.end(), {share(layer.busy_cycles), share(layer.starved_cycles),
                                  share(layer.blocked_cycles), figure(costs.layer_uj[id])});
+      if (is_staged) cells.insert(cells.end() - 1, share(layer.off_chip_cycles));
+    }
     table.add(std::move(cells));
   }
   return table.text() + "\n";
 }
 
-std::string stage_table(const Program& program, const std::vector<StageTiming>& timings) {
+std::string stage_table(const Analysis& analysis, const std::vector<StageTiming>& timings) {
+  const Program& program = analysis.program;
   if (program.stages.size() < 2) return "";
   std::vector<std::string> headings = {">stage", "layers", ">tiles", ">weight bytes", ">spilled bytes"};
   if (!timings.empty()) headings.insert(headings.end(), {">cycles to program", ">cycles for a batch"});
   Table table(headings);
   size_t index = 0;
-  for (const StageFigures& stage : stage_figures(program)) {
+  for (const StageFigures& stage : stage_figures(program, analysis.schedule)) {
     const StageTiming timing = timings.empty() ? StageTiming() : timings[index];
     table.add({std::to_string(index++), fmt::format("{} to {}", stage.layers.begin, stage.layers.end - 1),
                with_commas(stage.tiles), with_commas(stage.weight_bytes), with_commas(stage.spilled_bytes),
@@ -69,7 +77,7 @@ std::string stage_table(const Program& program, const std::vector<StageTiming>& 
   }
   return table.text() + "\n" +
          line("STAGED",
-              fmt::format("the model does not fit: the chip is programmed {} times for each batch of {}",
+              fmt::format("the model does not fit: {} stages take turns on the chip for each batch of {}",
                           program.stages.size(), counted(program.arch.mapping.batch, "frame")));
 }
 
@@ -143,6 +151,26 @@ std::string tile_lines(const Analysis& analysis) {
   return text;
 }
 
+std::string edge_lines(const Analysis& analysis) {
+  const Program& program = analysis.program;
+  std::string text;
+  for (const MemoryFigures& figures : memory_figures(program, analysis.schedule)) {
+    const Memory& memory = figures.memory;
+    text +=
+        line("memory",
+             fmt::format("{}: {} at {} GB/s, with {} of {} MiB used; a frame reads {}B and writes {}B in {}",
+                         memory.name, memory.kind_name(), memory.gb_per_s,
+                         figure(static_cast<double>(figures.used_bytes) / (1 << 20)), memory.mib,
+                         with_si_prefix(figures.read_bytes), with_si_prefix(figures.written_bytes),
+                         counted(std::llround(figures.busy_cycles), "cycle")));
+  }
+  if (const Cycle cycles = host_cycles(program); cycles > 0)
+    text += line("host", fmt::format("{} operations a frame in {}",
+                                     with_si_prefix(static_cast<double>(host_operations(program))),
+                                     counted(cycles, "cycle")));
+  return text;
+}
+
 std::string chip_lines(const Analysis& analysis) {
   const Program& program = analysis.program;
   return line("model", fmt::format("{}: {}, {} MACs on tiles and {} on the host", program.model_name,
@@ -154,7 +182,7 @@ std::string chip_lines(const Analysis& analysis) {
                           program.arch.name, counted(tiles_used(program), "tile"), program.mesh.width,
                           program.mesh.height, program.arch.clock_mhz, percent(cell_use(program)),
                           with_commas(fullest_tile_kib(program)))) +
-         tile_lines(analysis);
+         tile_lines(analysis) + edge_lines(analysis);
 }
 
 std::string duration(Cycle cycles, double clock_mhz) {
@@ -217,7 +245,7 @@ std::string value_lines(const RunFacts& facts) {
 
 std::string mapping_summary(const Analysis& analysis, const RunFacts& facts) {
   const Program& program = analysis.program;
-  return layer_table(program, {}, {}) + host_table(program.host) + stage_table(program, {}) +
+  return layer_table(program, {}, {}) + host_table(program.host) + stage_table(analysis, {}) +
          chip_lines(analysis) + value_lines(facts);
 }
 
@@ -226,8 +254,8 @@ std::string run_summary(const Analysis& analysis, const RunFacts& facts) {
   const Measurements& measured = *analysis.measured;
   const Costs& costs = analysis.costs;
   std::string text = layer_table(program, measured.run, costs) + analog_table(program, measured.run) +
-                     host_table(program.host) + stage_table(program, measured.stages) + chip_lines(analysis);
-  if (program.stages.empty()) return text + value_lines(facts);
+                     host_table(program.host) + stage_table(analysis, measured.stages) + chip_lines(analysis);
+  if (measured.steady.interval_cycles == 0) return text + value_lines(facts);
   const double mhz = program.arch.clock_mhz;
   const SteadyState& steady = measured.steady;
   const double rate = mhz * 1e6 / static_cast<double>(steady.interval_cycles);

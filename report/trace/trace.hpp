@@ -10,7 +10,7 @@
 namespace tilecast {
 
 struct TraceLimits {
-  /// Empty for all tiles, and the host ports too.
+  /// Empty for all tiles, and the host and the memories too.
   std::vector<Position> tiles;
   Range cycles = {0, INT64_MAX};
 };

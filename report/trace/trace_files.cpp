@@ -124,9 +124,9 @@ void Waveform::write_time(Cycle cycle) {
 
 void Waveform::write_value(size_t signal) {
   Signal& wire = signals_[signal];
-  wire.written = wire.value;
+  wire.written = wire.shown();
   file_.add(wire.bits == 1
-                ? fmt::format("{}{}\n", wire.value, signal_code(signal))
+                ? fmt::format("{}{}\n", wire.shown(), signal_code(signal))
                 : fmt::format("b{:b} {}\n", static_cast<uint32_t>(wire.value), signal_code(signal)));
 }
 
@@ -146,7 +146,7 @@ void Waveform::write_before(Cycle cycle) {
     for (; !coming_.empty() && coming_.top().cycle == due; coming_.pop())
       signals_[touched_.emplace_back(coming_.top().signal)].value += coming_.top().amount;
     for (const size_t signal : touched_) {
-      if (!started_ || due >= cycles_.end || signals_[signal].value == signals_[signal].written) continue;
+      if (!started_ || due >= cycles_.end || signals_[signal].shown() == signals_[signal].written) continue;
       write_time(due);
       write_value(signal);
     }

@@ -75,6 +75,9 @@ class Waveform {
     int bits = 1;
     int64_t value = 0;
     int64_t written = 0;
+
+    /// A wire is high for as long as anything holds it up.
+    int64_t shown() const { return bits == 1 ? std::min<int64_t>(value, 1) : value; }
   };
   struct Change {
     Cycle cycle;

@@ -1,56 +1,46 @@
 #pragma once
 
-#include <deque>
-#include <map>
-#include <vector>
-
-#include "sim/host/host_port.hpp"
-#include "sim/simulate.hpp"
+#include "program/model/host_steps.hpp"
+#include "sim/host/held_tensors.hpp"
+#include "sim/host/stage_edge.hpp"
 
 namespace tilecast {
 
-/// The host: it sends each frame's inputs and collects its outputs, through its ports.
-class Host final : public PortWatcher {
+/// The host: it runs its own operators one at a time, and lets each input go when what it comes after is
+/// done.
+class Host {
  public:
-  Host(const Fabric& fabric, const SimulationOptions& options);
+  /// Frames start in groups of `batch`.
+  Host(const Program& program, Precedence precedence, const SimulationOptions& options, int64_t batch,
+       Alarm& alarm);
 
-  void sent(int64_t bytes) override;
-  void received(FlowId flow, Cycle through) override;
-
-  /// Takes in the outputs that are complete by `now`. True if one more frame has ended; then call again.
-  bool collect(Cycle now);
-  /// Queues each input that may be sent, from `cycle` on.
-  void offer_inputs(Cycle cycle);
-  void add_counters(Counters& counters) const;
+  /// Takes in the stage's outputs that are complete by `now`.
+  void collect(size_t stage, StageEdge& edge, int64_t first_frame, Cycle now);
+  /// True if one more frame has ended by `now`; then call again.
+  bool end_frame(Cycle now);
+  /// Starts the next operator of the oldest frame that has one ready. Call it before `offer`.
+  void work(Cycle now);
+  /// Queues each of the stage's inputs that may be sent.
+  void offer(size_t stage, StageEdge& edge, int64_t first_frame, Cycle now);
 
  private:
-  struct Input {
-    int64_t frames = 0;
-    std::vector<Outflow*> outflows;
-  };
-  struct Output {
-    explicit Output(const Port& port) : buffer(port.channels, port.element) {}
+  /// What is offered in one cycle is sent from the next.
+  static Cycle sending_cycle(Cycle now) { return now == 0 ? 0 : now + 1; }
+  /// The frames that have been started and are past all of these.
+  int64_t frames_past(const Milestones& milestones) const;
 
-    PortBuffer buffer;
-    std::vector<Inflow*> inflows;
-    int64_t frames = 0;
-    /// When the host will have all that has left the mesh, and each later frame of that.
-    Cycle through = 0;
-    std::deque<Cycle> ends;
-  };
-
-  void queue_values(size_t input);
-  void accept_values(size_t output);
-
-  Fabric fabric_;
+  Precedence precedence_;
   const SimulationOptions& options_;
-  std::map<Attachment, HostPort> ports_;
-  std::vector<Input> inputs_;
-  std::deque<Output> outputs_;
+  int64_t batch_;
+  Alarm& alarm_;
+  /// Only if there are values and several stages.
+  std::optional<HeldTensors> held_;
+  /// By milestone, the frames that have passed it.
+  std::vector<int64_t> passed_;
+  int64_t frames_started_ = 0;
   int64_t frames_done_ = 0;
-  int64_t frame_bytes_ = 0;
-  int64_t sent_bytes_ = 0;
-  int64_t sent_packets_ = 0;
+  std::optional<size_t> step_;
+  Cycle step_end_ = 0;
 };
 
 }  // namespace tilecast

@@ -4,19 +4,10 @@
 
 namespace tilecast {
 
-/// Told of what passes a host port.
-class PortWatcher {
- public:
-  virtual ~PortWatcher() = default;
-  virtual void sent(int64_t bytes) = 0;
-  /// A packet of the flow has left the mesh, and will be through the port by that cycle.
-  virtual void received(FlowId flow, Cycle through) = 0;
-};
-
 /// An endpoint that moves at most `host.bytes_per_cycle` each way.
 class HostPort final : public Endpoint {
  public:
-  HostPort(const Fabric& view, PortWatcher& watcher) : Endpoint(view), watcher_(watcher) {}
+  HostPort(const MeshPort& at, Messages& messages, const Arch& arch) : Endpoint(at, messages), arch_(arch) {}
 
   std::optional<Packet> take(Cycle now) override;
   void deliver(int64_t tag, Cycle now) override;
@@ -25,7 +16,7 @@ class HostPort final : public Endpoint {
   /// Books the port for a packet that starts at `start`, and gives the cycle at which it is through.
   Cycle book(double& busy_until, Cycle start, int64_t bytes) const;
 
-  PortWatcher& watcher_;
+  const Arch& arch_;
   double sending_until_ = 0;
   double receiving_until_ = 0;
   /// A packet that the port is slower to fill than the link is to carry.

@@ -1,37 +1,42 @@
 #pragma once
 
-#include <deque>
 #include <vector>
 
-#include "sim/interface/inflow.hpp"
-#include "sim/interface/outflow.hpp"
+#include "sim/interface/flow_ends.hpp"
 
 namespace tilecast {
 
-/// The network interface of a tile or a host port: the ends of its flows, which share one port of a mesh.
+/// The network interface at one port of a mesh. It outlasts the stages whose flows end there.
 class Endpoint : public Terminal {
  public:
-  explicit Endpoint(const Fabric& fabric) : fabric_(fabric) { fabric.mesh.attach(fabric.at, *this); }
+  Endpoint(const MeshPort& port, Messages& messages) : port_(port), messages_(messages) {
+    port.mesh.attach(port.at, *this);
+  }
   Endpoint(const Endpoint&) = delete;
 
-  Outflow& add_outflow(FlowId flow);
-  Inflow& add_inflow(ReceiverId receiver, PortBuffer& buffer);
+  const MeshPort& port() const { return port_; }
+  /// In the order of their turns.
+  void add(FlowEnds& ends) { stages_.push_back(&ends); }
+  void remove(FlowEnds& ends) { std::erase(stages_, &ends); }
 
-  /// The flows that can send take turns, a packet each.
-  std::optional<Packet> take(Cycle now) override;
-  void deliver(int64_t tag, Cycle now) override;
-  void add_counters(Counters& counters) const;
+  std::optional<Packet> take(Cycle now) override {
+    for (FlowEnds* ends : stages_) {
+      if (const std::optional<Packet> packet = ends->take(now)) return packet;
+    }
+    return std::nullopt;
+  }
+  void deliver(int64_t tag, Cycle now) override { ends_for(tag).deliver(tag, now); }
 
  protected:
-  const Fabric& fabric() const { return fabric_; }
+  const Message& message(int64_t tag) const { return messages_[tag]; }
+  FlowEnds& ends_for(int64_t tag) const {
+    return **std::ranges::find(stages_, messages_[tag].turn, &FlowEnds::turn);
+  }
 
  private:
-  Fabric fabric_;
-  std::deque<Outflow> outflows_;
-  std::deque<Inflow> inflows_;
-  std::vector<Outflow*> turns_;
-  size_t turn_ = 0;
-  std::vector<std::pair<FlowId, Inflow*>> by_flow_;
+  MeshPort port_;
+  Messages& messages_;
+  std::vector<FlowEnds*> stages_;
 };
 
 }  // namespace tilecast

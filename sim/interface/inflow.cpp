@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/narrow_sums.hpp"
+#include "sim/interface/outflow.hpp"
 
 namespace tilecast {
 
@@ -19,6 +20,11 @@ Inflow::Inflow(ReceiverId id, const Fabric& fabric, PortBuffer& buffer)
           distance(flow_.route.front().router, attachment_of(receiver_, fabric.stage).router))),
       pixels_per_frame_(flow_.pixels_per_frame()) {}
 
+void Inflow::open(Cycle cycle) {
+  const GrantWire wire = fabric_.grants[id_];
+  if (fabric_.is_gated) wire.outflow->open(wire.index, inlet_.capacity_pixels, cycle + grant_cycles_);
+}
+
 void Inflow::receive(int64_t tag, Cycle now) {
   const auto is_next = [&](int64_t other) { return fabric_.messages[other].offset == received_bytes_; };
   if (fabric_.observer != nullptr) fabric_.observer->receive(id_, now);
@@ -27,6 +33,10 @@ void Inflow::receive(int64_t tag, Cycle now) {
   for (auto next = early_.end(); (next = std::ranges::find_if(early_, is_next)) != early_.end();
        early_.erase(next))
     read(*next);
+  if (keeps_packets_) {
+    arrived_ = received_bytes_ / pixel_bytes_;
+    return fabric_.alarm.ring(now);
+  }
   if (received_bytes_ < (arrived_ + 1) * pixel_bytes_) return;
   arrived_ = received_bytes_ / pixel_bytes_;
   if (fabric_.watch_inlets) most_held_ = std::max(most_held_, arrived_ - let_go_.at(now));
@@ -42,7 +52,7 @@ void Inflow::receive(int64_t tag, Cycle now) {
 
 void Inflow::read(int64_t tag) {
   received_bytes_ += fabric_.messages[tag].size;
-  if (fabric_.with_values) {
+  if (fabric_.with_values || keeps_packets_) {
     loaded_.push_back(tag);
   } else {
     fabric_.messages.release(tag);
@@ -57,6 +67,18 @@ void Inflow::unload() {
     fabric_.messages.release(tag);
   }
   loaded_.clear();
+}
+
+std::vector<std::byte> Inflow::take_packet(Cycle now) {
+  const int64_t tag = loaded_.front();
+  loaded_.erase(loaded_.begin());
+  const Message& message = fabric_.messages[tag];
+  if (message.owed_by != nullptr) message.owed_by->catch_up();
+  std::vector<std::byte> bytes = message.bytes;
+  bytes.resize(message.size);
+  free((message.offset + message.size) / pixel_bytes_, now);
+  fabric_.messages.release(tag);
+  return bytes;
 }
 
 void Inflow::assemble(const std::byte* bytes, int64_t size) {
@@ -106,7 +128,8 @@ void Inflow::free(int64_t pixels, Cycle cycle) { send_grant(pixels - std::exchan
 void Inflow::send_grant(int64_t pixels, Cycle now) {
   if (pixels == 0) return;
   if (fabric_.watch_inlets) let_go_.add(pixels, now);
-  fabric_.grants.grant(id_, pixels, now + grant_cycles_);
+  const GrantWire wire = fabric_.grants[id_];
+  wire.outflow->grant(wire.index, pixels, now + grant_cycles_);
 }
 
 }  // namespace tilecast

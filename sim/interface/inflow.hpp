@@ -26,6 +26,8 @@ class Inflow {
 
   const Receiver& receiver() const { return receiver_; }
   int64_t arrived() const { return arrived_; }
+  /// Grants the inlet's whole room from that cycle, if the stage is gated.
+  void open(Cycle cycle);
   void receive(int64_t tag, Cycle now);
   /// Moves the bytes that have arrived into the port.
   void unload();
@@ -36,6 +38,14 @@ class Inflow {
   }
   /// By `cycle`, the engine has finished with that many of the pixels that it reads.
   void free(int64_t pixels, Cycle cycle);
+  /// Whether all of the batch has arrived. If not, the alarm rings when it has.
+  bool has_all() { return has(fabric_.frames * pixels_per_frame_); }
+
+  /// From now on it keeps packets as they come, and rings for each.
+  void keep_packets() { keeps_packets_ = true; }
+  bool has_packet() const { return !loaded_.empty(); }
+  /// The bytes of the oldest, which are zeros in a run without values. Their room is granted.
+  std::vector<std::byte> take_packet(Cycle now);
   void add_counters(Counters& counters) const { counters.most_held[id_.value] = most_held_; }
 
  private:
@@ -52,6 +62,7 @@ class Inflow {
   PortBuffer& buffer_;
   int64_t pixel_bytes_;
   bool is_packed_;
+  bool keeps_packets_ = false;
   Cycle grant_cycles_;
 
   std::vector<int64_t> early_;

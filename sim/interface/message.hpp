@@ -17,6 +17,7 @@ class Arithmetic {
 
 /// A stretch of a flow's stream of bytes.
 struct Message {
+  int64_t turn = 0;
   FlowId flow;
   int64_t offset = 0;
   int64_t size = 0;

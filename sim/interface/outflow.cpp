@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/narrow_sums.hpp"
+
 namespace tilecast {
 
 Outflow::Outflow(FlowId id, const Fabric& fabric)
@@ -14,10 +16,25 @@ Outflow::Outflow(FlowId id, const Fabric& fabric)
       limits_(1) {
   for (const ReceiverId to : fabric.dataflow.flows[id].receivers) {
     const Receiver& receiver = fabric.dataflow.receivers[to];
-    if (!receiver.unit) continue;
-    fabric.grants.connect(to, *this, limits_.size());
-    limits_.emplace_back(inlet_of(fabric.stage, receiver).capacity_pixels);
+    // The host has room for everything.
+    const std::optional<Extent>& extent = fabric.extents[id];
+    if (!receiver.unit && !extent) continue;
+    fabric.grants[to] = {.outflow = this, .index = limits_.size()};
+    if (!receiver.unit && extent) {
+      limits_.emplace_back(extent->queue_pixels);
+    } else if (fabric.is_gated) {
+      limits_.emplace_back(0);
+      ++closed_;
+    } else {
+      limits_.emplace_back(inlet_of(fabric.stage, receiver).capacity_pixels);
+    }
   }
+}
+
+void Outflow::open(size_t receiver, int64_t pixels, Cycle cycle) {
+  grant(receiver, pixels, cycle);
+  opened_at_ = std::max(opened_at_, cycle);
+  if (--closed_ == 0 && !flow_.source && fabric_.extents[id_]) fabric_.alarm.ring(opened_at_);
 }
 
 std::byte* Outflow::append(int64_t pixels) {
@@ -66,6 +83,7 @@ std::optional<Packet> Outflow::send(Cycle now) {
   const int64_t size = std::min(most_bytes_, pixels * pixel_bytes_ - sent_bytes_);
   const int64_t tag = fabric_.messages.open();
   Message& message = fabric_.messages[tag];
+  message.turn = fabric_.turn;
   message.flow = id_;
   message.offset = sent_bytes_;
   message.size = size;
@@ -92,6 +110,15 @@ std::optional<Packet> Outflow::send(Cycle now) {
     fabric_.observer->carry(id_, size, {now, now + flits});
   }
   return Packet{.route = &flow_.route, .flits = static_cast<int32_t>(flits), .tag = tag};
+}
+
+void pack_pixel(std::byte* to, const std::byte* elements, const Flow& flow) {
+  if (flow.is_packed()) {
+    pack_codes(to, {reinterpret_cast<const int8_t*>(elements), static_cast<size_t>(flow.channels.size())},
+               flow.codes);
+  } else {
+    std::memcpy(to, elements, flow.pixel_bytes());
+  }
 }
 
 }  // namespace tilecast

@@ -23,6 +23,11 @@ class Outflow {
   /// That many more pixels enter the queue in `cycle`.
   void produce(int64_t pixels, Cycle cycle);
   void grant(size_t receiver, int64_t pixels, Cycle cycle);
+  /// A gated receiver's first grant.
+  void open(size_t receiver, int64_t pixels, Cycle cycle);
+  /// When every receiver has made that. A memory's alarm rings then.
+  Cycle opens_at() const { return closed_ > 0 ? kNever : opened_at_; }
+  int64_t sent_bytes() const { return sent_bytes_; }
   /// Whether that many pixels have left the queue. If not, the alarm rings when they have.
   bool has_sent(int64_t pixels) {
     if (sent_pixels_ < pixels) ring_when_sent_ = pixels;
@@ -47,6 +52,8 @@ class Outflow {
   int64_t most_bytes_;
   /// The pixels produced, then those granted by each receiver: a pixel may go when all have reached it.
   std::vector<TimedCount> limits_;
+  int64_t closed_ = 0;
+  Cycle opened_at_ = 0;
   int64_t sent_bytes_ = 0;
   int64_t sent_flits_ = 0;
   int64_t most_queued_ = 0;
@@ -59,5 +66,8 @@ class Outflow {
   Arithmetic* maker_ = nullptr;
   std::vector<int64_t> unfilled_;
 };
+
+/// Writes a pixel as the flow carries it, from its elements at their own width.
+void pack_pixel(std::byte* to, const std::byte* elements, const Flow& flow);
 
 }  // namespace tilecast

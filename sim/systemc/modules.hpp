@@ -1,144 +1,129 @@
-// The chip as SystemC modules. Each wraps a plain class and has one SC_METHOD, woken by timed events.
+// The chip as SystemC modules. Each has one SC_METHOD, which timed events wake, for a plain class.
 #pragma once
 
+#include <deque>
 #include <exception>
-#include <memory>
 #include <optional>
 #include <systemc>
 
-#include "sim/host/host.hpp"
-#include "sim/network/network.hpp"
-#include "sim/tile/tile.hpp"
+#include "sim/chip.hpp"
 
 namespace tilecast {
-
-struct MeshInterface : virtual sc_core::sc_interface, MeshAccess {};
-struct GrantInterface : virtual sc_core::sc_interface, GrantWires {};
 
 /// Converts between cycles and SystemC's time.
 class Clock {
  public:
-  explicit Clock(double mhz) : period_(sc_core::sc_time(1 / mhz, sc_core::SC_US).value()) {}
+  explicit Clock(double mhz);
 
-  Cycle now() const { return static_cast<Cycle>(sc_core::sc_time_stamp().value() / period_); }
+  /// Cycle 0 begins now.
+  void restart() { origin_ = sc_core::sc_time_stamp().value(); }
+  Cycle now() const { return static_cast<Cycle>(elapsed() / period_); }
+  /// The first cycle that begins now or later.
+  Cycle next_edge() const { return static_cast<Cycle>((elapsed() + period_ - 1) / period_); }
   /// The cycle in which another process is next due.
   Cycle last_cycle_alone() const {
-    return static_cast<Cycle>((sc_core::sc_time_stamp() + sc_core::sc_time_to_pending_activity()).value() /
-                              period_);
+    return static_cast<Cycle>(std::min<uint64_t>(
+        INT64_MAX, (elapsed() + sc_core::sc_time_to_pending_activity().value()) / period_));
   }
   /// From SystemC's present to that cycle; zero if it has begun.
   sc_core::sc_time until(Cycle cycle) const {
-    const uint64_t present = sc_core::sc_time_stamp().value();
+    if (cycle > last_cycle_) refuse_cycle();
+    const uint64_t present = elapsed();
     return sc_core::sc_time::from_value(std::max(cycle * period_, present) - present);
   }
 
  private:
+  uint64_t elapsed() const { return sc_core::sc_time_stamp().value() - origin_; }
+  [[noreturn]] void refuse_cycle() const;
+
   uint64_t period_;
+  Cycle last_cycle_;
+  uint64_t origin_ = 0;
+};
+
+/// What the modules of one chip share.
+struct RunState {
+  Clock clock;
+  /// Told once that the run has ended, or has failed.
+  std::function<void()> on_end;
+  bool is_running = false;
+  /// SystemC would turn it into a report of its own.
+  std::exception_ptr failure;
+
+  void end(const std::exception_ptr& thrown = nullptr) {
+    if (!std::exchange(is_running, false)) return;
+    failure = thrown;
+    on_end();
+  }
 };
 
 /// Steps the busy routers. It runs ahead of SystemC's time for as long as no other process is due.
-class MeshModule final : public sc_core::sc_module, public MeshInterface {
+class MeshModule final : public sc_core::sc_module, public MeshAccess {
  public:
-  MeshModule(const sc_core::sc_module_name& name, const Program& program);
+  MeshModule(const sc_core::sc_module_name& name, RunState& state);
 
-  void attach(Attachment at, Terminal& terminal) override { network_.attach(at, terminal); }
+  /// Makes it an empty mesh.
+  const Network& restart(const Program& program, const Schedule& schedule);
+  void attach(Attachment at, Terminal& terminal) override { network_->attach(at, terminal); }
   void poke(Attachment at, Cycle cycle) override;
-  void pause(Attachment at, Cycle until) override { network_.pause(at, until); }
-  const Network& network() const { return network_; }
-  bool was_interrupted() const { return interrupted_; }
+  void pause(Attachment at, Cycle until) override { network_->pause(at, until); }
 
  private:
   SC_HAS_PROCESS(MeshModule);
   void run();
+  void step_while_alone();
 
-  Clock clock_;
-  Network network_;
+  RunState& state_;
+  std::unique_ptr<Network> network_;
   sc_core::sc_event due_;
-  bool running_ = true;
-  bool interrupted_ = false;
+  bool is_stepping_ = false;
   uint32_t steps_ = 0;
 };
 
-class GrantChannel final : public sc_core::sc_prim_channel, public GrantInterface {
+/// Wakes a tile, a memory or the host.
+class PartModule final : public sc_core::sc_module, public Alarm {
  public:
-  GrantChannel(const char* name, const Dataflow& dataflow)
-      : sc_prim_channel(name), wires_(dataflow.receivers.size()) {}
+  PartModule(const sc_core::sc_module_name& name, RunState& state);
 
-  void connect(ReceiverId receiver, Outflow& outflow, size_t index) override {
-    wires_[receiver] = {&outflow, index};
-  }
-  void grant(ReceiverId receiver, int64_t pixels, Cycle cycle) override {
-    wires_[receiver].first->grant(wires_[receiver].second, pixels, cycle);
-  }
+  void wake(Part& part) override { part_ = &part; }
+  void ring(Cycle cycle) override { alarm_.notify(state_.clock.until(cycle)); }
 
  private:
-  IdVector<ReceiverId, std::pair<Outflow*, size_t>> wires_;
-};
+  SC_HAS_PROCESS(PartModule);
+  void run();
 
-/// What tiles and the host have in common: two ports, and a method that runs when the alarm rings.
-class AttachedModule : public sc_core::sc_module, public Alarm {
- public:
-  sc_core::sc_port<MeshInterface> mesh{"mesh"};
-  sc_core::sc_port<GrantInterface> grants{"grants"};
-
-  void ring(Cycle cycle) final { alarm_.notify(clock_.until(cycle)); }
-
- protected:
-  AttachedModule(const sc_core::sc_module_name& name, const SimulatedStage& simulated, Attachment at);
-  /// Called once the ports are bound.
-  virtual void build(const Fabric& fabric) = 0;
-  virtual void advance(Cycle now) = 0;
-
- private:
-  SC_HAS_PROCESS(AttachedModule);
-  void end_of_elaboration() final;
-  void run() { advance(clock_.now()); }
-
-  const SimulatedStage& simulated_;
-  Attachment at_;
-  Clock clock_;
+  RunState& state_;
+  Part* part_ = nullptr;
   sc_core::sc_event alarm_;
 };
 
-class TileModule final : public AttachedModule {
+/// All of them, for any number of runs of one program.
+class ChipCore final : public sc_core::sc_module {
  public:
-  TileModule(const sc_core::sc_module_name& name, const SimulatedStage& simulated, Position at,
-             std::vector<UnitId> units)
-      : AttachedModule(name, simulated, {at, kLocal}), units_(std::move(units)) {}
+  ChipCore(const sc_core::sc_module_name& name, const Program& program, std::function<void()> on_end);
 
-  Tile& tile() const { return *tile_; }
+  const Schedule& schedule() const { return schedule_; }
+  RunState& state() { return state_; }
+  Alarm& memory_alarm(size_t memory) { return *memory_alarms_[memory]; }
+  bool has_tile(Position at) const { return tile_alarms_.contains(at); }
+  /// The user's own models, which are put in before a run starts.
+  std::map<size_t, MemoryModel*> memory_models;
+  std::map<Position, StandInSlot*> stand_ins;
+
+  /// On an empty chip, from now on. The result lasts until the next start.
+  RunningChip& start(const SimulationOptions& options);
 
  private:
-  void build(const Fabric& fabric) override { tile_ = std::make_unique<Tile>(fabric, units_); }
-  void advance(Cycle now) override { tile_->advance(now); }
-
-  std::vector<UnitId> units_;
-  std::unique_ptr<Tile> tile_;
-};
-
-class HostModule final : public AttachedModule {
- public:
-  /// Told of each frame's end. False ends the run.
-  using FrameEnd = std::function<bool(Cycle)>;
-
-  HostModule(const sc_core::sc_module_name& name, const SimulatedStage& simulated,
-             const SimulationOptions& options, FrameEnd frame_end)
-      : AttachedModule(name, simulated, simulated.program.host_ports.front()),
-        options_(options),
-        frame_end_(std::move(frame_end)) {}
-
-  const Host& host() const { return *host_; }
-  /// What the host's own work threw. SystemC would turn it into a report of its own.
-  std::exception_ptr failure() const { return failure_; }
-
- private:
-  void build(const Fabric& fabric) override { host_ = std::make_unique<Host>(fabric, options_); }
-  void advance(Cycle now) override;
-
-  const SimulationOptions& options_;
-  FrameEnd frame_end_;
-  std::unique_ptr<Host> host_;
-  std::exception_ptr failure_;
+  const Program& program_;
+  Schedule schedule_;
+  RunState state_;
+  MeshModule mesh_;
+  PartModule host_;
+  std::deque<PartModule> parts_;
+  std::map<Position, Alarm*> tile_alarms_;
+  std::vector<Alarm*> memory_alarms_;
+  std::unique_ptr<Surroundings> around_;
+  std::unique_ptr<RunningChip> chip_;
 };
 
 }  // namespace tilecast

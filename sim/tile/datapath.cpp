@@ -40,7 +40,7 @@ std::optional<AnalogModel> analog_model(const TileConfig& tile, const Unit& unit
 }  // namespace
 
 Datapath::Datapath(UnitId id, const SimulatedStage& simulated, const std::vector<PortBuffer>& ports,
-                   std::vector<Outflow*> outflows)
+                   std::vector<Outflow*> outflows, const Tensor* weights)
     : id_(id),
       unit_(simulated.stage.units[id]),
       observer_(simulated.observer),
@@ -51,9 +51,11 @@ Datapath::Datapath(UnitId id, const SimulatedStage& simulated, const std::vector
       sums_(unit_.channels.size()),
       sum_bits_(simulated.program.arch.tile_of(unit_.runs_on.type).sum_bits),
       first_frame_(simulated.first_frame) {
-  if (unit_.matrix)
-    multiplier_.emplace(*unit_.matrix, unit_.window, chosen_kernel(),
-                        analog_model(simulated.program.arch.tile_of(unit_.runs_on.type), unit_));
+  if (!unit_.matrix) return;
+  Matrix matrix = *unit_.matrix;
+  if (weights != nullptr) matrix.weights = *weights;
+  multiplier_.emplace(matrix, unit_.window, chosen_kernel(),
+                      analog_model(simulated.program.arch.tile_of(unit_.runs_on.type), unit_));
 }
 
 void Datapath::multiply(int64_t frame, Range firings) {

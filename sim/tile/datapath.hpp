@@ -14,8 +14,9 @@ namespace tilecast {
 /// A unit's arithmetic: from the pixels in its own ports and from its own weights, into its flows' queues.
 class Datapath {
  public:
+  /// `weights` are those that were loaded, or null if they are resident.
   Datapath(UnitId id, const SimulatedStage& simulated, const std::vector<PortBuffer>& ports,
-           std::vector<Outflow*> outflows);
+           std::vector<Outflow*> outflows, const Tensor* weights);
   Datapath(const Datapath&) = delete;
 
   /// Multiplies the windows of these firings of a frame.

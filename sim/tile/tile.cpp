@@ -2,176 +2,96 @@
 
 #include <algorithm>
 
+#include "sim/tile/unit_group.hpp"
+
 namespace tilecast {
-namespace {
 
-/// Firings whose arithmetic is done together, unless a receiver needs their bytes sooner.
-constexpr int64_t kBatch = 16;
-/// A unit that catches up has its senders do so first, and a longer chain of those could overflow the stack.
-constexpr int64_t kMostUnitsToBatch = 8192;
-
-}  // namespace
-
-RunningUnit::RunningUnit(UnitId id, const Fabric& fabric, std::deque<Endpoint>& endpoints, Engines& engines)
-    : id_(id),
-      unit_(fabric.stage.units[id]),
-      plan_(fabric.dataflow.units[id]),
-      rule_{fabric.stage, fabric.dataflow},
-      engines_(engines),
-      observer_(fabric.observer),
-      mvm_cycles_(read_cycles(unit_, fabric.program.arch)),
-      pass_cycles_(pass_cycles(unit_, fabric.program.arch)),
-      batch_(std::ssize(fabric.stage.units) <= kMostUnitsToBatch ? kBatch : 1) {
-  const auto endpoint_of = [&](FlowId flow) -> Endpoint& {
-    return endpoints[fabric.stage.flows[flow].mesh_number(fabric.program.arch.noc)];
-  };
-  for (const Port& port : unit_.ports) ports_.emplace_back(port.channels, port.element);
-  std::vector<Outflow*> outflows;
-  // Actors point into it.
-  handovers_.reserve(plan_.actors.size());
-  for (const Actor& actor : plan_.actors) {
-    RunningActor& running = actors_.emplace_back(RunningActor{actor});
-    if (actor.has_previous) running.from = &handovers_.back();
-    if (actor.slots > 0) running.to = &handovers_.emplace_back(actor.slots);
-    for (const ReceiverId inlet : actor.inlets) {
-      const Receiver& receiver = fabric.dataflow.receivers[inlet];
-      running.inflows.push_back(&endpoint_of(receiver.flow).add_inflow(inlet, ports_[receiver.port]));
-    }
-    for (const FlowId flow : actor.outlets) {
-      running.outlets.push_back({outflows.emplace_back(&endpoint_of(flow).add_outflow(flow))});
-      outflows.back()->set_maker(*this);
-    }
-  }
-  if (fabric.with_values) datapath_.emplace(id, fabric, ports_, std::move(outflows));
-}
-
-bool RunningUnit::advance(Cycle now) {
-  bool has_fired = false;
-  for (RunningActor& running : actors_) {
-    const std::optional<Range> cycles =
-        running.actor.engine == Engine::kCrossbar ? book_read(running, now) : book_passes(running, now);
-    if (!cycles) continue;
-    extend_frame(running.next.frame, *cycles);
-    running.fire(rule_, *cycles, plan_.firings);
-    has_fired = true;
-  }
-  if (datapath_ && finished().count - computed_ >= batch_) catch_up();
-  return has_fired;
-}
-
-std::optional<Range> RunningUnit::book_read(const RunningActor& running, Cycle now) {
-  // Room comes first, so that no pixel wakes a tile that could do nothing with it.
-  if (!rule_.has_room(running.actor, running.next, running) ||
-      !rule_.has_inputs(running.actor, running.next, running))
-    return std::nullopt;
-  const Cycle earliest = running.earliest(now);
-  // A window joins a read that has not yet started. No read waits for more windows.
-  if (read_room_ == 0 || earliest > read_start_) {
-    const Cycle start = std::max(earliest, engines_.crossbar_free);
-    if (engines_.must_wait(start, now)) return std::nullopt;
-    read_start_ = start;
-    read_room_ = unit_.copies;
-    engines_.crossbar_free = read_start_ + mvm_cycles_;
-    work_.crossbar_cycles += mvm_cycles_;
-    if (observer_ != nullptr)
-      observer_->work(id_, Engine::kCrossbar, {start, start + mvm_cycles_}, running.next.frame, now);
-  }
-  --read_room_;
-  ++windows_;
-  if (observer_ != nullptr) observer_->multiply(id_, {read_start_, read_start_ + mvm_cycles_}, now);
-  return Range{read_start_, read_start_ + mvm_cycles_};
-}
-
-void RunningUnit::extend_frame(int64_t frame, Range cycles) {
-  if (frame >= kTimelineFrames) return;
-  if (frame == std::ssize(frames_)) frames_.push_back(cycles);
-  frames_[frame] = frames_[frame].hull(cycles);
-}
-
-std::optional<Range> RunningUnit::book_passes(const RunningActor& running, Cycle now) {
-  if (!rule_.has_inputs(running.actor, running.next, running)) return std::nullopt;
-  const Cycle start = std::max(running.earliest(now), engines_.vector_free);
-  if (engines_.must_wait(start, now)) return std::nullopt;
-  if (!rule_.has_room(running.actor, running.next, running)) {
-    if (!blocked_since_ && observer_ != nullptr) observer_->block(id_, start, now);
-    blocked_since_ = blocked_since_.value_or(start);
-    return std::nullopt;
-  }
-  blocked_cycles_ += start - blocked_since_.value_or(start);
-  blocked_since_.reset();
-
-  const int64_t passes = plan_.passes.at(running.next.frame, running.next.index);
-  const Cycle cycles = (passes - std::exchange(passes_, passes)) * pass_cycles_;
-  engines_.vector_free = start + cycles;
-  work_.vector_cycles += cycles;
-  if (observer_ != nullptr)
-    observer_->work(id_, Engine::kVector, {start, start + cycles}, running.next.frame, now);
-  return Range{start, start + cycles};
-}
-
-void RunningUnit::catch_up() {
-  if (!datapath_) return;
-  for (const RunningActor& running : actors_) {
-    for (Inflow* inflow : running.inflows) inflow->unload();
-  }
-  while (computed_ < finished().count) {
-    const int64_t first = computed_ % plan_.firings;
-    const int64_t count = std::min(finished().count - computed_, plan_.firings - first);
-    compute(*datapath_, computed_ / plan_.firings, {first, first + count});
-    computed_ += count;
-  }
-  for (const RunningActor::Outlet& outlet : actors_.back().outlets) outlet.outflow->fill_messages();
-}
-
-void RunningUnit::compute(Datapath& datapath, int64_t frame, Range firings) {
-  if (unit_.matrix) datapath.multiply(frame, firings);
-  for (int64_t firing = firings.begin; firing < firings.end; ++firing) datapath.finish(frame, firing);
-  for (const RunningActor& running : actors_) {
-    for (const Inflow* inflow : running.inflows)
-      ports_[inflow->receiver().port].oldest = inflow->receiver().demand.oldest.at(frame, firings.end - 1);
+Tile::Tile(const Setup& setup) : setup_(setup) {
+  setup.alarm.wake(*this);
+  for (int32_t mesh = 0; mesh < setup.program.arch.noc.meshes(); ++mesh) {
+    const Position router = {setup.at.x, setup.at.y + mesh * setup.program.mesh.height};
+    endpoints_.emplace_back(MeshPort{.at = {router, kLocal}, .mesh = setup.mesh, .alarm = setup.alarm},
+                            setup.messages);
   }
 }
 
-UnitCounters RunningUnit::counters() const {
-  const Overflows overflows = datapath_ ? datapath_->overflows() : Overflows();
-  return {.busy_cycles = work_.busy_cycles(),
-          .blocked_cycles = blocked_cycles_,
-          .windows = windows_,
-          .passes = passes_,
-          .overflows = overflows.count,
-          .widest_sum_bits = overflows.widest_bits,
-          .frames = {frames_.begin(), frames_.begin() + std::min(finished().frame, std::ssize(frames_))},
-          .analog = datapath_ ? datapath_->analog_counts() : AnalogCounts()};
+void Tile::add_writer(TileVisit& visit, const Loading& loading, StageFlows& flows,
+                      const std::vector<UnitId>& written) {
+  visit.writer =
+      std::make_unique<WeightWriter>(loading, flows.simulated(), written, flows.ends_at(endpoints_.front()));
+  if (const auto banks = loading.free_banks.find(setup_.at); banks != loading.free_banks.end())
+    visit.banks = banks->second;
+  visit.fills_buffers =
+      std::ranges::any_of(written, [&](UnitId id) { return loading.stage.units[id].runs_on.is_engine; });
 }
 
-Tile::Tile(const Fabric& fabric, const std::vector<UnitId>& units) : alarm_(fabric.alarm) {
-  engines_.shared = units.size() > 1;
-  const Position at = fabric.at.router;
-  for (int32_t mesh = 0; mesh < fabric.program.arch.noc.meshes(); ++mesh)
-    endpoints_.emplace_back(fabric.moved_to({{at.x, at.y + mesh * fabric.program.mesh.height}, kLocal}));
-  for (const UnitId unit : units) units_.emplace_back(unit, fabric, endpoints_, engines_);
+void Tile::add(TileVisit& visit, StageFlows& flows) {
+  std::vector<FlowEnds*> ends;
+  for (Endpoint& endpoint : endpoints_) ends.push_back(&flows.ends_at(endpoint));
+  if (setup_.stand_in != nullptr) {
+    visit.occupant =
+        std::make_unique<StandIn>(flows.simulated(), visit.units, ends, setup_.alarm, *setup_.stand_in);
+  } else {
+    visit.occupant = std::make_unique<UnitGroup>(flows.simulated(), visit.units, ends, setup_.alarm);
+  }
+  visits_.push_back(&visit);
+  if (visit.writer) setup_.alarm.ring(0);
+}
+
+void Tile::allow(TileVisit& visit, Cycle now) {
+  visit.may_start = now;
+  setup_.alarm.ring(now);
 }
 
 void Tile::advance(Cycle now) {
-  engines_.next_start = kNever;
-  for (size_t tried = 0, next = turn_; tried < units_.size(); ++tried) {
-    const Cycle was_free = engines_.crossbar_free;
-    RunningUnit& unit = units_[next];
-    while (unit.advance(now)) {
+  do {
+    load(now);
+  } while (work(now));
+}
+
+void Tile::load(Cycle now) {
+  for (TileVisit* visit : visits_) {
+    WeightWriter* writer = visit->writer.get();
+    if (writer == nullptr || writer->cycles().end != kNever) continue;
+    if (writer->cycles().begin == kNever) {
+      if (visit->fills_buffers && visit != visits_.front()) return;
+      Cycle start = std::max(now, visit->fills_buffers ? free_at_ : 0);
+      if (used_banks_ < visit->banks) {
+        ++used_banks_;
+      } else if (visit->banks > 0) {
+        if (freed_banks_.empty()) return;
+        start = std::max(start, freed_banks_.front());
+        freed_banks_.pop_front();
+      }
+      visit->holds_bank = visit->banks > 0;
+      writer->open(start);
     }
-    next = next + 1 == units_.size() ? 0 : next + 1;
-    if (engines_.crossbar_free != was_free) turn_ = next;
+    writer->advance(now, writer_free_at_);
+    if (writer->cycles().end == kNever) return;
   }
-  if (engines_.next_start != kNever) alarm_.ring(engines_.next_start);
 }
 
-void Tile::catch_up() {
-  for (RunningUnit& unit : units_) unit.catch_up();
-}
-
-void Tile::add_counters(Counters& counters) const {
-  for (const RunningUnit& unit : units_) counters.units[unit.id()] = unit.counters();
-  for (const Endpoint& endpoint : endpoints_) endpoint.add_counters(counters);
+bool Tile::work(Cycle now) {
+  if (visits_.empty()) return false;
+  TileVisit& visit = *visits_.front();
+  if (visit.cycles.begin == kNever) {
+    visit.cycles.begin =
+        std::max({now, visit.may_start, free_at_, visit.writer ? visit.writer->cycles().end : 0});
+    if (visit.cycles.begin == kNever) return false;
+    visit.occupant->start(visit.cycles.begin, visit.writer.get());
+  }
+  visit.occupant->advance(now);
+  const Cycle reads_end = visit.holds_bank ? visit.occupant->reads_end(now) : kNever;
+  if (reads_end != kNever) {
+    visit.holds_bank = false;
+    freed_banks_.push_back(reads_end);
+  }
+  visit.cycles.end = visit.occupant->end(now);
+  if (visit.cycles.end == kNever) return reads_end != kNever;
+  free_at_ = visit.cycles.end;
+  visits_.pop_front();
+  setup_.host_alarm.ring(now);
+  return true;
 }
 
 }  // namespace tilecast

@@ -1,100 +1,67 @@
-// A tile's timing, by the rule in program/model/firing.hpp.
-//
-// A firing is booked as soon as all that it waits for is known, even if its engine is still busy. Its results
-// and grants carry the cycles at which they take effect, so a tile wakes only for a packet or for room in a
-// queue, unless several units share it.
 #pragma once
 
 #include <deque>
-#include <optional>
 
-#include "sim/interface/endpoint.hpp"
-#include "sim/tile/datapath.hpp"
-#include "sim/tile/running_actor.hpp"
+#include "sim/interface/stage_flows.hpp"
+#include "sim/tile/stand_in.hpp"
 
 namespace tilecast {
 
-/// When a tile's engines, which its units share, are next free.
-struct Engines {
-  Cycle crossbar_free = 0;
-  Cycle vector_free = 0;
-  /// Units that share them book nothing ahead, since another's window might come first. The tile is woken at
-  /// `next_start` instead.
-  bool shared = false;
-  Cycle next_start = kNever;
-
-  bool must_wait(Cycle start, Cycle now) {
-    if (!shared || start <= now) return false;
-    next_start = std::min(next_start, start);
-    return true;
-  }
+/// One stage's stay on one tile, for one batch.
+struct TileVisit {
+  std::vector<UnitId> units;
+  std::unique_ptr<Occupant> occupant;
+  /// Null if its weights are resident.
+  std::unique_ptr<WeightWriter> writer;
+  /// If its crossbar is written, the banks that loads take turns over.
+  int64_t banks = 0;
+  /// An engine's weights go into the tile's buffers, so they wait until those are empty.
+  bool fills_buffers = false;
+  bool holds_bank = false;
+  /// Each is kNever until it is known.
+  Cycle may_start = kNever;
+  Range cycles = {kNever, kNever};
 };
 
-class RunningUnit final : public Arithmetic {
+/// A tile works for one stage at a time, in their order. It is loaded for later ones as banks come free.
+class Tile final : public Part {
  public:
-  RunningUnit(UnitId id, const Fabric& fabric, std::deque<Endpoint>& endpoints, Engines& engines);
-  RunningUnit(const RunningUnit&) = delete;
+  struct Setup {
+    const Program& program;
+    Position at;
+    MeshAccess& mesh;
+    Messages& messages;
+    Alarm& alarm;
+    /// Rung as each visit is over.
+    Alarm& host_alarm;
+    /// Null unless someone else's model does its work.
+    StandInSlot* stand_in = nullptr;
+  };
+  explicit Tile(const Setup& setup);
+  Tile(const Tile&) = delete;
 
-  /// Books at most one firing of each actor. False if none can fire.
-  bool advance(Cycle now);
-  void catch_up() override;
-  UnitId id() const { return id_; }
-  UnitCounters counters() const;
+  /// `written` are the loading's units that are here. Call it before `add`.
+  void add_writer(TileVisit& visit, const Loading& loading, StageFlows& flows,
+                  const std::vector<UnitId>& written);
+  void add(TileVisit& visit, StageFlows& flows);
+  void allow(TileVisit& visit, Cycle now);
+  void advance(Cycle now) override;
 
  private:
-  /// Each gives the cycles of the actor's next firing on its engine, if that can be booked now.
-  std::optional<Range> book_read(const RunningActor& running, Cycle now);
-  std::optional<Range> book_passes(const RunningActor& running, Cycle now);
-  /// The firings that have been through every actor.
-  const Firing& finished() const { return actors_.back().next; }
-  /// Call for every firing, so that no frame is left out.
-  void extend_frame(int64_t frame, Range cycles);
-  void compute(Datapath& datapath, int64_t frame, Range firings);
+  void load(Cycle now);
+  /// True if it has freed a bank or the whole tile.
+  bool work(Cycle now);
 
-  UnitId id_;
-  const Unit& unit_;
-  const UnitPlan& plan_;
-  FiringRule rule_;
-  Engines& engines_;
-  Observer* observer_;
-  Cycle mvm_cycles_;
-  Cycle pass_cycles_;
-  std::vector<PortBuffer> ports_;
-  std::optional<Datapath> datapath_;
-
-  std::vector<RunningActor> actors_;
-  std::vector<Handover> handovers_;
-  int64_t windows_ = 0;
-  int64_t passes_ = 0;
-  /// The firings whose arithmetic is done.
-  int64_t computed_ = 0;
-  int64_t batch_;
-  /// The latest read that it has booked, and how many more windows its copies have room for.
-  Cycle read_start_ = 0;
-  int64_t read_room_ = 0;
-  std::optional<Cycle> blocked_since_;
-  Cycle blocked_cycles_ = 0;
-  UnitWork work_;
-  std::vector<Range> frames_;
-};
-
-class Tile {
- public:
-  Tile(const Fabric& fabric, const std::vector<UnitId>& units);
-
-  /// Call when the alarm rings.
-  void advance(Cycle now);
-  void catch_up();
-  void add_counters(Counters& counters) const;
-
- private:
+  Setup setup_;
   /// One for each mesh.
   std::deque<Endpoint> endpoints_;
-  Engines engines_;
-  Alarm& alarm_;
-  std::deque<RunningUnit> units_;
-  /// The unit that has first call on the crossbar.
-  size_t turn_ = 0;
+  std::deque<TileVisit*> visits_;
+  /// When the last visit ended.
+  Cycle free_at_ = 0;
+  double writer_free_at_ = 0;
+  int64_t used_banks_ = 0;
+  /// When each used bank was freed, if it has been.
+  std::deque<Cycle> freed_banks_;
 };
 
 }  // namespace tilecast

@@ -65,7 +65,8 @@ TEST_F(Commands, RetimeAMappedProgramButDoNotRemapIt) {
 }
 
 TEST_F(Commands, SayThatInputsAreNoiseAndThatTheHostIsFree) {
-  const std::string out = call("a", {"run", model, "--set", "mapping.host_operators=Gemm", "--dump-graphs"});
+  const std::string out = call("a", {"run", model, "--set", "mapping.host_operators=Gemm", "--set",
+                                     "host.ops_per_cycle=free", "--dump-graphs"});
   EXPECT_THAT(out, testing::AllOf(HasSubstr("seeded noise"), HasSubstr("take no cycles")));
   EXPECT_EQ(json("a/result.json")["macs"]["host"], 7 * 7 * 64 * 10);
   for (const std::string name : {"origin", "pass_3_tabulate", "host", "device_0", "tiles"}) {
@@ -79,7 +80,7 @@ TEST_F(Commands, RefuseBadInputWithItsPlaceAndLeaveNothing) {
       {{scratch.write("empty.onnx", "")}, "empty.onnx: is empty"},
       {{scratch.write("cut.onnx", contents(model).substr(0, 9999))}, "cut.onnx: is cut off"},
       {{"--arch", scratch.write("typo.yaml", "noc:\n  vc: 2")}, "typo.yaml: line 2"},
-      {{"--arch", "huge"}, "baseline, small, large, isaac, hermes, jia and hybrid"},
+      {{"--arch", "huge"}, "baseline, small, large, isaac, hermes, jia, metis and hybrid"},
       {{"--set", "mesh=2x2", "--set", "host.ports=[east 2]"}, "east 2 is off the mesh"},
       {{"--set", "tile.buffer_kib=1"}, "tile.buffer_kib is 1"},
       {{"--set", "noc.vc_depth=1"}, "noc.vc_depth"},

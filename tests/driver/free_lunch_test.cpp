@@ -58,14 +58,23 @@ const std::vector<Dial>& dials() {
       {"noc.merge_network", {"shared", "separate"}},
       {"host.bytes_per_cycle", {"0.25", "2", "16"}},
       {"host.ports", {"[west 0]", "[west 0, north 0]"}},
+      {"host.ops_per_cycle", {"0.5", "4", "64"}},
+      {"memories.m.gb_per_s", {"0.1", "1", "30"}},
+      {"memories.m.mib", {"0.1", "1", "30"}},
+      {"memories.m.latency_ns", {"500", "60", "1"}},
+      {"memories.m.ports", {"[south 0]", "[south 0, east 0]"}},
   };
   return all;
 }
 
 TEST(Dials, EveryKeyIsTriedOrIsNoPartOfTheDesign) {
   // These tell of the process, the data and the world outside, or of the mapping.
-  std::set<std::string> known = {"name", "cost_model", "technology.node_nm", "noc.toggle_share",
-                                 "host.latency_cycles"};
+  std::set<std::string> known = {"name",
+                                 "cost_model",
+                                 "technology.node_nm",
+                                 "noc.toggle_share",
+                                 "host.latency_cycles",
+                                 "tile.array.endurance"};
   for (const char* name : {"enabled", "program_noise", "read_noise", "stuck_off", "stuck_on", "seed",
                            "drift_seconds", "wire_ohms", "cell_ohms"})
     known.insert(std::string("tile.analog.") + name);
@@ -90,7 +99,8 @@ struct Outcome {
 Outcome outcome_on(const Arch& arch) {
   Net net;
   const ValueId first = net.conv(net.round(net.input({1, 4, 4, 4})), 8, 3);
-  const Program program = net.map({net.conv(first, 6)}, arch);
+  // The host runs the Softmax.
+  const Program program = net.map({net.op("Softmax", {net.conv(first, 6)})}, arch);
   const Measurements measured = run_program(program, 1, std::nullopt);
   const Analysis analysis(program, &measured);
   const ArrayConfig& array = arch.tile.array;
@@ -108,6 +118,8 @@ std::vector<std::string> sound_settings(Random& random) {
   while (true) {
     std::vector<std::string> settings = {"mesh=3x2", "tile={crossbar: {rows: 40, cols: 8}, buffer_kib: 16}",
                                          "mapping.batch=2"};
+    settings.push_back(fmt::format("memories.m={{holds: [weights, spills], ports: [south 0], kind: {}}}",
+                                   kMemoryKindNames.at(random.below(kMemoryKindNames.size()))));
     for (const Dial& dial : dials()) {
       if (random.below(3) == 0)
         settings.push_back(dial.key + "=" + dial.values[random.below(std::ssize(dial.values))]);

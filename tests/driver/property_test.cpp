@@ -132,6 +132,25 @@ void add_random_types(Arch& arch, Random& random) {
   set("tile_types.small.weight_banks", 1, 3);
 }
 
+/// The places that it takes are on every mesh, and are not the host's.
+void add_random_memories(Arch& arch, Random& random) {
+  if (random.below(3) > 0) apply_setting(arch, fmt::format("host.ops_per_cycle={}", random.between(1, 64)));
+  if (random.below(4) == 0) apply_setting(arch, "host.ops_per_cycle=free");
+  arch.tile.array.endurance = 1 + 1e12 * random.unit();
+  const auto add = [&](const std::string& name, const std::string& holds, const std::string& ports) {
+    const std::string_view kind = kMemoryKindNames.at(random.below(kMemoryKindNames.size()));
+    const double rate = 0.2 + 40 * random.unit();
+    apply_setting(
+        arch, fmt::format("memories.{}={{kind: {}, holds: [{}], ports: [{}], gb_per_s: {}, latency_ns: {}, "
+                          "mib: 4, byte_pj: 3, area_mm2: 2}}",
+                          name, kind, holds, ports, rate, random.below(80)));
+  };
+  const int64_t choice = random.below(6);
+  if (choice == 0) add("both", "weights, spills", "south 0, east 0");
+  if (choice == 1 || choice == 2) add("first", "weights", choice == 1 ? "south 0, east 0" : "south 0");
+  if (choice == 2 || choice == 3) add("second", "spills, cache", "east 0");
+}
+
 Arch random_chip(Random& random) {
   Arch arch;
   arch.tile = {.rows = random.between(8, 60),
@@ -176,6 +195,7 @@ Arch random_chip(Random& random) {
   if (random.below(8) == 0) arch.mapping.frames_per_second = 1e4 + 1e6 * random.unit();
   if (random.below(8) == 0) arch.mapping.power_w = random.unit();
   add_random_types(arch, random);
+  add_random_memories(arch, random);
   return arch;
 }
 

@@ -9,20 +9,22 @@
 namespace tilecast::test {
 namespace {
 
-struct Wires final : GrantWires, Alarm {
-  void connect(ReceiverId /*receiver*/, Outflow& /*outflow*/, size_t /*index*/) override {}
-  void grant(ReceiverId /*receiver*/, int64_t /*pixels*/, Cycle /*cycle*/) override {}
+struct NoAlarm final : Alarm {
+  void wake(Part& /*part*/) override {}
   void ring(Cycle /*cycle*/) override {}
 };
 
 struct Station final : Endpoint {
-  Station(const Fabric& view, Random& stalls) : Endpoint(view), random(stalls) {}
+  Station(const MeshPort& port, const SimulatedStage& stage, Random& stalls)
+      : Endpoint(port, stage.messages), ends(stage, *this), random(stalls) {}
   void deliver(int64_t tag, Cycle now) override {
-    overtaken += fabric().messages[tag].offset < latest ? 1 : 0;
-    latest = std::max(latest, fabric().messages[tag].offset);
+    overtaken += message(tag).offset < latest ? 1 : 0;
+    latest = std::max(latest, message(tag).offset);
     Endpoint::deliver(tag, now);
-    if (random.below(3) == 0) fabric().mesh.pause(fabric().at, now + random.below(30));
+    if (random.below(3) == 0) port().mesh.pause(port().at, now + random.below(30));
   }
+
+  FlowEnds ends;
 
   Random& random;
   int64_t latest = 0;
@@ -51,19 +53,19 @@ TEST(Flows, BringEveryByteOnceAndInOrderThoughPacketsOvertake) {
     const Dataflow dataflow(stage);
     Messages messages;
     Network network(program.mesh, arch.noc);
-    Wires wires;
+    NoAlarm alarm;
+    const Extents extents(stage.flows.size());
+    IdVector<ReceiverId, GrantWire> grants(dataflow.receivers.size());
+    const SimulatedStage simulated{.program = program,
+                                   .stage = stage,
+                                   .dataflow = dataflow,
+                                   .extents = extents,
+                                   .grants = grants,
+                                   .messages = messages,
+                                   .with_values = true};
     std::deque<Station> stations;
-    const auto station_at = [&](Attachment at) -> Endpoint& {
-      return stations.emplace_back(Fabric{{.program = program,
-                                           .stage = stage,
-                                           .dataflow = dataflow,
-                                           .messages = messages,
-                                           .with_values = true},
-                                          at,
-                                          network,
-                                          wires,
-                                          wires},
-                                   random);
+    const auto station_at = [&](Attachment at) -> FlowEnds& {
+      return stations.emplace_back(MeshPort{at, network, alarm}, simulated, random).ends;
     };
     std::deque<PortBuffer> buffers;
     std::vector<Inflow*> inflows;

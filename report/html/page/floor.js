@@ -8,15 +8,15 @@
   const placeOf = ({ entry }) => `${entry.stage}:${entry.position}`;
   const unitsAt = grouped(units, (unit) => [placeOf(unit)]);
   const unitsOfLayer = grouped(units, (unit) => [unit.layer]);
-  const ends = (flow) => [...flow.sources, ...flow.destinations].filter((key) => key !== "host");
-  const flowsOfUnit = grouped(data.mapping.flows, ends);
+  const ends = (flow) => [...flow.sources, ...flow.destinations].filter((key) => Object.hasOwn(data.mapping.map_dict, key));
+  const flowsOfUnit = grouped([...data.mapping.flows, ...data.mapping.weight_flows], ends);
   const buffersOfUnit = grouped(records("buffers"), (buffer) => [buffer.unit]);
   const flowsOf = (some) => [...new Set(some.flatMap((unit) => flowsOfUnit.get(unit.key) ?? []))];
   let stage = 0, tiles = new Map(), chosen = null;
 
   /** Each kind of flow has its own lane, so that they can be told apart on one link. */
   function routePath(flow) {
-    const lane = { merge: -8, gather: 8 }[flow.kind] ?? 0;
+    const lane = { merge: -8, gather: 8, weights: 4 }[flow.kind] ?? 0;
     const point = (x, y, dx, dy) => `${FIRST_CENTRE + x * CELL + dx * (HALF_TILE - 6) + lane * Math.abs(dy)} ${FIRST_CENTRE + y * CELL + dy * (HALF_TILE - 6) + lane * Math.abs(dx)}`;
     const d = flow.links.map(([x1, y1, x2, y2]) => `M${point(x1, y1, x2 - x1, y2 - y1)}L${point(x2, y2, x1 - x2, y1 - y2)}`);
     return svg("path", { d: d.join(""), class: flow.kind });
@@ -67,7 +67,7 @@
     byId("details").replaceChildren(filled(document.createDocumentFragment(), {}, [
       html("h3", {}, `Tile (${tile.dataset.at.replace(",", ", ")}): ${percent(tile.dataset.fill)} full, ${percent(tile.dataset.activity)} busy`),
       html("ul", { id: "flows" }, flows.map((flow) =>
-        pointable(html("li", {}, html("b", {}, flow.kind), ` ${few(flow.sources)} \u2192 ${few(flow.destinations)}, ${figure(flow.bytes_per_frame)} bytes`), () => lightUp(ends(flow), [flow])))),
+        pointable(html("li", {}, html("b", {}, flow.kind), ` ${few(flow.sources)} \u2192 ${few(flow.destinations)}, ${figure(flow.bytes_per_frame ?? flow.bytes_per_batch)} bytes`), () => lightUp(ends(flow), [flow])))),
       here.map(unitDetails),
     ]));
     lightUp([...here.map((unit) => unit.key), ...flows.flatMap(ends)], flows);
@@ -94,7 +94,7 @@
       layer: "A tile shows its first layer's number, and + if it has more.",
       fill: "A tile shows the share of its cells that hold a weight.",
       activity: "A tile shows the share of the time for which its crossbar or its vector unit works.",
-    }[by] + " Wider, darker links are busier; H is a host port. Lit routes are solid for pixels, dashed for partial sums and dotted for second operands.";
+    }[by] + " Wider, darker links are busier; H is a host port, and M a memory's. Lit routes are solid for pixels, dashed for partial sums, dotted for second operands and thin for weights.";
   }
 
   function showStage(wanted) {

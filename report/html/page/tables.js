@@ -1,7 +1,7 @@
 // Sortable tables. Long ones show their first rows until asked, so that the page opens quickly.
 (() => {
   const TITLES = {
-    layers: "Layers", stages: "Stages", host_operators: "Operators on the host", links: "Links and ports",
+    layers: "Layers", stages: "Stages", memories: "Memories", host_operators: "Operators on the host", links: "Links and ports",
     buffers: "Buffers", energy: "Energy of a frame", area: "Area", unit_costs: "Unit costs",
   };
   const FIRST_SORT = { links: "utilization", buffers: "bytes", energy: "share", area: "share" };

@@ -16,8 +16,8 @@
     svg("path", { d: `M${x(i * step)} ${TOP - 4}V${bottom}`, stroke: "#d8d8de" }),
     svg("text", { x: x(i * step), y: TOP - 8, "text-anchor": "middle" }, figure(i * step)),
   ]);
-  const programming = reloads.map(([from, to]) =>
-    box(x(from), TOP, x(to) - x(from), bottom - TOP, { fill: "#000", opacity: 0.13 }, `Programming: ${figure(to - from)} cycles`));
+  const programming = reloads.map(([from, to, first, last]) =>
+    box(x(from), TOP + first * row, x(to) - x(from), (last - first + 1) * row, { fill: "#000", opacity: 0.13 }, `Programming: ${figure(to - from)} cycles`));
 
   const frames = work.map(([layer, frame, from, to]) => {
     const [left, top, width, isDark] = [x(from), TOP + layer * row, Math.max(1, x(to) - x(from)), frame % 2 === 0];
@@ -27,7 +27,8 @@
     ];
   });
 
-  const STATES = ["busy", "starved", "blocked"];
+  const STATES = ["busy", "starved", "blocked", ...(data.mapping.stages > 1 ? ["off_chip"] : [])];
+  const spoken = (state) => state.replace("_", " ");
   const rows = layers.map((layer) => {
     const top = TOP + layer.layer * row;
     let left = SPLIT;
@@ -36,18 +37,19 @@
       ...STATES.map((state) => {
         const share = layer[`${state}_cycles`] / data.result.total_cycles;
         left += SPLIT_WIDTH * share;
-        return box(left - SPLIT_WIDTH * share, top + 1, SPLIT_WIDTH * share, row - 2, { class: state }, `${state} ${percent(share)}`);
+        return box(left - SPLIT_WIDTH * share, top + 1, SPLIT_WIDTH * share, row - 2, { class: state }, `${spoken(state)} ${percent(share)}`);
       }),
     ];
   });
   const key = STATES.map((state, i) => [
-    box(SPLIT + 74 * i, TOP - 18, 10, 10, { class: state }, state),
-    svg("text", { x: SPLIT + 74 * i + 14, y: TOP - 9 }, state),
+    box(SPLIT + 58 * i - 8, TOP - 18, 10, 10, { class: state }, spoken(state)),
+    svg("text", { x: SPLIT + 58 * i + 4, y: TOP - 9 }, spoken(state)),
   ]);
 
   byId("time-legend").append(
-    "Left: frames back to back, from a layer's first window of each to its last", reloads.length ? "; in grey, the chip is being programmed" : "",
-    `. Right: the ${figure(data.result.total_cycles)} cycles of the frames that were asked for. A starved layer waits for input${reloads.length ? " or for its stage" : ""}, and a blocked one for room.`);
+    "Left: frames back to back, from a layer's first window of each to its last", reloads.length ? "; in grey, its stage is being programmed" : "",
+    `. Right: the ${figure(data.result.total_cycles)} cycles of the frames that were asked for. A starved layer waits for input, and a blocked one for room.`,
+    data.mapping.stages > 1 ? " One that is off the chip waits for its weights or for its stage's turn." : "");
   byId("timeline").append(svg("svg", { viewBox: `0 0 ${SPLIT + SPLIT_WIDTH + 4} ${bottom + 4}`, role: "img", "aria-label": "Timeline" },
     svg("text", { x: NAMES, y: 12, "font-weight": "bold" }, "Cycles"), axis, programming, frames, rows, key));
 })();

@@ -1,0 +1,163 @@
+#include "report/trace/trace_tracks.hpp"
+
+#include <set>
+
+#include "program/model/host_steps.hpp"
+#include "support/error.hpp"
+
+namespace tilecast {
+namespace {
+
+constexpr int64_t kChipProcess = 1;
+constexpr std::array<std::array<const char*, 2>, kTracks> kSignalNames = {{{"sending", "flow"},
+                                                                           {"sending_sums", "sums_flow"},
+                                                                           {"crossbar", "crossbar_layer"},
+                                                                           {"vector", "vector_layer"},
+                                                                           {"writing", "writing_layer"}}};
+
+std::set<Position> traced_tiles(const Program& program, const TraceLimits& limits) {
+  std::set<Position> used;
+  for (const Stage& stage : program.stages) {
+    for (const Unit& unit : stage.units) used.insert(unit.position);
+  }
+  for (const Position at : limits.tiles)
+    require(used.contains(at), "--trace-tile: the mapping has no unit at {}; floor.svg shows where they are",
+            position_text(at));
+  return limits.tiles.empty() ? used : std::set(limits.tiles.begin(), limits.tiles.end());
+}
+
+}  // namespace
+
+TraceTracks::TraceTracks(const Program& program, const TraceLimits& limits, const FileSink& sink)
+    : program_(program),
+      cycles_(limits.cycles),
+      events_(sink, program.arch.clock_mhz),
+      waves_(sink, program.arch.clock_mhz, limits.cycles),
+      last_id_(kChipProcess) {
+  const std::set<Position> tiles = traced_tiles(program, limits);
+  waves_.begin_scope("chip");
+  frames_signal_ = waves_.declare("frames_done", 32);
+  stage_signal_ = waves_.declare("stage", 32);
+  programming_signal_ = waves_.declare("programming", 1);
+  frame_track_ = add_track(kChipProcess, "frames");
+  if (limits.tiles.empty()) {
+    if (host_cycles(program) > 0) host_ = add_worker("host", "host");
+    for (const Attachment port : program.host_ports)
+      add_place(port, fmt::format("host_{}", side_name(port.side)));
+    // A name may have a dash, which a scope may not.
+    for (const MemoryConfig& memory : program.arch.memories)
+      memories_.push_back(add_worker("memory " + memory.name, fmt::format("memory_{}", memories_.size())));
+    for (const auto& [port, memory] : floor_of(program.arch, program.mesh).memory_ports)
+      add_place(port, fmt::format("memory_{}_{}", memory, side_name(port.side)));
+  }
+  for (const Position at : tiles) add_place({at, kLocal}, "tile");
+  waves_.end_scope();
+  waves_.end_declarations();
+}
+
+/// Thread numbers are used once in a trace, and are never a process's.
+int64_t TraceTracks::add_track(int64_t process, const std::string& name) {
+  events_.name_track(process, ++last_id_, name);
+  return last_id_;
+}
+
+void TraceTracks::add_place(Attachment at, const std::string& kind) {
+  const bool is_tile = at.side == kLocal;
+  Place& place = places_[at] = {++last_id_};
+  events_.name_process(place.process, kind + " " + position_text(at.router));
+  waves_.begin_scope(fmt::format("{}_{}_{}", kind, at.router.x, at.router.y));
+  for (size_t track = 0; track < (is_tile ? kTracks : 1); ++track) {
+    if (track == kSumsTrack && program_.arch.noc.meshes() == 1) continue;
+    if (track == kWriterTrack && program_.stages.size() == 1) continue;
+    place.tracks.at(track) = add_track(place.process, kSignalNames.at(track)[0]);
+    place.signals.at(track) = waves_.declare(kSignalNames.at(track)[0], 1);
+    waves_.declare(kSignalNames.at(track)[1], 32);
+  }
+  place.received_signal = waves_.declare("packets_received", 32);
+  if (is_tile) place.blocked_signal = waves_.declare("units_blocked", 32);
+  waves_.end_scope();
+}
+
+TraceTracks::Worker TraceTracks::add_worker(const std::string& name, const std::string& scope) {
+  Worker worker{.process = ++last_id_};
+  events_.name_process(worker.process, name);
+  worker.track = add_track(worker.process, "working");
+  waves_.begin_scope(scope);
+  worker.signal = waves_.declare("working", 1);
+  waves_.end_scope();
+  return worker;
+}
+
+void TraceTracks::pulse(size_t signal, Range cycles, int64_t value) {
+  if (cycles.overlap(cycles_).empty()) return;
+  waves_.change(signal, cycles.begin, value);
+  waves_.change(signal, cycles.end, -value);
+}
+
+void TraceTracks::add_span(const Place& place, Track track, Range cycles, const Label& label, Cycle now) {
+  if (cycles.overlap(cycles_).empty()) return;
+  events_.add_span(place.process, place.tracks.at(track), cycles.overlap(cycles_), label.quoted, label.detail,
+                   label.number);
+  pulse(place.signals.at(track), cycles, 1);
+  pulse(place.signals.at(track) + 1, cycles, label.value);
+  waves_.write_before(now);
+}
+
+void TraceTracks::count_packet(const Place& place, Cycle now) {
+  waves_.change(place.received_signal, now, 1);
+  waves_.write_before(now);
+}
+
+/// Units of one tile can be blocked at once, so each has a track.
+void TraceTracks::end_block(const Place& place, const Unit& unit, Range cycles, int64_t frame) {
+  waves_.change(place.blocked_signal, cycles.end, -1);
+  if (cycles.overlap(cycles_).empty()) return;
+  const auto [track, is_new] = blocked_tracks_.try_emplace(&unit);
+  if (is_new) track->second = add_track(place.process, "blocked " + unit.key.text());
+  events_.add_span(place.process, track->second, cycles.overlap(cycles_), "\"blocked\"", "frame", frame);
+}
+
+void TraceTracks::begin_stage(int64_t stage, Cycle now) {
+  waves_.change(stage_signal_, now, stage - std::exchange(stage_, stage));
+}
+
+void TraceTracks::add_stage(int64_t stage, bool is_loading, Range cycles) {
+  std::vector<StageTrack>& tracks = stage_tracks_[is_loading];
+  auto own = std::ranges::find_if(tracks, [&](const StageTrack& track) { return track.end <= cycles.begin; });
+  if (own == tracks.end())
+    own = tracks.insert(own, {.track = add_track(kChipProcess, is_loading ? "programming" : "stages")});
+  own->end = cycles.end;
+  events_.add_span(kChipProcess, own->track, cycles.overlap(cycles_),
+                   is_loading ? "\"programming\"" : "\"running\"", "stage", stage);
+}
+
+void TraceTracks::end_frame(Cycle now) {
+  waves_.change(frames_signal_, now, 1);
+  const Range gap = {std::exchange(frame_end_, now), now};
+  events_.add_span(kChipProcess, frame_track_, gap.overlap(cycles_),
+                   fmt::format("\"until frame {} ends\"", frames_done_), "frame", frames_done_);
+  ++frames_done_;
+}
+
+void TraceTracks::add_host_work(const Node& node, Range cycles, int64_t frame) {
+  if (!host_) return;
+  events_.add_span(host_->process, host_->track, cycles.overlap(cycles_), json_string(node.name), "frame",
+                   frame);
+  pulse(host_->signal, cycles, 1);
+}
+
+void TraceTracks::add_memory_work(size_t memory, bool is_write, Range cycles, Cycle now) {
+  if (memories_.empty()) return;
+  const Worker& own = memories_[memory];
+  events_.add_span(own.process, own.track, cycles.overlap(cycles_), is_write ? "\"write\"" : "\"read\"",
+                   "memory", static_cast<int64_t>(memory));
+  pulse(own.signal, cycles, 1);
+  waves_.write_before(now);
+}
+
+void TraceTracks::close() {
+  events_.close();
+  waves_.close();
+}
+
+}  // namespace tilecast

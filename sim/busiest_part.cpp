@@ -1,0 +1,87 @@
+#include "sim/busiest_part.hpp"
+
+#include <map>
+
+#include "program/model/host_steps.hpp"
+#include "program/model/loads.hpp"
+#include "sim/advice.hpp"
+#include "sim/bottleneck.hpp"
+#include "support/error.hpp"
+
+namespace tilecast {
+namespace {
+
+std::string host_port_text(const Program& program, Attachment at) {
+  if (program.host_ports.size() == 1) return "the host port";
+  return fmt::format("the host port {} of {}", side_name(at.side), position_text(at.router));
+}
+
+std::string attached_text(const Program& program, const Stage& stage, Attachment at) {
+  for (const Unit& unit : stage.units) {
+    if (at == Attachment{unit.position, kLocal}) return unit_text(unit);
+  }
+  if (std::ranges::count(program.host_ports, at) > 0) return host_port_text(program, at);
+  return fmt::format("the memory port {} of {}", side_name(at.side), position_text(at.router));
+}
+
+}  // namespace
+
+void BusiestPart::offer_stage(const Stage& stage) {
+  const std::map<Position, UnitWork> tiles = tile_loads(stage, program_.arch);
+  for (const Unit& unit : stage.units) {
+    const UnitWork& tile = tiles.at(unit.position);
+    offer(BottleneckKind::kTile, tile_advice(tile, unit.runs_on, program_.arch),
+          static_cast<double>(tile.busy_cycles()), [&] {
+            const int64_t others = std::ranges::count(stage.units, unit.position, &Unit::position) - 1;
+            return fmt::format(
+                "the {} of {}, which runs '{}'{}",
+                tile.crossbar_cycles >= tile.vector_cycles ? multiplier_name(unit) : "vector unit",
+                unit_text(unit), program_.layers[unit.key.layer].operators.front().name,
+                others > 0 ? fmt::format(" and {} more", others) : "");
+          });
+  }
+  for (const auto& port : host_loads(stage, program_.arch)) {
+    const HostLoad& load = port.second;
+    offer(BottleneckKind::kHost, kHostAdvice, std::max(load.sending, load.receiving), [&] {
+      return host_port_text(program_, port.first) +
+             (load.sending >= load.receiving ? ", sending" : ", receiving");
+    });
+  }
+}
+
+void BusiestPart::offer_links(const Stage& stage) {
+  const auto frames = static_cast<double>(counters_.frames);
+  const PortFlits& flits = counters_.flits;
+  for (int32_t port = 0; port < std::ssize(flits.out); ++port) {
+    const Attachment at = attachment_at(program_.mesh, port);
+    const std::string link = port < program_.mesh.routers() * kSides ? "the link" : "the merge link";
+    const std::string_view advice = link_advice(program_, at);
+    offer(BottleneckKind::kLink, advice, static_cast<double>(flits.injected[port]) / frames,
+          [&] { return link + " out of " + attached_text(program_, stage, at); });
+    offer(BottleneckKind::kLink, advice, static_cast<double>(flits.out[port]) / frames, [&] {
+      if (!program_.mesh.has_link(at.router, at.side))
+        return link + " into " + attached_text(program_, stage, at);
+      return fmt::format("{} from {} to {}", link, position_text(at.router),
+                         position_text(beside(at.router, at.side)));
+    });
+  }
+}
+
+void BusiestPart::offer_host_work() {
+  offer(BottleneckKind::kHost, kHostWorkAdvice, static_cast<double>(host_cycles(program_)), [&] {
+    const Graph& host = program_.host;
+    const auto most = std::ranges::max_element(host.nodes, {},
+                                               [&](const Node& node) { return host_operations(host, node); });
+    return fmt::format("the host's operators, most of all '{}'", most->name);
+  });
+}
+
+Bottleneck find_bottleneck(const Program& program, const Stage& stage, const Counters& counters) {
+  BusiestPart busiest(program, counters);
+  busiest.offer_stage(stage);
+  busiest.offer_links(stage);
+  if (program.stages.size() == 1) busiest.offer_host_work();
+  return busiest.best();
+}
+
+}  // namespace tilecast

@@ -1,0 +1,166 @@
+#include "sim/tile/running_unit.hpp"
+
+#include <algorithm>
+
+namespace tilecast {
+namespace {
+
+/// Firings whose arithmetic is done together, unless a receiver needs their bytes sooner.
+constexpr int64_t kBatch = 16;
+/// A unit that catches up has its senders do so first, and a longer chain of those could overflow the stack.
+constexpr int64_t kMostUnitsToBatch = 8192;
+
+}  // namespace
+
+RunningUnit::RunningUnit(UnitId id, const SimulatedStage& simulated, const std::vector<FlowEnds*>& ends,
+                         Engines& engines)
+    : id_(id),
+      simulated_(simulated),
+      unit_(simulated.stage.units[id]),
+      plan_(simulated.dataflow.units[id]),
+      rule_{simulated.stage, simulated.dataflow},
+      engines_(engines),
+      observer_(simulated.observer),
+      mvm_cycles_(read_cycles(unit_, simulated.program.arch)),
+      pass_cycles_(pass_cycles(unit_, simulated.program.arch)),
+      batch_(std::ssize(simulated.stage.units) <= kMostUnitsToBatch ? kBatch : 1) {
+  const auto ends_of = [&](FlowId flow) -> FlowEnds& {
+    return *ends[simulated.stage.flows[flow].mesh_number(simulated.program.arch.noc)];
+  };
+  for (const Port& port : unit_.ports) ports_.emplace_back(port.channels, port.element);
+  // Actors point into it.
+  handovers_.reserve(plan_.actors.size());
+  for (const Actor& actor : plan_.actors) {
+    RunningActor& running = actors_.emplace_back(RunningActor{actor});
+    if (actor.has_previous) running.from = &handovers_.back();
+    if (actor.slots > 0) running.to = &handovers_.emplace_back(actor.slots);
+    for (const ReceiverId inlet : actor.inlets) {
+      const Receiver& receiver = simulated.dataflow.receivers[inlet];
+      running.inflows.push_back(&ends_of(receiver.flow).add_inflow(inlet, ports_[receiver.port]));
+    }
+    for (const FlowId flow : actor.outlets) {
+      running.outlets.push_back({&ends_of(flow).add_outflow(flow)});
+      running.outlets.back().outflow->set_maker(*this);
+    }
+  }
+}
+
+void RunningUnit::start(Cycle cycle, const Tensor* weights) {
+  std::vector<Outflow*> outflows;
+  for (const RunningActor& running : actors_) {
+    for (Inflow* inflow : running.inflows) inflow->open(cycle);
+    for (const RunningActor::Outlet& outlet : running.outlets) outflows.push_back(outlet.outflow);
+  }
+  if (simulated_.with_values) datapath_.emplace(id_, simulated_, ports_, std::move(outflows), weights);
+}
+
+bool RunningUnit::is_over() const {
+  return finished().frame >= simulated_.frames &&
+         std::ranges::all_of(actors_, [](const RunningActor& running) {
+           return std::ranges::all_of(running.inflows, &Inflow::has_all) &&
+                  std::ranges::all_of(running.outlets, [](const RunningActor::Outlet& outlet) {
+                    return outlet.outflow->has_sent(outlet.produced);
+                  });
+         });
+}
+
+bool RunningUnit::advance(Cycle now) {
+  bool has_fired = false;
+  for (RunningActor& running : actors_) {
+    const std::optional<Range> cycles =
+        running.actor.engine == Engine::kCrossbar ? book_read(running, now) : book_passes(running, now);
+    if (!cycles) continue;
+    extend_frame(running.next.frame, *cycles);
+    running.fire(rule_, *cycles, plan_.firings);
+    has_fired = true;
+  }
+  if (datapath_ && finished().count - computed_ >= batch_) catch_up();
+  return has_fired;
+}
+
+std::optional<Range> RunningUnit::book_read(const RunningActor& running, Cycle now) {
+  // Room comes first, so that no pixel wakes a tile that could do nothing with it.
+  if (!rule_.has_room(running.actor, running.next, running) ||
+      !rule_.has_inputs(running.actor, running.next, running))
+    return std::nullopt;
+  const Cycle earliest = running.earliest(now);
+  // A window joins a read that has not yet started. No read waits for more windows.
+  if (read_room_ == 0 || earliest > read_start_) {
+    const Cycle start = std::max(earliest, engines_.crossbar_free);
+    if (engines_.must_wait(start, now)) return std::nullopt;
+    read_start_ = start;
+    read_room_ = unit_.copies;
+    engines_.crossbar_free = read_start_ + mvm_cycles_;
+    work_.crossbar_cycles += mvm_cycles_;
+    if (observer_ != nullptr)
+      observer_->work(id_, Engine::kCrossbar, {start, start + mvm_cycles_}, running.next.frame, now);
+  }
+  --read_room_;
+  ++windows_;
+  if (observer_ != nullptr) observer_->multiply(id_, {read_start_, read_start_ + mvm_cycles_}, now);
+  return Range{read_start_, read_start_ + mvm_cycles_};
+}
+
+void RunningUnit::extend_frame(int64_t frame, Range cycles) {
+  if (frame >= kTimelineFrames) return;
+  if (frame == std::ssize(frames_)) frames_.push_back(cycles);
+  frames_[frame] = frames_[frame].hull(cycles);
+}
+
+std::optional<Range> RunningUnit::book_passes(const RunningActor& running, Cycle now) {
+  if (!rule_.has_inputs(running.actor, running.next, running)) return std::nullopt;
+  const Cycle start = std::max(running.earliest(now), engines_.vector_free);
+  if (engines_.must_wait(start, now)) return std::nullopt;
+  if (!rule_.has_room(running.actor, running.next, running)) {
+    if (!blocked_since_ && observer_ != nullptr) observer_->block(id_, start, now);
+    blocked_since_ = blocked_since_.value_or(start);
+    return std::nullopt;
+  }
+  blocked_cycles_ += start - blocked_since_.value_or(start);
+  blocked_since_.reset();
+
+  const int64_t passes = plan_.passes.at(running.next.frame, running.next.index);
+  const Cycle cycles = (passes - std::exchange(passes_, passes)) * pass_cycles_;
+  engines_.vector_free = start + cycles;
+  work_.vector_cycles += cycles;
+  if (observer_ != nullptr)
+    observer_->work(id_, Engine::kVector, {start, start + cycles}, running.next.frame, now);
+  return Range{start, start + cycles};
+}
+
+void RunningUnit::catch_up() {
+  if (!datapath_) return;
+  for (const RunningActor& running : actors_) {
+    for (Inflow* inflow : running.inflows) inflow->unload();
+  }
+  while (computed_ < finished().count) {
+    const int64_t first = computed_ % plan_.firings;
+    const int64_t count = std::min(finished().count - computed_, plan_.firings - first);
+    compute(*datapath_, computed_ / plan_.firings, {first, first + count});
+    computed_ += count;
+  }
+  for (const RunningActor::Outlet& outlet : actors_.back().outlets) outlet.outflow->fill_messages();
+}
+
+void RunningUnit::compute(Datapath& datapath, int64_t frame, Range firings) {
+  if (unit_.matrix) datapath.multiply(frame, firings);
+  for (int64_t firing = firings.begin; firing < firings.end; ++firing) datapath.finish(frame, firing);
+  for (const RunningActor& running : actors_) {
+    for (const Inflow* inflow : running.inflows)
+      ports_[inflow->receiver().port].oldest = inflow->receiver().demand.oldest.at(frame, firings.end - 1);
+  }
+}
+
+UnitCounters RunningUnit::counters() const {
+  const Overflows overflows = datapath_ ? datapath_->overflows() : Overflows();
+  return {.busy_cycles = work_.busy_cycles(),
+          .blocked_cycles = blocked_cycles_,
+          .windows = windows_,
+          .passes = passes_,
+          .overflows = overflows.count,
+          .widest_sum_bits = overflows.widest_bits,
+          .frames = {frames_.begin(), frames_.begin() + std::min(finished().frame, std::ssize(frames_))},
+          .analog = datapath_ ? datapath_->analog_counts() : AnalogCounts()};
+}
+
+}  // namespace tilecast

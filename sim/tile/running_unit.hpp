@@ -1,0 +1,89 @@
+// A unit's timing, by the rule in program/model/firing.hpp.
+//
+// A firing is booked as soon as all that it waits for is known, even if its engine is still busy. Its results
+// and grants carry the cycles at which they take effect, so a tile wakes only for a packet or for room in a
+// queue, unless several units share it.
+#pragma once
+
+#include <optional>
+
+#include "sim/interface/flow_ends.hpp"
+#include "sim/tile/datapath.hpp"
+#include "sim/tile/running_actor.hpp"
+
+namespace tilecast {
+
+/// When a tile's engines, which its units share, are next free.
+struct Engines {
+  Cycle crossbar_free = 0;
+  Cycle vector_free = 0;
+  /// Units that share them book nothing ahead, since another's window might come first. The tile is woken at
+  /// `next_start` instead.
+  bool shared = false;
+  Cycle next_start = kNever;
+
+  bool must_wait(Cycle start, Cycle now) {
+    if (!shared || start <= now) return false;
+    next_start = std::min(next_start, start);
+    return true;
+  }
+};
+
+class RunningUnit final : public Arithmetic {
+ public:
+  /// `ends` has one for each mesh.
+  RunningUnit(UnitId id, const SimulatedStage& simulated, const std::vector<FlowEnds*>& ends,
+              Engines& engines);
+  RunningUnit(const RunningUnit&) = delete;
+
+  /// The tile is its own from that cycle. `weights` are those that were loaded, or null if they are resident.
+  void start(Cycle cycle, const Tensor* weights);
+  /// Books at most one firing of each actor. False if none can fire.
+  bool advance(Cycle now);
+  void catch_up() override;
+  bool has_booked_reads() const { return !unit_.matrix || actors_.front().next.frame >= simulated_.frames; }
+  /// Whether its buffers are empty, and nothing more will come. If only a flow is missing, the alarm rings
+  /// for it.
+  bool is_over() const;
+  UnitId id() const { return id_; }
+  UnitCounters counters() const;
+
+ private:
+  /// Each gives the cycles of the actor's next firing on its engine, if that can be booked now.
+  std::optional<Range> book_read(const RunningActor& running, Cycle now);
+  std::optional<Range> book_passes(const RunningActor& running, Cycle now);
+  /// The firings that have been through every actor.
+  const Firing& finished() const { return actors_.back().next; }
+  /// Call for every firing, so that no frame is left out.
+  void extend_frame(int64_t frame, Range cycles);
+  void compute(Datapath& datapath, int64_t frame, Range firings);
+
+  UnitId id_;
+  const SimulatedStage& simulated_;
+  const Unit& unit_;
+  const UnitPlan& plan_;
+  FiringRule rule_;
+  Engines& engines_;
+  Observer* observer_;
+  Cycle mvm_cycles_;
+  Cycle pass_cycles_;
+  std::vector<PortBuffer> ports_;
+  std::optional<Datapath> datapath_;
+
+  std::vector<RunningActor> actors_;
+  std::vector<Handover> handovers_;
+  int64_t windows_ = 0;
+  int64_t passes_ = 0;
+  /// The firings whose arithmetic is done.
+  int64_t computed_ = 0;
+  int64_t batch_;
+  /// The latest read that it has booked, and how many more windows its copies have room for.
+  Cycle read_start_ = 0;
+  int64_t read_room_ = 0;
+  std::optional<Cycle> blocked_since_;
+  Cycle blocked_cycles_ = 0;
+  UnitWork work_;
+  std::vector<Range> frames_;
+};
+
+}  // namespace tilecast
