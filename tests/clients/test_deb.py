@@ -33,7 +33,11 @@ def test_deb_and_what_is_built_against_it(cli, output):
 
     check_headers(prefix / "include/tilecast", output)
     check_platform(build(prefix / "share/doc/tilecast/examples/platform", prefix, output), cli, output)
-    assert output(build(CLIENT, prefix, output) / "client", cli.model.parent).endswith(" checks, 0 failed\n")
+    check_own_memory(build(prefix / "share/doc/tilecast/examples/own_memory", prefix, output), cli, output)
+    check_own_tile(build(prefix / "share/doc/tilecast/examples/own_tile", prefix, output), cli, output)
+
+
+assert output(build(CLIENT, prefix, output) / "client", cli.model.parent).endswith(" checks, 0 failed\n")
 
 
 def build(source, prefix, output):
@@ -57,3 +61,19 @@ def check_platform(folder, cli, output):
     cycles, alone = result["total_cycles"], result["latency_cycles"]
     assert first == f"at {cycles} ns, after {cycles} cycles, classes {' '.join(map(str, scores.argmax(1)))}"
     assert second.startswith(f"at {cycles + 5000 + alone} ns, after {alone} cycles")
+
+
+def check_own_memory(folder, cli, output):
+    """Once the memory is all that the chip waits for, each byte that it reads adds its extra time."""
+    fast, slow = (output(folder / "own_memory", ns).splitlines()[-1].split() for ns in ("10", "20"))
+    _, scores = cli.result("run", "--frames", 8)
+    assert fast[-8:] == slow[-8:] == list(map(str, scores.argmax(1)))
+    assert int(slow[0]) - int(fast[0]) == pytest.approx(10 * int(fast[2]), rel=0.01)
+
+
+def check_own_tile(folder, cli, output):
+    """The module has 9 x 64 rows, and takes longer over them than their pixels take to come."""
+    fast, slow = (output(folder / "own_tile", ns).splitlines()[-1].split() for ns in ("100", "200"))
+    _, scores = cli.result("run", "--frames", 1)
+    assert list(map(float, fast[-10:])) == pytest.approx(scores[0], rel=1e-5)
+    assert int(slow[0]) - int(fast[0]) == 9 * 64 * 100
