@@ -82,17 +82,6 @@ MACROS = [
 ]
 
 BEST: Keys = {"mapping": {"tiling": "dense", "routing": "balanced", "replicate": True}}
-METIS: Keys = BEST | {
-    "clock_mhz": 800,
-    "technology": {"node_nm": 12, "volts": 0.68},
-    "mesh": "2x2",
-    "tile": {"compute": "digital", "crossbar": {"rows": 512, "cols": 512}, "mvm_cycles": 8, "buffer_kib": 4096},
-    "tile.array": {"cell_bits": 1, "subarray": {"rows": 512, "cols": 4096}},
-    "tile.requant": "fixed",
-    "noc.link_bits": 512,
-    "host": {"bytes_per_cycle": 40, "ports": ["west 0", "west 1", "east 0", "east 1"]},
-    "mapping.batch": 4,
-}
 # The four-phase read, whose 2.48 TOPS/W are charged to its conversions as the preset's 9.76 are.
 HERMES: Keys = {"tile.array.read_ns": 520, "energy.adc_pj": 2 * 256 / 2.48}
 BRUSCHI: Keys = BEST | {"mesh": "23x14", "tile": {"vector_lanes": 16, "buffer_kib": 1024}, "noc.link_bits": 512}
@@ -166,18 +155,17 @@ class Bench:
 
     def networks(self) -> Iterator[Row]:
         def rows(case: str, result: Keys, source: str, role: str = PREDICTED, **published: float) -> Iterator[Row]:
-            units = {"frames_per_second": "frames/s", "energy_uj": "µJ", "latency_us": "µs", "power_w": "W"}
+            units = {"frames_per_second": "frames/s", "energy_uj": "µJ", "latency_us": "µs"}
             for name, figure in published.items():
-                is_energy = name in ("energy_uj", "power_w")
-                yield Row(case, units[name], figure, result[name], role if is_energy else PREDICTED, source)
+                yield Row(case, units[name], figure, result[name], role if name == "energy_uj" else PREDICTED, source)
 
         yield self.five_layers()
         result = self.run(networks.resnet(50), {}, (4, 4), "jia")
         yield from rows("Jia, ResNet-50", result, "its abstract", frames_per_second=581, energy_uj=333)
-        for layers, rate in (34, 3199), (50, 2502):
-            result = self.run(networks.resnet(layers), METIS)
-            figures = {"frames_per_second": rate, "energy_uj": 7.1e6 / rate, "power_w": 7.1}
-            yield from rows(f"Metis, ResNet-{layers}", result, "its paper", PREDICTED, **figures)
+        for layers, rate, role in (34, 3199, FITTED), (50, 2502, "predicted from ResNet-34"):
+            result = self.run(networks.resnet(layers), {}, arch="metis")
+            for name, unit, published in ("frames_per_second", "frames/s", rate), ("power_w", "W", 7.1):
+                yield Row(f"Metis, ResNet-{layers}", unit, published, result[name], role, "its paper")
         given = "its crossbars fitted"
         for case, shape, us, uj in (
             ("a layer's input", (2016, 224), 1.52, 1.51),

@@ -20,3 +20,4 @@ def test_the_manual_has_the_tables_and_they_keep_their_bounds(cli):
     assert all(1 / 3.5 <= ratio <= 3.5 for ratio in unfitted)
     assert [abs(ratio - 1) <= 0.2 for case, ratio in efficiency.items() if "fitting" in case] == [True] * 4
     assert abs(ratios["Jia, five layers", "cycles"] - 1) <= 0.025
+    assert abs(ratios["Metis, ResNet-50", "W"] - 1) <= 0.25
