@@ -133,6 +133,13 @@ std::vector<std::string> assumed_costs(const Hardware& hardware) {
     };
     if (std::ranges::any_of(hardware.types, assumes)) keys.emplace_back(cost_entries().at(item).key);
   }
+  for (size_t index = 0; index < hardware.memories.size(); ++index) {
+    const MemoryCosts& costs = hardware.costs_of_memories[index];
+    if (costs.byte_pj > 0 && costs.energy_source.starts_with(kAssumption))
+      keys.push_back(hardware.memories[index].key("byte_pj"));
+    if (costs.area_mm2 > 0 && costs.area_source.starts_with(kAssumption))
+      keys.push_back(hardware.memories[index].key("area_mm2"));
+  }
   return keys;
 }
 

@@ -26,18 +26,19 @@ DataTable columns_of(const char* name, const Json& objects, std::vector<std::str
 }
 
 DataTable layer_table(const Program& program, const Json& result) {
-  std::vector<std::string> headings = {"layer", "name",     "op_type", "stage", "tile_type",
+  std::vector<std::string> headings = {"layer", "name",     "op_type", "stage",
                                        "tiles", "replicas", "copies",  "macs"};
   if (!result.is_null()) {
-    headings.insert(headings.end(),
-                    {"busy_cycles", "starved_cycles", "blocked_cycles", "energy_uj", "off_chip_cycles"});
+    headings.insert(headings.end(), {"busy_cycles", "starved_cycles", "blocked_cycles", "energy_uj",
+                                     "off_chip_cycles", "tile_type"});
     return columns_of("layers", result["layers"], headings);
   }
+  headings.emplace_back("tile_type");
   DataTable table{"layers", headings};
   for (const LayerFigures& layer : layer_figures(program))
-    table.rows.push_back({table.rows.size(), layer.name, layer.operators, layer.first_stage,
-                          program.arch.type_name(layer.runs_on.type), layer.tiles, layer.replicas,
-                          layer.copies, layer.macs});
+    table.rows.push_back({table.rows.size(), layer.name, layer.operators, layer.first_stage, layer.tiles,
+                          layer.replicas, layer.copies, layer.macs,
+                          program.arch.type_name(layer.runs_on.type)});
   return table;
 }
 
@@ -47,14 +48,31 @@ std::string name_beyond(const Analysis& analysis, Attachment at) {
   return at.side == kLocal ? "tile " + position_text(at.router) : analysis.schedule.edge_name(at);
 }
 
+std::pair<std::string, std::string> ends_of_link(const Analysis& analysis, const LinkLoad& load) {
+  std::string from = "router " + position_text(load.at.router);
+  std::string to = name_beyond(analysis, load.at);
+  if (load.is_injection) std::swap(from, to);
+  return {from, to};
+}
+
+DataTable weight_link_table(const Analysis& analysis) {
+  DataTable table{"weight_links", {"stage", "from", "to", "bytes_per_batch"}};
+  for (size_t stage = 0; stage < analysis.schedule.loadings.size(); ++stage) {
+    for (const LinkLoad& load :
+         link_loads(analysis.schedule.loadings[stage].stage, analysis.program.arch.noc)) {
+      const auto [from, to] = ends_of_link(analysis, load);
+      table.rows.push_back({stage, from, to, load.bytes});
+    }
+  }
+  return table;
+}
+
 DataTable link_table(const Analysis& analysis, const std::vector<StageLinks>& links) {
   DataTable table{"links",
                   {"stage", "mesh", "from", "to", "bytes_per_frame", "flits_per_frame", "utilization"}};
   for (size_t stage = 0; stage < links.size(); ++stage) {
     for (const LinkLoad& load : links[stage].links) {
-      std::string from = "router " + position_text(load.at.router);
-      std::string to = name_beyond(analysis, load.at);
-      if (load.is_injection) std::swap(from, to);
+      const auto [from, to] = ends_of_link(analysis, load);
       table.rows.push_back({stage, load.mesh == 0 ? "main" : "merge", from, to, load.bytes,
                             std::llround(load.flits), std::min(1.0, share(load.flits, links[stage].cycles))});
     }
@@ -116,6 +134,7 @@ std::vector<DataTable> data_tables(const Analysis& analysis, const Json& result,
                   "utilization"}),
       columns_of("host_operators", host_operators_json(program), {"name", "type", "reason", "cycles"}),
       link_table(analysis, links),
+      weight_link_table(analysis),
       std::move(buffers),
       part_table("energy", "energy_uj", analysis.costs.energy_uj),
       part_table("area", "area_mm2", analysis.costs.area_mm2),

@@ -168,9 +168,11 @@ Json write_routes(const Program& program, const Schedule& schedule, const Stage&
     for (const Hop& hop : flow.route)
       tables[hop.router].push_back(int64_t{id.value} << 8 | flow.mesh_number(program.arch.noc) << 7 |
                                    hop.sides);
+    const Position first = source_of(flow, stage).router;
     flows.push_back({{"kind", flow_kind_name(flow.kind)},
                      {"tensor", flow.tensor},
                      {"source", end_name(schedule, stage, flow, flow.source)},
+                     {"first_router", pair_json(first.x, first.y)},
                      {"channels", range_json(flow.channels)},
                      {"bits", flow.bits()},
                      {"frame_pixels", flow.frame_pixels},

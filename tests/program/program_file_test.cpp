@@ -73,6 +73,15 @@ TEST(ProgramFile, OfFormat3StillRuns) {
   EXPECT_FALSE(program.stages.empty());
 }
 
+/// The file has the products of (3, -1) and then of 2, as two stages on a matrix engine that a DRAM serves,
+/// as the first release of format 4 wrote them. It must never be written again.
+TEST(ProgramFile, OfFormat4StillRuns) {
+  const Program program = decode_program(contents(source_path("tests/program/format_4.tcp")));
+  EXPECT_THAT(run(program, {{floats({1, 2}, {5, 4})}})[0][0].to<float>(), ElementsAre(22));
+  EXPECT_TRUE(program.stages.at(1).units[UnitId(0)].runs_on.is_engine);
+  EXPECT_EQ(program.arch.memories.at(0).name, "dram");
+}
+
 TEST(ProgramFile, IsRefusedIfDamagedOrNewer) {
   std::string file = encode_program(stored_program());
   EXPECT_THAT(refusal([&] { decode_program(file.substr(0, file.size() - 1)); }), HasSubstr("cut off"));

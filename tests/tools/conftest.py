@@ -31,8 +31,15 @@ def awkward_name():
         ["mesh=4x3"],
         ["mesh=2x2", "mapping.batch=2"],
         ["mesh=3x3", "mapping={tiling: dense, replicate: true}", "noc={merge_network: separate, link_bits: 32}"],
+        [
+            "mesh=2x2",
+            "tile={weight_banks: 2, array: {cell: sram}}",
+            "tile_types.engine={count: 1, compute: none, matrix_macs: 512}",
+            "memories={dram: {kind: lpddr4, ports: [west 1]}, shared: {kind: sram}}",
+            "mapping={batch: 2, host_operators: [Gemm], tile_type: {/block2/shortcut/shortcut.0/Conv: engine}}",
+        ],
     ],
-    ids=["plain", "staged", "dense"],
+    ids=["plain", "staged", "dense", "memories"],
 )
 def traced(request, tmp_path_factory):
     """The folder and result of three frames of the example, whose first layer has an awkward name."""

@@ -49,29 +49,36 @@ def test_partial_sums_are_windows_times_weights(tilecast, tmp_path):
         assert np.array_equal(own + words(unit / "vectors/sums.hex"), words(unit / "vectors/output.hex")), key
 
 
+def tiles_reached(folder, number, flow, mesh):
+    tables = {
+        tuple(map(int, path.stem.split("_"))): {word >> 8: word & 31 for word in words(path).ravel()}
+        for path in folder.iterdir()
+    }
+    open_routers, reached = [tuple(flow["first_router"])], set()
+    for x, y in open_routers:
+        sides = tables[x, y][number]
+        reached |= {(x, y)} if sides & 16 else set()
+        beside = [(x + dx, y + dy) for bit, (dx, dy) in STEPS.items() if sides & bit]
+        open_routers += [at for at in beside if 0 <= at[0] < mesh["width"] and 0 <= at[1] < mesh["height"]]
+    return reached
+
+
 def test_router_tables_lead_each_flow_to_its_receivers(traced, tilecast):
     folder, result = traced
     tilecast("export", folder)
     manifest = json.loads((folder / "export/manifest.json").read_text())
+    routers, mesh = folder / "export/routers", result["arch"]["mesh"]
     for stage, flows in enumerate(manifest["flows"]):
-        tables = {
-            tuple(map(int, path.stem.split("_"))): {word >> 8: word & 31 for word in words(path).ravel()}
-            for path in (folder / f"export/routers/stage{stage}").iterdir()
-        }
         units = [unit for unit in manifest["units"].values() if unit["stage"] == stage]
         for number, flow in enumerate(flows):
-            open_routers = [
-                (0, 0) if flow["source"] == "host" else tuple(manifest["units"][flow["source"]]["position"])
-            ]
-            reached = set()
-            for x, y in open_routers:
-                sides = tables[x, y][number]
-                reached |= {(x, y)} if sides & 16 else set()
-                open_routers += [(x + dx, y + dy) for bit, (dx, dy) in STEPS.items() if sides & bit and x + dx >= 0]
-            readers = [
-                unit
+            readers = {
+                tuple(unit["position"])
                 for unit in units
                 if any(inlet["flow"] == number for port in unit["ports"] for inlet in port["inlets"])
-            ]
-            assert reached == {tuple(unit["position"]) for unit in readers}
+            }
+            assert tiles_reached(routers / f"stage{stage}", number, flow, mesh) == readers
+        for number, flow in enumerate(manifest["weight_flows"][stage]):
+            loaded = {tuple(unit["position"]) for unit in units if unit.get("weight_flow") == number}
+            assert tiles_reached(routers / f"weights{stage}", number, flow, mesh) == loaded
+    assert any(manifest["weight_flows"]) == bool(result["stages"])
     assert len(manifest["flows"]) == max(1, len(result["stages"]))

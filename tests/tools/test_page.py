@@ -42,7 +42,9 @@ def test_figures_are_those_of_the_result(open_report, traced):
     expect(page.locator("#figure-area")).to_contain_text(f"{result['area_mm2']:.3g} mm")
     expect(page.locator("#bottleneck")).to_contain_text(result["bottleneck"]["name"])
     expect(page.locator("#origin")).to_contain_text(hashlib.sha256((folder / "a<b>.onnx").read_bytes()).hexdigest())
-    expect(page.locator(".warning")).to_have_count(1 if result["stages"] else 0)
+    # Stages wear out reram.
+    warnings = 0 if not result["stages"] else 2 if result["hardware"]["cell"] == "reram" else 1
+    expect(page.locator(".warning")).to_have_count(warnings)
     assert page.evaluate("data.result") == {name: value for name, value in result.items() if name != "runtime"}
 
 
@@ -110,11 +112,16 @@ def test_tables_and_floor_plan_are_files_too(traced, awkward_name):
     assert rows("layers")[0]["name"] == "'" + awkward_name
     assert sum(float(row["energy_uj"]) for row in rows("energy")) == pytest.approx(result["energy_uj"])
     assert all(0 < int(row["high_water_pixels"]) <= int(row["pixels"]) for row in rows("buffers"))
-    flows = json.loads((folder / "mapping.json").read_text())["flows"]
-    between_routers = [row for row in rows("links") if row["from"].startswith("router") and "router" in row["to"]]
-    assert sum(int(row["bytes_per_frame"]) for row in between_routers) == sum(
-        flow["bytes_per_frame"] * len(flow["links"]) for flow in flows
-    )
+    mapping = json.loads((folder / "mapping.json").read_text())
+    for table, flows, field in (
+        ("links", "flows", "bytes_per_frame"),
+        ("weight_links", "weight_flows", "bytes_per_batch"),
+    ):
+        between_routers = [row for row in rows(table) if row["from"].startswith("router") and "router" in row["to"]]
+        assert sum(int(row[field]) for row in between_routers) == sum(
+            flow[field] * len(flow["links"]) for flow in mapping[flows]
+        )
+    assert [row["name"] for row in rows("memories")] == list(result["arch"].get("memories", []))
     assert awkward_name in "".join(ElementTree.parse(folder / "floor.svg").getroot().itertext())
 
 

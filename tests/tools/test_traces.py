@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 from itertools import pairwise
 
+import pytest
 from vcd.reader import TokenKind, tokenize
 
 
@@ -14,15 +15,15 @@ def spans_by_track(folder):
     threads = {
         (event["pid"], event["tid"]): event["args"]["name"] for event in events if event["name"] == "thread_name"
     }
-    tracks = defaultdict(list)
+    tracks, ends = defaultdict(list), Counter()
     for event in events:
         assert event["ph"] in ("M", "X") and isinstance(event["name"], str)
         if event["ph"] == "X":
             assert round(event["ts"] * 1000) == event["args"]["cycle"]
             assert round(event["dur"] * 1000) == event["args"]["cycles"] > 0
             tracks[processes[event["pid"]], threads[event["pid"], event["tid"]]].append(event["args"] | event)
-    for spans in tracks.values():
-        assert all(a["cycle"] + a["cycles"] <= b["cycle"] for a, b in pairwise(spans))
+            assert ends[event["tid"]] <= event["args"]["cycle"]
+            ends[event["tid"]] = event["args"]["cycle"] + event["args"]["cycles"]
     return tracks
 
 
@@ -50,13 +51,23 @@ def test_both_traces_show_the_work_that_was_done(traced, awkward_name):
     for (_, track), spans in tracks.items():
         for span in spans if track == "crossbar" else []:
             reading[span["name"]] += span["cycles"]
-    if not result["arch"]["mapping"]["replicate"]:
+    if result["layers"][0]["tile_type"] == "tile" and not result["arch"]["mapping"]["replicate"]:
         assert reading[awkward_name] == 3 * 28 * 28 * 32
     crossbars = [changes for (_, name), changes in signals.items() if name == "crossbar"]
     assert sum((b[0] - a[0]) * a[1] for changes in crossbars for a, b in pairwise(changes)) == reading.total()
     assert signals["chip", "frames_done"][-1] == (result["total_cycles"], 3)
-    programming = sum(span["cycles"] for span in tracks["chip", "stages"])
-    assert programming == 2 * sum(stage["reload_cycles"] for stage in result["stages"])
+    # Three frames are two batches.
+    running = Counter(span["stage"] for (_, track), spans in tracks.items() if track == "stages" for span in spans)
+    assert running == dict.fromkeys(range(len(result["stages"])), 2)
+    for stage, figures in enumerate(result["stages"]):
+        loads = [span for span in tracks["chip", "programming"] if span["stage"] == stage]
+        assert len(loads) == (2 if figures["reload_cycles"] else 0)
+    assert sum(span["cycles"] for span in tracks["host", "working"]) == 3 * result["host_cycles"]
+    for memory in result["memories"]:
+        # The weights of a batch are read twice, and not one and a half times.
+        frames = 4 if memory["name"] == "dram" else 3
+        busy = sum(span["cycles"] for span in tracks["memory " + memory["name"], "working"])
+        assert busy == pytest.approx(frames * memory["busy_cycles"], rel=0.1)
 
 
 def test_limits_leave_one_tile_and_a_range_of_cycles(tilecast, tmp_path):

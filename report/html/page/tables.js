@@ -2,9 +2,9 @@
 (() => {
   const TITLES = {
     layers: "Layers", stages: "Stages", memories: "Memories", host_operators: "Operators on the host", links: "Links and ports",
-    buffers: "Buffers", energy: "Energy of a frame", area: "Area", unit_costs: "Unit costs",
+    weight_links: "Weights over links", buffers: "Buffers", energy: "Energy of a frame", area: "Area", unit_costs: "Unit costs",
   };
-  const FIRST_SORT = { links: "utilization", buffers: "bytes", energy: "share", area: "share" };
+  const FIRST_SORT = { links: "utilization", weight_links: "bytes_per_batch", buffers: "bytes", energy: "share", area: "share" };
   const UNITS = { energy_uj: "energy (\u00b5J)", area_mm2: "area (mm\u00b2)", macs: "MACs", op_type: "operators" };
   const MORE_ROWS = 500;
   const compareText = new Intl.Collator("en", { numeric: true }).compare;
@@ -13,7 +13,7 @@
     const isNumber = headings.map((_, column) => typeof rows[0][column] !== "string");
     const body = html("tbody", {});
     const more = html("button", {});
-    let shown = { links: 12, buffers: 12 }[name] ?? 60;
+    let shown = { links: 12, weight_links: 12, buffers: 12 }[name] ?? 60;
 
     const cell = (value, column) => {
       const write = ["share", "utilization"].includes(headings[column]) ? percent : figure;
