@@ -4,6 +4,7 @@
 
 #include "ops/executor.hpp"
 #include "program/model/host_steps.hpp"
+#include "program/model/pacing.hpp"
 #include "sim/advice.hpp"
 
 namespace tilecast {
@@ -49,16 +50,19 @@ Measurements run_program(const Program& program, int64_t frames, const std::opti
   if (!program.stages.empty()) return measure(program, frames, host ? &*host : nullptr, progress, observer);
   for (int64_t frame = 0; host && frame < frames; ++frame) host->finish(frame);
   const Cycle cycles = host_cycles(program);
-  return {.run = {.frames = frames, .cycles = frames * cycles},
-          .latency_cycles = cycles,
-          .steady = {.interval_cycles = cycles,
-                     .settled = true,
-                     .bottleneck = {.kind = BottleneckKind::kHost,
-                                    .name = "the host, which runs the whole model",
-                                    .utilization = cycles > 0 ? 1.0 : 0.0,
-                                    .cycles_per_frame = static_cast<double>(cycles),
-                                    .advice = cycles > 0 ? kHostWorkAdvice : ""}},
-          .sample = {.frames = 1, .cycles = cycles}};
+  Measurements measured{.run = {.frames = frames},
+                        .latency_cycles = cycles,
+                        .steady = {.interval_cycles = cycles,
+                                   .settled = true,
+                                   .bottleneck = {.kind = BottleneckKind::kHost,
+                                                  .name = "the host, which runs the whole model",
+                                                  .utilization = cycles > 0 ? 1.0 : 0.0,
+                                                  .cycles_per_frame = static_cast<double>(cycles),
+                                                  .advice = cycles > 0 ? kHostWorkAdvice : ""}},
+                        .sample = {.frames = 1, .cycles = cycles}};
+  if (cycles > 0) hold_to_pace(measured.steady, program.arch, paced_cycles(program, measured.sample));
+  measured.run.cycles = (frames - 1) * measured.steady.interval_cycles + cycles;
+  return measured;
 }
 
 std::unique_ptr<HostValues> host_values(const Program& program, FrameIo io) {

@@ -54,7 +54,7 @@ void hold_to_pace(SteadyState& steady, const Arch& arch, Cycle paced) {
 
 std::vector<Problem> target_problems(const Program& program, const Measurements& measured) {
   const Arch& arch = program.arch;
-  if (!arch.mapping.has_target() || program.stages.empty()) return {};
+  if (!arch.mapping.has_target() || measured.steady.interval_cycles == 0) return {};
   const PowerLaw law = power_law(program, measured.sample);
   const std::optional<Cycle> capped = cycles_for_cap(arch, law);
   const Cycle wanted = cycles_for_rate(arch);

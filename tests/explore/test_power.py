@@ -40,6 +40,13 @@ def test_a_cap_is_used_up(cli):
     assert "mapping.power_w allows" in messages(cli.result("run", *BEST, "--set", both)[0])
 
 
+def test_a_model_that_is_all_on_the_host_keeps_a_rate_and_a_cap_too(cli):
+    words = ("run", "--timing-only", "--set", "mapping.host_operators=[Conv, Gemm, Add, Relu, MaxPool]", "--set")
+    assert cli.result(*words, "mapping.frames_per_second=100")[0]["frames_per_second"] == 100
+    assert "the chip reaches" in messages(cli.result(*words, "mapping.frames_per_second=1e6")[0])
+    assert "while it does nothing" in messages(cli.result(*words, "mapping.power_w=0.001")[0])
+
+
 def test_a_sweep_limits_power(cli):
     slow, fast = cli.rows("--vary", "tile.mvm_cycles=256,32", "--limit", "power_w<=0.6")
     assert float(slow["power_w"]) <= 0.6 < float(fast["power_w"]) < float(fast["peak_power_w"])
