@@ -45,6 +45,7 @@ class Tables:
             tuple(map(int, key.split(","))): unit for key, unit in self.json["map_dict"].items()
         }
         self.flows: list[dict[str, Any]] = self.json["flows"]
+        self.weight_flows: list[dict[str, Any]] = self.json["weight_flows"]
 
 
 def _rectangle(clusters: list[list[int]]) -> NDArray[np.int64]:
@@ -98,6 +99,8 @@ class Result(_Report, Mapping[str, Any]):
     area_mm2: float
     power_w: float
     peak_power_w: float
+    host_cycles: int
+    memories: list[dict[str, Any]]
     notes: list[str]
     problems: list[dict[str, str]]
 

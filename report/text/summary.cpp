@@ -156,13 +156,13 @@ std::string edge_lines(const Analysis& analysis) {
   std::string text;
   for (const MemoryFigures& figures : memory_figures(program, analysis.schedule)) {
     const Memory& memory = figures.memory;
-    text +=
-        line("memory",
-             fmt::format("{}: {} at {} GB/s, with {} of {} MiB used; a frame reads {}B and writes {}B in {}",
-                         memory.name, memory.kind_name(), memory.gb_per_s,
-                         figure(static_cast<double>(figures.used_bytes) / (1 << 20)), memory.mib,
-                         with_si_prefix(figures.read_bytes), with_si_prefix(figures.written_bytes),
-                         counted(std::llround(figures.busy_cycles), "cycle")));
+    text += line(
+        "memory",
+        fmt::format("{}: {} at {} GB/s, with {} of {} MiB used; a frame reads {} and writes {} bytes in {}",
+                    memory.name, memory.kind_name(), memory.gb_per_s,
+                    figure(static_cast<double>(figures.used_bytes) / (1 << 20)), memory.mib,
+                    with_si_prefix(figures.read_bytes), with_si_prefix(figures.written_bytes),
+                    counted(std::llround(figures.busy_cycles), "cycle")));
   }
   if (const Cycle cycles = host_cycles(program); cycles > 0)
     text += line("host", fmt::format("{} operations a frame in {}",
