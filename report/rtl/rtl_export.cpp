@@ -172,7 +172,7 @@ Json write_routes(const Program& program, const Schedule& schedule, const Stage&
     flows.push_back({{"kind", flow_kind_name(flow.kind)},
                      {"tensor", flow.tensor},
                      {"source", end_name(schedule, stage, flow, flow.source)},
-                     {"first_router", pair_json(first.x, first.y)},
+                     {"first_router", Json::array({first.x, first.y})},
                      {"channels", range_json(flow.channels)},
                      {"bits", flow.bits()},
                      {"frame_pixels", flow.frame_pixels},

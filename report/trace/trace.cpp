@@ -1,5 +1,7 @@
 #include "report/trace/trace.hpp"
 
+#include <fmt/core.h>
+
 #include "report/trace/trace_tracks.hpp"
 
 namespace tilecast {
