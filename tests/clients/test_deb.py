@@ -36,8 +36,7 @@ def test_deb_and_what_is_built_against_it(cli, output):
     check_own_memory(build(prefix / "share/doc/tilecast/examples/own_memory", prefix, output), cli, output)
     check_own_tile(build(prefix / "share/doc/tilecast/examples/own_tile", prefix, output), cli, output)
 
-
-assert output(build(CLIENT, prefix, output) / "client", cli.model.parent).endswith(" checks, 0 failed\n")
+    assert output(build(CLIENT, prefix, output) / "client", cli.model.parent).endswith(" checks, 0 failed\n")
 
 
 def build(source, prefix, output):
