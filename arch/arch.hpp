@@ -120,6 +120,12 @@ struct RunsOn {
   auto operator<=>(const RunsOn&) const = default;
 };
 
+/// Two tiles side by side, whose routers have no link either way.
+struct DeadLink {
+  Position from;
+  Position to;
+};
+
 struct NocConfig {
   int64_t link_bits = 128;
   int64_t vcs = 4;
@@ -129,6 +135,8 @@ struct NocConfig {
   int64_t link_cycles = 1;
   MergeNetwork merge_network = MergeNetwork::kShared;
   double toggle_share = 0.5;
+  int64_t tiles_per_router = 1;
+  std::vector<DeadLink> dead_links;
 
   int32_t meshes() const { return merge_network == MergeNetwork::kSeparate ? 2 : 1; }
 
@@ -145,6 +153,25 @@ struct NocConfig {
   }
   /// How long a receiver's grant of room takes to reach a sender `hops` links away.
   int64_t grant_cycles(int64_t hops) const { return 1 + hops * link_cycles; }
+};
+
+struct ChipletConfig {
+  /// The tiles of one die. Absent if the mesh is not cut that way.
+  std::optional<int64_t> width;
+  std::optional<int64_t> height;
+  int64_t link_bits = 32;
+  int64_t link_cycles = 20;
+  /// Between two dies. Absent if every row or column has one.
+  std::optional<int64_t> links;
+  /// Absent if it follows a credit's round trip.
+  std::optional<int64_t> vc_depth;
+};
+
+/// The chance that each tile, and each link, is dead.
+struct FaultConfig {
+  double tiles = 0;
+  double links = 0;
+  int64_t seed = 0;
 };
 
 /// An edge of the mesh, and the row or column there.
@@ -226,6 +253,8 @@ struct Arch {
 
   /// By name.
   std::vector<MemoryConfig> memories;
+  ChipletConfig chiplets;
+  FaultConfig faults;
 
   double host_ops_per_cycle() const {
     return host.ops_per_cycle.value_or(cost_model == CostModel::kFlat ? HostConfig::kFree : 16);

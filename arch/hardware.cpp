@@ -3,7 +3,7 @@
 namespace tilecast {
 
 Hardware::Hardware(const Arch& arch, MeshSize mesh, std::vector<Choice> chosen)
-    : choices(std::move(chosen)), memories(memories_of(arch)) {
+    : choices(std::move(chosen)), memories(memories_of(arch)), host_ports(std::ssize(arch.host.ports)) {
   for (int32_t type = 0; type < arch.type_count(); ++type)
     types.emplace_back(TileView(arch, type), ChipSize{.mesh = mesh, .buffer_kib = choices[type].buffer_kib});
   for (const Memory& memory : memories)

@@ -24,6 +24,10 @@ struct Hardware {
   std::vector<TileHardware> types;
   std::vector<Memory> memories;
   std::vector<MemoryCosts> costs_of_memories;
+  bool has_host = true;
+  int64_t host_ports = 0;
+  /// Two for each link between dies that is built, on each mesh.
+  int64_t die_ports = 0;
 };
 
 }  // namespace tilecast

@@ -135,6 +135,28 @@ KeyAccess host_operators() {
           .shape = KeyShape::kNames};
 }
 
+KeyAccess router_tiles() {
+  const KeyAccess plain = whole(field(&Arch::noc, &NocConfig::tiles_per_router), 1, 4);
+  return {"1, 2 or 4",
+          [=](Arch& arch, const Words& words) {
+            return plain.set(arch, words) && arch.noc.tiles_per_router != 3;
+          },
+          plain.get};
+}
+
+KeyAccess dead_links() {
+  const auto parse = [](const std::string& word) -> std::optional<DeadLink> {
+    const Words parts = split(word, ',');
+    if (parts.size() != 4) return std::nullopt;
+    const auto from = parse_position(parts[0] + "," + parts[1]);
+    const auto to = parse_position(parts[2] + "," + parts[3]);
+    return from && to ? std::optional(DeadLink{*from, *to}) : std::nullopt;
+  };
+  return list(field(&Arch::noc, &NocConfig::dead_links),
+              "different pairs of places from 0 to 255, as in [[0, 0, 1, 0]]", 0, parse,
+              [](const DeadLink& link) { return position_word(link.from) + "," + position_word(link.to); });
+}
+
 KeyAccess host_speed() {
   const KeyAccess number = real_or_auto(field(&Arch::host, &HostConfig::ops_per_cycle), 0.001, 1000000);
   return {"free, " + number.takes,

@@ -159,6 +159,8 @@ KeyAccess chip_name();
 KeyAccess cell_name();
 KeyAccess host_operators();
 KeyAccess host_speed();
+KeyAccess router_tiles();
+KeyAccess dead_links();
 KeyAccess chosen_types();
 KeyAccess pinned_replicas();
 KeyAccess pinned_places();

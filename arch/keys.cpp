@@ -32,6 +32,8 @@ std::vector<Key> make_keys() {
     return [=](auto& arch) -> auto& { return arch.tile.analog.*member; };
   };
   const auto technology = [](auto member) { return field(&Arch::technology, member); };
+  const auto chiplets = [](auto member) { return field(&Arch::chiplets, member); };
+  const auto faults = [](auto member) { return field(&Arch::faults, member); };
   const auto cost_model = [](auto& arch) -> auto& { return arch.cost_model; };
   std::vector<Key> all = {
       {"name", kResults, chip_name(), "What reports call the chip."},
@@ -134,6 +136,24 @@ std::vector<Key> make_keys() {
        "Whether partial sums have a second mesh, like the first, to themselves."},
       {"noc.toggle_share", kResults, real(noc(&NocConfig::toggle_share), 0, 1),
        "The share of a link's wires that change from one flit to the next."},
+      {"noc.tiles_per_router", kTiling, router_tiles(),
+       "Two tiles of a row, or a square of four, can share a router."},
+      {"noc.dead_links", kTiling, dead_links(), "Neighbouring tiles whose routers have no link, either way."},
+      {"chiplets.width", kTiling, whole_or_auto(chiplets(&ChipletConfig::width), 1, kMaxMeshSide),
+       "Tiles in a row of one die. `auto` is the whole mesh's."},
+      {"chiplets.height", kTiling, whole_or_auto(chiplets(&ChipletConfig::height), 1, kMaxMeshSide),
+       "Tiles in a column of one die. `auto` is the whole mesh's."},
+      {"chiplets.links", kTiling, whole_or_auto(chiplets(&ChipletConfig::links), 1, kMaxMeshSide),
+       "The most links between two dies. `auto` is one for each router on their edge."},
+      {"chiplets.link_bits", kSpeed, whole(chiplets(&ChipletConfig::link_bits), 1, 65536),
+       "Bits that a link between dies moves in a cycle, each way."},
+      {"chiplets.link_cycles", kSpeed, whole(chiplets(&ChipletConfig::link_cycles), 0, 1000),
+       "Cycles to cross such a link."},
+      {"chiplets.vc_depth", kSpeed, whole_or_auto(chiplets(&ChipletConfig::vc_depth), 1, 4096),
+       "Flits that a virtual channel buffers after such a link. `auto` covers a credit's round trip."},
+      {"faults.tiles", kTiling, real(faults(&FaultConfig::tiles), 0, 1), "The chance that a tile is dead."},
+      {"faults.links", kTiling, real(faults(&FaultConfig::links), 0, 1), "The chance that a link is dead."},
+      {"faults.seed", kTiling, whole(faults(&FaultConfig::seed), 0, 4294967295), "Seeds those faults."},
       {"host.bytes_per_cycle", kSpeed, real(host(&HostConfig::bytes_per_cycle), 0.001, 1000000),
        "Payload that each host port moves in a cycle, in each direction."},
       {"host.latency_cycles", kSpeed, whole(host(&HostConfig::latency_cycles), 0, 1000000),

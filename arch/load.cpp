@@ -22,6 +22,7 @@ std::string_view isaac_chip();
 std::string_view hermes_chip();
 std::string_view jia_chip();
 std::string_view metis_chip();
+std::string_view chiplets_chip();
 std::string_view hybrid_chip();
 }  // namespace embedded
 
@@ -34,7 +35,8 @@ std::map<std::string, std::string_view> built_in_chips() {
   return {{"baseline", embedded::baseline_chip()}, {"small", embedded::small_chip()},
           {"large", embedded::large_chip()},       {"isaac", embedded::isaac_chip()},
           {"hermes", embedded::hermes_chip()},     {"jia", embedded::jia_chip()},
-          {"metis", embedded::metis_chip()},       {"hybrid", embedded::hybrid_chip()}};
+          {"metis", embedded::metis_chip()},       {"chiplets", embedded::chiplets_chip()},
+          {"hybrid", embedded::hybrid_chip()}};
 }
 
 bool is_section(const std::string& path) {
@@ -179,8 +181,9 @@ Arch load_arch(const std::string& file_or_name) {
     if (found != built_in.end() && !std::filesystem::is_regular_file(file_or_name, ignored))
       return parse_arch(found->second);
     require(std::filesystem::exists(file_or_name, ignored),
-            "there is no such file, and the built-in chips are baseline, small, large, isaac, hermes, jia, metis "
-            "and hybrid");
+            "there is no such file, and the built-in chips are baseline, small, large, isaac, hermes, jia, "
+            "metis, "
+            "hybrid and chiplets");
     Arch arch = parse_arch(read_file(file_or_name, kMaxYamlBytes));
     if (arch.name == Arch().name) arch.name = valid_utf8(std::filesystem::path(file_or_name).stem().string());
     return arch;

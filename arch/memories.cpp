@@ -55,7 +55,8 @@ Memory filled_in(const MemoryConfig& config, double clock_mhz) {
   return memory;
 }
 
-void take_ports(std::vector<Memory>& memories, const HostConfig& host) {
+/// `step` is from one router to the next along a row.
+void take_ports(std::vector<Memory>& memories, const HostConfig& host, int32_t step) {
   std::map<std::string, std::string> owners;
   for (const EdgePlace port : host.ports) owners[edge_place_text(port)] = "host.ports";
   for (const Memory& memory : memories) {
@@ -66,7 +67,8 @@ void take_ports(std::vector<Memory>& memories, const HostConfig& host) {
   }
   for (Memory& memory : memories) {
     for (EdgePlace port = {memory.kind == MemoryKind::kSram ? kNorth : kSouth}; memory.ports.empty();
-         ++port.along) {
+         port.along += step) {
+      if (owners.contains(edge_place_text({port.side, port.along + step - 1}))) continue;
       if (owners.emplace(edge_place_text(port), "").second) memory.ports = {port};
     }
   }
@@ -85,7 +87,7 @@ std::vector<Memory> memories_of(const Arch& arch) {
     }
     memories.push_back(std::move(memory));
   }
-  if (!memories.empty()) take_ports(memories, arch.host);
+  if (!memories.empty()) take_ports(memories, arch.host, arch.noc.tiles_per_router > 1 ? 2 : 1);
   return memories;
 }
 

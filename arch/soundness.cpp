@@ -218,12 +218,19 @@ class Inspector {
           costs,
           "a router's port would hold {} flits, but is modelled up to {}; lower noc.vcs or noc.vc_depth",
           noc.vcs * noc.vc_depth, kMostPortFlits);
-    const double ns = fastest_wire_ns(hardware_.pitch_mm);
-    if (hardware_.size.mesh.routers() > 1 && ns > hardware_.link_ns)
+    const double ns = fastest_wire_ns(hardware_.link_mm);
+    if (hardware_.size.mesh.grid().routers() > 1 && ns > hardware_.link_ns)
       unbuildable(costs,
                   "a link of {:.3g} mm takes {:.3g} ns, but has {:.3g}; raise noc.link_cycles to {}, make "
                   "tiles smaller",
-                  hardware_.pitch_mm, ns, hardware_.link_ns, rounded_up(ns * arch_.clock_mhz / 1000) - 1);
+                  hardware_.link_mm, ns, hardware_.link_ns, rounded_up(ns * arch_.clock_mhz / 1000) - 1);
+    // An assumption: half of what UCIe aims to stay under.
+    constexpr double kLeastDieNs = 1;
+    if (const int64_t least = rounded_up(kLeastDieNs * arch_.clock_mhz / 1000);
+        hardware_.has_dies && arch_.chiplets.link_cycles < least)
+      unbuildable({Priced::kDieBitPj, Priced::kDiePortUm2},
+                  "a link between dies takes at least {} ns; raise chiplets.link_cycles to {}", kLeastDieNs,
+                  least);
   }
 
   TileView view_;

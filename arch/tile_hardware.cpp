@@ -7,6 +7,7 @@
 
 #include "arch/cost/components.hpp"
 #include "arch/cost/crossbar.hpp"
+#include "arch/topology/topology.hpp"
 #include "support/text.hpp"
 
 namespace tilecast {
@@ -41,6 +42,7 @@ class CostScaler {
     price_vector_unit();
     price_memories();
     price_mesh();
+    price_die_links();
     price_overheads();
   }
 
@@ -126,19 +128,39 @@ class CostScaler {
   void price_mesh() {
     const NocConfig& noc = arch_.noc;
     const MeshSize mesh = hardware_.size.mesh;
-    const int64_t links = std::clamp(mesh.width - 1, 0, 2) + std::clamp(mesh.height - 1, 0, 2);
-    const int64_t ports = std::min<int64_t>(kSides, 1 + links + std::ssize(arch_.host.ports));
+    const MeshSize grid = mesh.grid();
+    const int64_t links = std::clamp(grid.width - 1, 0, 2) + std::clamp(grid.height - 1, 0, 2);
+    const int64_t edge_ports = std::ssize(arch_.host.ports) + std::ssize(arch_.memories);
+    const int64_t ports = noc.tiles_per_router + std::min<int64_t>(kSides - 1, links + edge_ports);
     const Component through = whole_router(technology_, noc, ports) * sizing_;
-    const double router_bit_um2 = through.um2 / static_cast<double>(noc.link_bits);
+    const double share = static_cast<double>(grid.routers()) / static_cast<double>(mesh.routers());
+    const double router_bit_um2 = share * through.um2 / static_cast<double>(noc.link_bits);
     constexpr std::string_view kSource =
         "BookSim2's router by width, ports and buffers, and CACTI 7's wire by the tile's pitch";
     // Wires run above the tile, so only their repeaters add to it, and too little to lengthen them.
     derive(Priced::kRouterBitUm2, router_bit_um2, kSource);
     hardware_.pitch_mm = std::sqrt(parts_um2(hardware_)) / 1000;
-    const Component link = wire(technology_, hardware_.pitch_mm, hardware_.link_ns);
-    derive(Priced::kRouterBitUm2, router_bit_um2 + link.um2 * static_cast<double>(links), kSource);
+    const Position span = mesh.span();
+    hardware_.link_mm = hardware_.pitch_mm * span.x;
+    const Component link = wire(technology_, hardware_.pitch_mm * (span.x + span.y) / 2, hardware_.link_ns);
+    // A shared router lies between its tiles, half a tile from each.
+    const Component spur =
+        noc.tiles_per_router > 1 ? wire(technology_, hardware_.pitch_mm / 2, hardware_.link_ns) : Component();
+    derive(Priced::kRouterBitUm2,
+           router_bit_um2 + share * link.um2 * static_cast<double>(links) + 2 * spur.um2, kSource);
     derive(Priced::kHopBitPj, through.pj + link.pj * noc.toggle_share, kSource);
-    derive(Priced::kEntryBitPj, through.pj, "BookSim2's router by width, ports and buffers");
+    derive(Priced::kEntryBitPj, through.pj + 2 * spur.pj * noc.toggle_share,
+           "BookSim2's router by width, ports and buffers");
+  }
+
+  void price_die_links() {
+    const Component port = die_port(technology_, arch_.noc,
+                                    static_cast<double>(arch_.chiplets.link_bits) * arch_.clock_mhz / 8000,
+                                    arch_.noc.vcs * link_between_dies(arch_.noc, arch_.chiplets).vc_depth);
+    derive(Priced::kDieBitPj, port.pj, cost_entry(Priced::kDieBitPj).source);
+    derive(Priced::kDiePortUm2, port.um2, "assumption: a host port of that rate, and a router's queues");
+    derive(Priced::kDiePortMw, technology_.leakage_mw(hardware_.costs[Priced::kDiePortUm2]),
+           "assumption: its leakage, by area");
   }
 
   void price_overheads() {
@@ -174,6 +196,9 @@ TileHardware::TileHardware(TileView view, ChipSize chosen)
       link_ns(static_cast<double>(view.chip.noc.link_cycles + 1) * 1000 / view.chip.clock_mhz),
       costs(view.chip.costs) {
   const Arch& arch = view.chip;
+  size.mesh.tiles_per_router = static_cast<int32_t>(arch.noc.tiles_per_router);
+  has_dies = arch.chiplets.width.value_or(kMaxMeshSide) < size.mesh.width ||
+             arch.chiplets.height.value_or(kMaxMeshSide) < size.mesh.height;
   const CrossbarParts parts = crossbar_parts(view.tile);
   tile_parts = {{"arrays", Priced::kCellUm2, parts.cells * view.tile.weight_banks},
                 {"arrays", Priced::kWriterUm2, crossbar.writers},
@@ -200,6 +225,7 @@ bool TileHardware::has(Priced item) const {
   const auto has_any = [&](Priced area) {
     return std::ranges::find(tile_parts, area, &Part::item)->count > 0;
   };
+  if (item == kDieBitPj || item == kDiePortMw || item == kDiePortUm2) return has_dies;
   if (item == kMacPj || item == kMacUm2) return has_any(kMacUm2);
   constexpr std::array kOfCrossbars = {kCellReadPj, kDacPj,  kAdcPj,  kCellWritePj, kAdderPj,
                                        kCellUm2,    kDacUm2, kAdcUm2, kWriterUm2,   kAdderUm2};

@@ -35,8 +35,10 @@ struct TileHardware {
   Technology technology;
   CrossbarDesign crossbar;
   std::vector<Part> tile_parts;
-  /// From one router to the next, and the time that a bit has for it.
+  bool has_dies = false;
+  /// From one tile to the next; the longest link between routers; and the time that a bit has for that.
   double pitch_mm = 0;
+  double link_mm = 0;
   double link_ns = 0;
   /// The user's figures, and the cost model's for the rest.
   CostTable costs;

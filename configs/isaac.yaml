@@ -3,7 +3,7 @@
 # still follows a change of it. Its ADCs have 8 bits where 9 lose nothing, since it stores some columns inverted.
 name: isaac
 clock_mhz: 1000
-mesh: {width: 14, height: 12}  # 168 tiles; the paper has one router for four
+mesh: {width: 14, height: 12}  # 168 tiles
 tile:
   crossbar: {rows: 1536, cols: 256}  # its 96 arrays; that they lie 12 by 8 is an assumption
   mvm_cycles: auto
@@ -16,12 +16,12 @@ tile:
     adcs: 96
     adc_mhz: 1280
     read_ns: 100
-noc: {link_bits: 32}
+noc: {link_bits: 32, tiles_per_router: 4}
 energy:
   dac_pj: {value: 0.391, source: &isaac "ISAAC (Shafiee et al., ISCA 2016), transcribed"}
   adc_pj: {times: 0.2809, source: *isaac}
   buffer_byte_pj: {times: 0.5325, source: &library "ISAAC, as derived in Accelergy's hwcomponents-library"}
-  hop_bit_pj: {times: 0.3326, source: *library}
+  hop_bit_pj: {times: 0.2012, source: *library}
   entry_bit_pj: {value: 0, source: "ISAAC, transcribed: counted in hop_bit_pj"}
   tile_idle_mw: {value: 27.3, source: "assumption: ISAAC's registers, bus, sigmoid and pooling units are always on"}
   host_idle_mw: {value: 10400, source: "ISAAC, transcribed: all its off-chip links"}
@@ -32,7 +32,7 @@ area:
   dac_um2: {value: 0.166, source: *isaac}
   adc_um2: {times: 0.6748, source: *isaac}
   buffer_kib_um2: {times: 0.7629, source: *isaac}
-  router_bit_um2: {times: 6.582, source: *isaac}
+  router_bit_um2: {times: 16.88, source: *isaac}
   tile_um2: {value: 128540, source: *isaac}
   writer_um2: {value: 0, source: "ISAAC, transcribed: counted in tile_um2"}
   lane_um2: {value: 0, source: "ISAAC, transcribed: counted in tile_um2"}

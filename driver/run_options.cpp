@@ -168,7 +168,7 @@ std::vector<RunOption> make_options() {
   };
 
   add("arch", word_option(own(&Request::arch), kChip), on_chip, "FILE|NAME",
-      "The chip: a YAML file, or baseline, small, large, isaac, hermes, jia, metis or hybrid");
+      "The chip: a YAML file, or baseline, small, large, isaac, hermes, jia, metis, hybrid or chiplets");
   add("set", words_option(own(&Request::settings), kSettings), on_chip, "KEY=VALUE",
       "Overrides one key of the chip, as in noc.link_bits=64");
   add("input", words_option(feeds(&FeedOptions::inputs), kArrays), fed, "[NAME=]FILE",

@@ -2,10 +2,11 @@
 
 namespace tilecast {
 
-StageLinks stage_links(const Program& program, const Stage& stage, const Counters* busy_run) {
+StageLinks stage_links(const Program& program, const Topology& topology, const Stage& stage,
+                       const Counters* busy_run) {
   StageLinks result{.links = link_loads(stage, program.arch.noc)};
   if (busy_run == nullptr) {
-    result.cycles = stage_load(stage, program.arch).pace();
+    result.cycles = stage_load(stage, program.arch, topology).pace();
     return result;
   }
   const auto frames = static_cast<double>(busy_run->frames);

@@ -11,9 +11,15 @@ struct StageLinks {
   /// The gap between frames that the loads are shares of.
   double cycles = 1;
   std::vector<LinkLoad> links;
+
+  /// The share of the time for which one of them is busy.
+  double use(const LinkLoad& load, const Topology& topology) const {
+    return std::min(1.0, load.flits * static_cast<double>(topology.link(load.at).flit_cycles) / cycles);
+  }
 };
 
 /// For one frame. Without a simulation, packets are taken to be full and the busiest part to set the pace.
-StageLinks stage_links(const Program& program, const Stage& stage, const Counters* busy_run);
+StageLinks stage_links(const Program& program, const Topology& topology, const Stage& stage,
+                       const Counters* busy_run);
 
 }  // namespace tilecast

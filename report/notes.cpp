@@ -7,6 +7,7 @@
 #include "arch/cost/components.hpp"
 #include "program/model/host_steps.hpp"
 #include "program/model/sum_bounds.hpp"
+#include "report/die_figures.hpp"
 #include "report/figures.hpp"
 #include "report/problems.hpp"
 #include "support/text.hpp"
@@ -97,8 +98,15 @@ void add_scaled_notes(std::vector<std::string>& notes, const Analysis& analysis)
 
 }  // namespace
 
-std::vector<std::string> program_notes(const Program& program) {
+std::vector<std::string> program_notes(const Analysis& analysis) {
+  const Program& program = analysis.program;
   std::vector<std::string> notes;
+  if (const double mm2 = std::ranges::max(die_figures(analysis), {}, &DieFigures::area_mm2).area_mm2;
+      mm2 > kReticleMm2)
+    notes.push_back(
+        fmt::format("{}: it has {:.0f} mm2, and at most {} can be printed; cut it with chiplets.width and "
+                    "chiplets.height",
+                    kOverReticle, mm2, kReticleMm2));
   if (program.stages.empty()) notes.emplace_back("no operator runs on tiles, so the chip is idle");
   if (program.stages.size() > 1)
     notes.push_back(
@@ -116,7 +124,7 @@ std::vector<std::string> program_notes(const Program& program) {
 std::vector<std::string> run_notes(const Analysis& analysis, bool timing_only) {
   const Program& program = analysis.program;
   const Measurements& measured = *analysis.measured;
-  std::vector<std::string> notes = program_notes(program);
+  std::vector<std::string> notes = program_notes(analysis);
   if (program.stages.empty()) return notes;
   if (!measured.steady.settled)
     notes.emplace_back(

@@ -18,7 +18,10 @@ inline constexpr std::string_view kErrorUnknown = "a run without values has no a
 /// And the one that says that programming for each batch ruins the cells.
 inline constexpr std::string_view kWearsOut = "the cells' endurance is spent in";
 
-std::vector<std::string> program_notes(const Program& program);
+/// And the one that says that a die cannot be printed.
+inline constexpr std::string_view kOverReticle = "a die is larger than a reticle";
+
+std::vector<std::string> program_notes(const Analysis& analysis);
 std::vector<std::string> run_notes(const Analysis& analysis, bool timing_only);
 
 }  // namespace tilecast

@@ -17,8 +17,8 @@ void write_report(const Analysis& analysis, const RunFacts& facts, bool with_map
   }
   std::vector<StageLinks> links;
   for (const Stage& stage : program.stages) {
-    links.push_back(
-        stage_links(program, stage, measured != nullptr ? &measured->busy_runs[links.size()] : nullptr));
+    links.push_back(stage_links(program, analysis.schedule.floor.topology, stage,
+                                measured != nullptr ? &measured->busy_runs[links.size()] : nullptr));
     parts.plans.push_back(stage_plan_svg(program, analysis.schedule, stage, links.back()));
   }
   sink("floor.svg", floor_plan_svg(program, parts.plans));

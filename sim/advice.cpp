@@ -21,7 +21,11 @@ std::string_view tile_advice(const UnitWork& work, RunsOn runs_on, const Arch& a
              : "Enlarge the mesh, or raise tile.vector_lanes.";
 }
 
-std::string_view link_advice(const Program& program, Attachment at) {
+std::string_view link_advice(const Program& program, const Topology& topology, Attachment at) {
+  if (topology.joins_dies(at))
+    return topology.die_link().flit_cycles > 1
+               ? "Raise chiplets.link_bits, or make the dies larger."
+               : "Raise noc.link_bits and chiplets.link_bits, or make the dies larger.";
   if (program.mesh.has_link(at.router, at.side))
     return program.arch.mapping.routing == Routing::kXy
                ? "Raise noc.link_bits, or set mapping.routing to balanced."

@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include "arch/topology/topology.hpp"
 #include "program/model/work.hpp"
 
 namespace tilecast {
@@ -14,7 +15,7 @@ inline constexpr std::string_view kMemoryAdvice =
     "Raise that memory's gb_per_s, raise mapping.batch, or enlarge the mesh.";
 
 std::string_view tile_advice(const UnitWork& work, RunsOn runs_on, const Arch& arch);
-std::string_view link_advice(const Program& program, Attachment at);
+std::string_view link_advice(const Program& program, const Topology& topology, Attachment at);
 std::string_view loading_advice(const Arch& arch);
 
 }  // namespace tilecast

@@ -17,10 +17,9 @@ void offer_memories(const Schedule& schedule, const std::vector<double>& cycles,
 }
 
 /// The least time in which a stage's weights can cross the host's ports and the mesh, and be written.
-double least_loading_cycles(const Program& program, const Loading& loading, const PortFlits& flits) {
-  double cycles =
-      std::max(loading.write_cycles(),
-               static_cast<double>(std::max(std::ranges::max(flits.out), std::ranges::max(flits.injected))));
+double least_loading_cycles(const Program& program, const Topology& topology, const Loading& loading,
+                            const PortFlits& flits) {
+  double cycles = std::max(loading.write_cycles(), busiest_link_cycles(flits, topology));
   if (store_of(program.arch, Contents::kWeights).is_memory) return cycles;
   for (const auto& [at, port] : host_loads(loading.stage, program.arch))
     cycles = std::max(cycles, port.sending);
@@ -34,7 +33,7 @@ Bottleneck stage_bottleneck(const Program& program, const Schedule& schedule, co
   BusiestPart busiest(program, stage.counters);
   offer_memories(schedule, memory_cycles(schedule.map, own, schedule.map.of_stages[stage.stage]), 1, busiest);
   busiest.offer_stage(own);
-  busiest.offer_links(own);
+  busiest.offer_links(own, schedule.floor.topology);
   return busiest.best();
 }
 
@@ -52,7 +51,9 @@ SteadyState batch_pace(const Program& program, const Schedule& schedule,
   double working = 0;
   size_t slowest = 0;
   for (size_t index = 0; index < stages.size(); ++index) {
-    loading += least_loading_cycles(program, schedule.loadings[index], stages[index].weight_flits) / frames;
+    loading += least_loading_cycles(program, schedule.floor.topology, schedule.loadings[index],
+                                    stages[index].weight_flits) /
+               frames;
     working += measured.stages[index].bottleneck.cycles_per_frame;
     if (measured.stages[index].bottleneck.cycles_per_frame >
         measured.stages[slowest].bottleneck.cycles_per_frame)

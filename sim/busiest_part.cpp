@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "arch/topology/floor.hpp"
 #include "program/model/host_steps.hpp"
 #include "program/model/loads.hpp"
 #include "sim/advice.hpp"
@@ -49,21 +50,23 @@ void BusiestPart::offer_stage(const Stage& stage) {
   }
 }
 
-void BusiestPart::offer_links(const Stage& stage) {
+void BusiestPart::offer_links(const Stage& stage, const Topology& topology) {
   const auto frames = static_cast<double>(counters_.frames);
   const PortFlits& flits = counters_.flits;
   for (int32_t port = 0; port < std::ssize(flits.out); ++port) {
     const Attachment at = attachment_at(program_.mesh, port);
     const std::string link = port < program_.mesh.routers() * kSides ? "the link" : "the merge link";
-    const std::string_view advice = link_advice(program_, at);
+    const std::string_view advice = link_advice(program_, topology, at);
     offer(BottleneckKind::kLink, advice, static_cast<double>(flits.injected[port]) / frames,
           [&] { return link + " out of " + attached_text(program_, stage, at); });
-    offer(BottleneckKind::kLink, advice, static_cast<double>(flits.out[port]) / frames, [&] {
-      if (!program_.mesh.has_link(at.router, at.side))
-        return link + " into " + attached_text(program_, stage, at);
-      return fmt::format("{} from {} to {}", link, position_text(at.router),
-                         position_text(beside(at.router, at.side)));
-    });
+    offer(BottleneckKind::kLink, advice,
+          static_cast<double>(flits.out[port] * topology.link(at).flit_cycles) / frames, [&] {
+            if (!program_.mesh.has_link(at.router, at.side))
+              return link + " into " + attached_text(program_, stage, at);
+            return fmt::format("{}{} from {} to {}", link, topology.joins_dies(at) ? " between dies" : "",
+                               position_text(at.router),
+                               position_text(program_.mesh.across(at.router, at.side)));
+          });
   }
 }
 
@@ -79,7 +82,7 @@ void BusiestPart::offer_host_work() {
 Bottleneck find_bottleneck(const Program& program, const Stage& stage, const Counters& counters) {
   BusiestPart busiest(program, counters);
   busiest.offer_stage(stage);
-  busiest.offer_links(stage);
+  busiest.offer_links(stage, floor_of(program.arch, program.mesh).topology);
   if (program.stages.size() == 1) busiest.offer_host_work();
   return busiest.best();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "arch/topology/topology.hpp"
 #include "program/measurements.hpp"
 
 namespace tilecast {
@@ -21,7 +22,7 @@ class BusiestPart {
   }
   /// Its tiles, and the host's ports.
   void offer_stage(const Stage& stage);
-  void offer_links(const Stage& stage);
+  void offer_links(const Stage& stage, const Topology& topology);
   void offer_host_work();
   const Bottleneck& best() const { return best_; }
 

@@ -16,7 +16,7 @@ class PowerMeter::StageMeter final : public Observer {
   void begin_stage(const Stage& stage, const Dataflow& dataflow, Range /*reload*/) override {
     double pj = 0;
     const EventPricer pricer(meter_.program_, meter_.hardware_,
-                             [&](std::optional<LayerId>, Spent, double more) { pj += more; });
+                             [&](Owner, Spent, double more) { pj += more; });
     for (const UnitId id : stage.units.ids()) {
       const Unit& unit = stage.units[id];
       UnitEnergy& own = units_.emplace_back();
@@ -31,11 +31,12 @@ class PowerMeter::StageMeter final : public Observer {
       own.vector_cycle_pj =
           std::exchange(pj, 0) / static_cast<double>(pass_cycles(unit, meter_.program_.arch));
     }
+    const Topology& topology = meter_.schedule_.floor.topology;
     for (const FlowId id : stage.flows.ids()) {
       const int64_t bytes = stage.flows[id].pixel_bytes();
-      pricer.carry(stage, dataflow, extents_, id, {.bytes = bytes, .flits = 0});
+      pricer.carry(stage, dataflow, extents_, id, {.bytes = bytes, .flits = 0}, topology);
       const double byte_pj = std::exchange(pj, 0) / static_cast<double>(bytes);
-      pricer.carry(stage, dataflow, extents_, id, {.bytes = 0, .flits = 1});
+      pricer.carry(stage, dataflow, extents_, id, {.bytes = 0, .flits = 1}, topology);
       flows_.push_back({.byte_pj = byte_pj, .flit_pj = std::exchange(pj, 0)});
     }
   }

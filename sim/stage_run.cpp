@@ -66,6 +66,7 @@ StageFlows StageRun::flows_of(bool is_loading, int64_t turn, Observer* observer)
   const MemoryMap& map = parts_.schedule.map;
   return {stage, [&](const Dataflow& dataflow, IdVector<ReceiverId, GrantWire>& grants) {
             return SimulatedStage{.program = parts_.program,
+                                  .topology = parts_.schedule.floor.topology,
                                   .stage = stage,
                                   .dataflow = dataflow,
                                   .extents = is_loading ? map.of_loadings[stage_] : map.of_stages[stage_],

@@ -74,4 +74,7 @@ double fastest_wire_ns(double mm);
 /// One toggle of a wire that may take `ns`, and its repeaters.
 Component wire(const Technology& technology, double mm, double ns);
 
+/// One end of a link between dies, with a queue each way that holds `flits`.
+Component die_port(const Technology& technology, const NocConfig& noc, double gb_per_s, int64_t flits);
+
 }  // namespace tilecast

@@ -25,7 +25,8 @@ const std::array<CostEntry, kPricedCount>& cost_entries() {
       {"area.adc_um2", "One ADC, with its sample-and-holds and shift-add.", 1235, kIsaac},
       {"area.lane_um2", "One lane of the vector unit.", 100, kAssumption},
       {"area.buffer_kib_um2", "One KiB of a tile's buffers.", 1297, kIsaac},
-      {"area.router_bit_um2", "One router, for each bit of a link's width.", 1180, kIsaac},
+      {"area.router_bit_um2", "A tile's router, or its share of one, for each bit of a link's width.", 1180,
+       kIsaac},
       {"area.tile_um2", "The rest of a tile: its bus and registers.", 128540, kIsaac},
       {"area.host_port_um2", "One host port.", 1000000, kAssumption},
       {"energy.adder_pj", "One full adder of a digital crossbar, used once.", 0, kNone},
@@ -47,6 +48,10 @@ const std::array<CostEntry, kPricedCount>& cost_entries() {
        kAssumption},
       {"energy.host_op_pj", "One operation of the host's operators.", 0, kNoHost},
       {"area.host_lane_um2", "The host, for each operation that it does in a cycle.", 0, kNoHost},
+      {"energy.die_bit_pj", "One bit, from one die to the next.", 0.5,
+       "UCIe 1.0's target for a standard package, second-hand"},
+      {"energy.die_port_mw", "What one end of a link between dies draws all the time.", 0, kAssumption},
+      {"area.die_port_um2", "One end of a link between dies.", 100000, kAssumption},
   }};
   return kEntries;
 }

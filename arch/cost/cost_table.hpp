@@ -60,8 +60,11 @@ enum class Priced : uint8_t {
   kMacUm2,
   kHostOpPj,
   kHostLaneUm2,
+  kDieBitPj,
+  kDiePortMw,
+  kDiePortUm2,
 };
-inline constexpr size_t kPricedCount = static_cast<size_t>(Priced::kHostLaneUm2) + 1;
+inline constexpr size_t kPricedCount = static_cast<size_t>(Priced::kDiePortUm2) + 1;
 
 struct CostEntry {
   std::string_view key;

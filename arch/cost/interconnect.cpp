@@ -31,6 +31,12 @@ Component whole_router(const Technology& technology, const NocConfig& noc, int64
   return router(technology, noc, ports) * haste + Component{.pj = 0, .um2 = allocators + packets};
 }
 
+Component die_port(const Technology& technology, const NocConfig& noc, double gb_per_s, int64_t flits) {
+  return {.pj = 0.5,
+          .um2 = host_port(gb_per_s).um2 +
+                 technology.um2(kQueueBitUm2 * static_cast<double>(2 * flits * noc.link_bits), 32)};
+}
+
 double fastest_wire_ns(double mm) { return 0.41 * mm; }
 
 Component wire(const Technology& technology, double mm, double ns) {

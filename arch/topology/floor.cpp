@@ -21,6 +21,9 @@ MeshSize least_mesh(const Arch& arch) {
     least = {std::max(least.width, at.x + 1), std::max(least.height, at.y + 1)};
   };
   for (const Position at : arch.mapping.dead_tiles) cover(at, "mapping.dead_tiles: " + position_text(at));
+  for (const DeadLink& link : arch.noc.dead_links) {
+    for (const Position at : {link.from, link.to}) cover(at, "noc.dead_links: " + position_text(at));
+  }
   for (const auto& [key, at] : arch.mapping.places) {
     const std::string what = fmt::format("mapping.places: {} for tile {}", position_text(at), key);
     cover(at, what);
@@ -44,11 +47,14 @@ MeshSize choose_mesh(const Arch& arch, int64_t tiles) {
   const MeshSize least = least_mesh(arch);
   int64_t side = 1;
   while (side * side < tiles) ++side;
-  const auto bounded = [](int64_t size, int64_t low) { return std::clamp(size, low, kMaxMeshSide); };
+  const auto bounded = [](int64_t size, int64_t low, std::optional<int64_t> die) {
+    return std::min(ceil_div(std::max(size, low), die.value_or(1)) * die.value_or(1), kMaxMeshSide);
+  };
   const MeshConfig& config = arch.mesh;
-  const int64_t width =
-      config.width.value_or(bounded(config.height ? ceil_div(tiles, *config.height) : side, least.width));
-  const int64_t height = config.height.value_or(bounded(ceil_div(tiles, width), least.height));
+  const int64_t width = config.width.value_or(
+      bounded(config.height ? ceil_div(tiles, *config.height) : side, least.width, arch.chiplets.width));
+  const int64_t height =
+      config.height.value_or(bounded(ceil_div(tiles, width), least.height, arch.chiplets.height));
   return {static_cast<int32_t>(width), static_cast<int32_t>(height)};
 }
 
@@ -80,7 +86,7 @@ std::vector<Attachment> attachments_of(const std::vector<EdgePlace>& places, Mes
   for (const auto [side, along] : places) {
     const std::array<Position, 4> routers = {
         {{mesh.width - 1, along}, {0, along}, {along, mesh.height - 1}, {along, 0}}};
-    ports.push_back({routers.at(side), side});
+    ports.push_back({mesh.router_of(routers.at(side)), side});
   }
   return ports;
 }
@@ -107,30 +113,94 @@ void place_types(Floor& floor, const Arch& arch) {
   }
 }
 
+/// Tiles that the user's own dead links cut off must be named as dead, so that none is lost in silence.
+void require_links_to_tiles(const Floor& floor, const Arch& arch, Position root) {
+  if (arch.noc.dead_links.empty()) return;
+  const Topology named(floor.mesh, arch.noc, arch.chiplets, {}, root);
+  std::vector<Position> lost;
+  for (int32_t place = 0; place < floor.mesh.routers(); ++place) {
+    if (!floor.dead[place] && named.is_cut_off(floor.mesh.position(place)))
+      lost.push_back(floor.mesh.position(place));
+  }
+  if (lost.empty()) return;
+  refuse(
+      "noc.dead_links: the tile at {}{} is cut off from the host's port at {}; mend a link, or add what is "
+      "cut off to mapping.dead_tiles",
+      position_text(lost.front()), lost.size() > 1 ? fmt::format(", with {} more,", lost.size() - 1) : "",
+      position_text(root));
+}
+
+void add_faults(Floor& floor, const Arch& arch) {
+  if (arch.faults.tiles == 0 && floor.topology.is_whole()) return;
+  for (int32_t place = 0; place < floor.mesh.routers(); ++place) {
+    const Position at = floor.mesh.position(place);
+    if (floor.dead[place] || !(is_faulty(arch.faults, {at, kLocal}) || floor.topology.is_cut_off(at)))
+      continue;
+    floor.dead[place] = true;
+    --floor.living[floor.types[place]];
+  }
+  for (const auto& [key, at] : arch.mapping.places)
+    require(!floor.dead[floor.mesh.index(at)],
+            "mapping.places: the faults of faults.seed {} take {}, where tile {} must be", arch.faults.seed,
+            position_text(at), key);
+}
+
+void add_ports(Floor& floor, const Arch& arch) {
+  std::map<Attachment, std::string> owners;
+  const auto take = [&](const std::vector<EdgePlace>& places, const std::string& key) {
+    std::vector<Attachment> ports = attachments_of(places, floor.mesh);
+    for (size_t index = 0; index < ports.size(); ++index) {
+      const std::string name = key + ": " + edge_place_text(places[index]);
+      const auto [owner, is_free] = owners.emplace(ports[index], name);
+      require(is_free, "{} is the same side of a shared router as {}; move one", name, owner->second);
+      require(!floor.topology.is_cut_off(ports[index].router),
+              "{} is cut off from the host's first port; move it, or change {}", name,
+              arch.faults.links > 0 ? "faults.seed" : "noc.dead_links");
+    }
+    return ports;
+  };
+  floor.weight_ports = floor.spill_ports = floor.host_ports = take(arch.host.ports, "host.ports");
+  const std::vector<Memory> memories = memories_of(arch);
+  for (size_t index = 0; index < memories.size(); ++index) {
+    const std::vector<Attachment> ports = take(memories[index].ports, memories[index].key("ports"));
+    for (const Attachment port : ports) floor.memory_ports[port] = index;
+    if (holder_of(memories, Contents::kWeights) == index) floor.weight_ports = ports;
+    if (holder_of(memories, Contents::kSpills) == index) floor.spill_ports = ports;
+  }
+}
+
 }  // namespace
 
 Floor choose_floor(const Arch& arch, int64_t tiles) {
-  for (const TileType& type : arch.tile_types) tiles += type.count;
-  return floor_of(arch, choose_mesh(arch, tiles + std::ssize(arch.mapping.dead_tiles)));
+  int64_t places = tiles + std::ssize(arch.mapping.dead_tiles);
+  for (const TileType& type : arch.tile_types) places += type.count;
+  Floor floor = floor_of(arch, choose_mesh(arch, places));
+  while (floor.living[0] < tiles && (arch.faults.tiles > 0 || arch.faults.links > 0)) {
+    const MeshSize larger = choose_mesh(arch, floor.mesh.routers() + 1);
+    if (larger.routers() <= floor.mesh.routers()) break;
+    floor = floor_of(arch, larger);
+  }
+  require(std::ranges::max(floor.living) > 0, "the faults of faults.seed {} leave no tile alive",
+          arch.faults.seed);
+  return floor;
 }
 
 Floor floor_of(const Arch& arch, MeshSize mesh) {
   const MeshSize least = least_mesh(arch);
   require(least.width <= mesh.width && least.height <= mesh.height,
           "the chip names a place that is off its mesh");
-  Floor floor{
-      .mesh = mesh, .dead = std::vector<bool>(mesh.routers()), .types = std::vector<int32_t>(mesh.routers())};
+  mesh.tiles_per_router = static_cast<int32_t>(arch.noc.tiles_per_router);
+  const Position root = attachments_of(arch.host.ports, mesh).front().router;
+  Floor floor{.mesh = mesh,
+              .topology = {mesh, arch.noc, arch.chiplets, arch.faults, root},
+              .dead = std::vector<bool>(mesh.routers()),
+              .types = std::vector<int32_t>(mesh.routers())};
   for (const Position at : arch.mapping.dead_tiles) floor.dead[mesh.index(at)] = true;
   require(std::ranges::count(floor.dead, false) > 0, "mapping.dead_tiles leaves no tile alive");
+  require_links_to_tiles(floor, arch, root);
   place_types(floor, arch);
-  floor.weight_ports = floor.spill_ports = floor.host_ports = attachments_of(arch.host.ports, mesh);
-  const std::vector<Memory> memories = memories_of(arch);
-  for (size_t index = 0; index < memories.size(); ++index) {
-    const std::vector<Attachment> ports = attachments_of(memories[index].ports, mesh);
-    for (const Attachment port : ports) floor.memory_ports[port] = index;
-    if (holder_of(memories, Contents::kWeights) == index) floor.weight_ports = ports;
-    if (holder_of(memories, Contents::kSpills) == index) floor.spill_ports = ports;
-  }
+  add_faults(floor, arch);
+  add_ports(floor, arch);
   return floor;
 }
 

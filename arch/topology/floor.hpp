@@ -5,6 +5,7 @@
 
 #include "arch/arch.hpp"
 #include "arch/memories.hpp"
+#include "arch/topology/topology.hpp"
 
 namespace tilecast {
 
@@ -13,8 +14,10 @@ using TileCounts = std::vector<int64_t>;
 
 struct Floor {
   MeshSize mesh;
+  Topology topology;
   std::vector<Attachment> host_ports;
-  /// By MeshSize::index. A dead tile's router still works.
+  /// By MeshSize::index: those that the chip names, and those that faults hit or cut off. A dead tile's
+  /// router still works.
   std::vector<bool> dead;
 
   /// Likewise, the type of each tile.
@@ -30,7 +33,8 @@ struct Floor {
 };
 
 /// A side that is `auto` grows until the mesh has `tiles` living tiles of type 0, the tiles of other types,
-/// and every place that the chip names, or can grow no more. Refuses a place that is off the mesh.
+/// and every place that the chip names, in whole dies, or can grow no more. Refuses a place that is off the
+/// mesh.
 Floor choose_floor(const Arch& arch, int64_t tiles);
 
 /// The same for a mesh that has been chosen.

@@ -22,7 +22,8 @@ Route route_of_sides(MeshSize mesh, Position from, const std::function<uint8_t(P
     route[i].first_child = static_cast<int32_t>(route.size());
     const Hop hop = route[i];
     for (const Side side : {kEast, kWest, kSouth, kNorth}) {
-      if (hop.leaves_by(side) && mesh.has_link(hop.router, side)) route.push_back({beside(hop.router, side)});
+      if (hop.leaves_by(side) && mesh.has_link(hop.router, side))
+        route.push_back({mesh.across(hop.router, side)});
     }
   }
   return route;
@@ -34,21 +35,23 @@ Route route_of_paths(MeshSize mesh, Position from, const std::vector<std::vector
     Position at = from;
     for (const Side side : path) {
       sides[at] |= 1U << side;
-      at = beside(at, side);
+      at = mesh.across(at, side);
     }
   }
   return route_of_sides(mesh, from, [&](Position at) { return sides[at]; });
 }
 
 Route xy_route(MeshSize mesh, Position from, const std::vector<Attachment>& ends) {
+  const Position first = mesh.router_of(from);
   std::vector<std::vector<Side>> paths;
   for (const Attachment& end : ends) {
+    const Position last = mesh.router_of(end.router);
     std::vector<Side>& path = paths.emplace_back();
-    for (Position at = from; at != end.router; at = beside(at, path.back()))
-      path.push_back(xy_step(at, end.router));
-    path.push_back(end.side);
+    for (Position at = first; at != last; at = mesh.across(at, path.back()))
+      path.push_back(xy_step(at, last));
+    path.push_back(mesh.port_to(end));
   }
-  return route_of_paths(mesh, from, paths);
+  return route_of_paths(mesh, first, paths);
 }
 
 }  // namespace tilecast

@@ -92,7 +92,7 @@ Measurements Job::simulate(const Program& program, const UntiledModel* reference
 void Job::judge(const Analysis& analysis) {
   const Program& program = analysis.program;
   extend(facts_.notes,
-         analysis.measured != nullptr ? run_notes(analysis, facts_.timing_only) : program_notes(program));
+         analysis.measured != nullptr ? run_notes(analysis, facts_.timing_only) : program_notes(analysis));
   extend(facts_.problems, chip_problems(program.arch, analysis.hardware));
 }
 
@@ -125,8 +125,9 @@ Printed Job::commit(const std::string& summary) {
   folder_.commit();
   Printed printed{fmt::format("{}results are in {}\n", summary, path_.string()), request_.warnings};
   for (const Problem& problem : facts_.problems) printed.warnings.push_back(problem.text());
-  std::ranges::copy_if(facts_.notes, std::back_inserter(printed.warnings),
-                       [](const std::string& note) { return note.starts_with(kWearsOut); });
+  std::ranges::copy_if(facts_.notes, std::back_inserter(printed.warnings), [](const std::string& note) {
+    return note.starts_with(kWearsOut) || note.starts_with(kOverReticle);
+  });
   return printed;
 }
 

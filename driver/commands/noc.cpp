@@ -41,11 +41,12 @@ Printed noc_command(const Request& request, const NocRequest& noc) {
   if (request.folder) folder.emplace(*request.folder, inputs);
   if (noc.plot) plot_folder.emplace(folder_of(*noc.plot), inputs).check(noc.plot->filename());
 
-  TrafficReport report{arch, mesh,
+  TrafficReport report{arch,
+                       {mesh, arch.noc, arch.chiplets, arch.faults},
                        noc.trace ? valid_utf8(noc.trace->filename().string()) : lower_case(noc.pattern)};
   std::vector<std::string> warnings;
   if (const auto& path = noc.trace) {
-    report.points = {run_trace(mesh, arch.noc, at_place(path->string(), [&] {
+    report.points = {run_trace(report.topology, at_place(path->string(), [&] {
                                  return parse_trace(read_file(*path, kMaxTraceBytes), mesh, arch.noc,
                                                     warnings);
                                }))};
@@ -58,7 +59,7 @@ Printed noc_command(const Request& request, const NocRequest& noc) {
               "--rate is {}, but must be above 0 and at most 1 flit per node per cycle", rate);
     for (const double rate : rates) {
       traffic.rate = rate;
-      report.points.push_back(run_traffic(mesh, arch.noc, traffic));
+      report.points.push_back(run_traffic(report.topology, traffic));
       if (request.progress)
         request.progress("rates", static_cast<double>(report.points.size()), std::ssize(rates));
     }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <span>
 
 #include "mapper/noc_mapper/placement.hpp"
 #include "support/interrupt.hpp"
@@ -27,7 +28,10 @@ constexpr size_t kMostSpanningPins = 10;
 
 class Annealer {
  public:
-  Annealer(Layout& layout, const std::vector<Net>& nets, MeshSize mesh, uint64_t seed)
+  /// A net's length is measured on the plane to which `spot_of` takes each place. It keeps rows and columns
+  /// in order.
+  template <class Spot>
+  Annealer(Layout& layout, const std::vector<Net>& nets, MeshSize mesh, uint64_t seed, const Spot& spot_of)
       : layout_(layout),
         places_(layout.places),
         nets_(nets),
@@ -36,8 +40,10 @@ class Annealer {
         units_(std::ssize(layout.movable)),
         occupants_(mesh.routers()),
         nets_of_(places_.size()),
-        columns_(mesh.width),
+        columns_(spot_of(Position{mesh.width - 1, 0}).x + 1),
         net_marks_(nets.size()) {
+    for (int32_t place = 0; place < mesh.routers(); ++place) plane_.push_back(spot_of(mesh.position(place)));
+    for (const Position at : places_) spots_.push_back(spot_of(at));
     for (const int32_t unit : layout.movable) occupants_[mesh.index(places_[unit])] = unit;
     for (int32_t place = 0; place < mesh.routers(); ++place)
       of_type_[layout.types[place]].push_back(mesh.position(place));
@@ -73,18 +79,36 @@ class Annealer {
     if (total_cost() > start_cost) places_ = start;
   }
 
+  /// Exchanges all tiles of two near dies, for as long as that helps. Tile by tile, a group would have to
+  /// part first.
+  void arrange_dies(const Topology& topology) {
+    constexpr int32_t kFarthest = 3;
+    const MeshSize dies = topology.dies();
+    for (bool has_gained = true; has_gained;) {
+      check_interrupt();
+      has_gained = false;
+      for (int32_t first = 0; first < dies.routers(); ++first) {
+        for (int32_t second = first + 1;
+             second < std::min(dies.routers(), first + kFarthest * dies.width + 1); ++second) {
+          if (distance(dies.position(first), dies.position(second)) <= kFarthest)
+            has_gained = try_dies(topology.die(), dies.position(first), dies.position(second)) || has_gained;
+        }
+      }
+    }
+  }
+
  private:
   int64_t total_cost() const { return std::accumulate(costs_.begin(), costs_.end(), int64_t{0}); }
 
   /// Along the source's row to the outermost pins, and from there along each column that has one.
   int32_t xy_tree_links(const Net& net) {
-    const Position source = places_[net.pins[0]];
+    const Position source = spots_[net.pins[0]];
     int32_t left = source.x;
     int32_t right = source.x;
     int32_t links = 0;
     ++mark_;
     for (const int32_t pin : net.pins) {
-      const Position at = places_[pin];
+      const Position at = spots_[pin];
       Column& column = columns_[at.x];
       if (column.mark != mark_) column = {mark_, source.y, source.y};
       links += std::max(0, column.top - at.y) + std::max(0, at.y - column.bottom);
@@ -99,9 +123,9 @@ class Annealer {
   int32_t spanning_tree_links(const Net& net) const {
     std::array<std::pair<int32_t, Position>, kMostSpanningPins> open;
     size_t count = net.pins.size() - 1;
-    for (size_t i = 0; i < count; ++i) open[i] = {INT32_MAX, places_[net.pins[i + 1]]};
+    for (size_t i = 0; i < count; ++i) open[i] = {INT32_MAX, spots_[net.pins[i + 1]]};
     int32_t links = 0;
-    for (Position joined = places_[net.pins[0]]; count > 0; --count) {
+    for (Position joined = spots_[net.pins[0]]; count > 0; --count) {
       size_t nearest = 0;
       for (size_t i = 0; i < count; ++i) {
         open[i].first = std::min(open[i].first, distance(joined, open[i].second));
@@ -114,7 +138,7 @@ class Annealer {
   }
 
   int64_t cost_of(const Net& net) {
-    if (net.pins.size() == 2) return net.bytes * distance(places_[net.pins[0]], places_[net.pins[1]]);
+    if (net.pins.size() == 2) return net.bytes * distance(spots_[net.pins[0]], spots_[net.pins[1]]);
     return net.bytes * (net.is_merge && net.pins.size() <= kMostSpanningPins ? spanning_tree_links(net)
                                                                              : xy_tree_links(net));
   }
@@ -122,7 +146,10 @@ class Annealer {
   void exchange_tiles(Position a, Position b) {
     std::swap(occupants_[mesh_.index(a)], occupants_[mesh_.index(b)]);
     for (const Position at : {a, b}) {
-      if (const auto unit = occupants_[mesh_.index(at)]) places_[*unit] = at;
+      if (const auto unit = occupants_[mesh_.index(at)]) {
+        places_[*unit] = at;
+        spots_[*unit] = plane_[mesh_.index(at)];
+      }
     }
   }
 
@@ -137,10 +164,45 @@ class Annealer {
       to = of_type_[type][random_.below(std::ssize(of_type_[type]))];
     if (layout_.barred[mesh_.index(to)]) return false;
     exchange_tiles(from, to);
+    const int64_t change = change_at(std::array{from, to});
+    // The first terms of e^x.
+    const double x = static_cast<double>(change) / temperature;
+    if (change > 0 && random_.unit() * (1 + x * (1 + x / 2 * (1 + x / 3 * (1 + x / 4 * (1 + x / 5))))) >= 1) {
+      exchange_tiles(from, to);
+      return false;
+    }
+    keep_change();
+    return true;
+  }
+
+  bool try_dies(MeshSize die, Position first, Position second) {
+    std::vector<Position> pairs;
+    for (int32_t place = 0; place < die.routers(); ++place) {
+      const Position within = die.position(place);
+      const Position a = {first.x * die.width + within.x, first.y * die.height + within.y};
+      const Position b = {second.x * die.width + within.x, second.y * die.height + within.y};
+      if (mesh_.contains(a) && mesh_.contains(b) && !layout_.barred[mesh_.index(a)] &&
+          !layout_.barred[mesh_.index(b)] && layout_.types[mesh_.index(a)] == layout_.types[mesh_.index(b)])
+        pairs.insert(pairs.end(), {a, b});
+    }
+    const auto exchange_all = [&] {
+      for (size_t pair = 0; pair < pairs.size(); pair += 2) exchange_tiles(pairs[pair], pairs[pair + 1]);
+    };
+    exchange_all();
+    if (change_at(pairs) >= 0) {
+      exchange_all();
+      return false;
+    }
+    keep_change();
+    return true;
+  }
+
+  /// Of the total cost, now that the tiles at these places have moved.
+  int64_t change_at(std::span<const Position> places) {
     const int64_t move = ++mark_;
     int64_t change = 0;
     changed_.clear();
-    for (const Position at : {from, to}) {
+    for (const Position at : places) {
       const std::optional<int32_t> unit = occupants_[mesh_.index(at)];
       if (!unit) continue;
       for (const size_t net : nets_of_[*unit]) {
@@ -148,14 +210,11 @@ class Annealer {
           change += changed_.emplace_back(net, cost_of(nets_[net])).second - costs_[net];
       }
     }
-    // The first terms of e^x.
-    const double x = static_cast<double>(change) / temperature;
-    if (change > 0 && random_.unit() * (1 + x * (1 + x / 2 * (1 + x / 3 * (1 + x / 4 * (1 + x / 5))))) >= 1) {
-      exchange_tiles(from, to);
-      return false;
-    }
+    return change;
+  }
+
+  void keep_change() {
     for (const auto& [net, cost] : changed_) costs_[net] = cost;
-    return true;
   }
 
   struct Column {
@@ -166,6 +225,9 @@ class Annealer {
 
   const Layout& layout_;
   std::vector<Position>& places_;
+  /// The spots of those places, and of all by MeshSize::index.
+  std::vector<Position> spots_;
+  std::vector<Position> plane_;
   const std::vector<Net>& nets_;
   MeshSize mesh_;
   Random random_;
@@ -183,8 +245,15 @@ class Annealer {
 
 }  // namespace
 
-void anneal(Layout& layout, const std::vector<Net>& nets, MeshSize mesh, uint64_t seed, Effort effort) {
-  if (!nets.empty() && !layout.movable.empty()) Annealer(layout, nets, mesh, seed).run(effort);
+void anneal(Layout& layout, const std::vector<Net>& nets, const Topology& topology, uint64_t seed,
+            Effort effort) {
+  if (nets.empty() || layout.movable.empty()) return;
+  if (topology.has_dies()) {
+    const auto die_of = [&](Position at) { return topology.die_of(at); };
+    Annealer(layout, nets, topology.mesh(), seed, die_of).run(effort);
+    Annealer(layout, nets, topology.mesh(), seed, die_of).arrange_dies(topology);
+  }
+  Annealer(layout, nets, topology.mesh(), seed, [&](Position at) { return topology.spot(at); }).run(effort);
 }
 
 }  // namespace tilecast

@@ -1,9 +1,11 @@
 // Rip up and reroute, with a price on each link that rises with its load. All routes of a stage keep to one
-// turn model (Glass and Ni, 1992), which leaves no cycle of channel dependencies.
+// turn model (Glass and Ni, 1992), or to the topology's rule if it lacks links. Either leaves no cycle of
+// channel dependencies.
 #include <array>
 #include <queue>
 
 #include "mapper/noc_mapper/routing.hpp"
+#include "program/measurements.hpp"
 
 namespace tilecast {
 namespace {
@@ -28,21 +30,22 @@ constexpr std::array<TurnModel, 4> kTurnModels = {
 
 class Balancer {
  public:
-  Balancer(const Stage& stage, MeshSize mesh, const NocConfig& noc, double pace, TurnModel turns)
+  Balancer(const Stage& stage, const Topology& topology, double pace, TurnModel turns)
       : stage_(stage),
-        mesh_(mesh),
-        noc_(noc),
+        topology_(topology),
+        mesh_(topology.mesh()),
+        noc_(topology.noc()),
         turns_(turns),
-        loads_(static_cast<size_t>(mesh.routers()) * kSides * noc.meshes()),
-        routers_(mesh.routers()),
-        states_(static_cast<size_t>(mesh.routers()) * kSides) {
+        loads_(static_cast<size_t>(mesh_.routers()) * kSides * noc_.meshes()),
+        routers_(mesh_.routers()),
+        states_(static_cast<size_t>(mesh_.routers()) * kSides) {
     for (const FlowId id : stage.flows.ids()) {
       routes_.push_back(stage.flows[id].route);
       carry(id, 1);
       order_.push_back(id);
     }
     ceiling_ = std::ranges::max(loads_);
-    busy_ = std::max({1.0, 0.8 * static_cast<double>(ceiling_), pace / 2 / noc.byte_cycles(false)});
+    busy_ = std::max({1.0, 0.8 * static_cast<double>(ceiling_), pace / 2 / noc_.byte_cycles(false)});
     std::ranges::stable_sort(order_, std::greater<>(),
                              [&](FlowId id) { return stage.flows[id].bytes_per_frame(); });
   }
@@ -81,8 +84,20 @@ class Balancer {
     const double share = static_cast<double>(load) / busy_;
     return static_cast<double>(load) * (1 + share * share * share);
   }
+  /// What the flow in hand adds to a link's load.
+  int64_t load_on(int32_t link) const {
+    return topology_.has_dies() ? bytes_ * topology_.link(attachment_at(mesh_, link)).flit_cycles : bytes_;
+  }
   double price(int32_t link) const {
-    return link_cost(loads_[first_link_ + link] + bytes_) - link_cost(loads_[first_link_ + link]);
+    return link_cost(loads_[first_link_ + link] + load_on(link)) - link_cost(loads_[first_link_ + link]);
+  }
+
+  bool allows(Position at, Side heading, Side next) const {
+    if (topology_.is_whole()) return turns_.allows(heading, next);
+    if (!topology_.works({at, next})) return false;
+    return heading == kLocal ||
+           (next != opposite(heading) &&
+            !(topology_.leads_to_root({at, opposite(heading)}) && topology_.leads_to_root({at, next})));
   }
 
   template <class Visit>
@@ -95,7 +110,7 @@ class Balancer {
   void carry(FlowId id, int64_t sign) {
     bytes_ = stage_.flows[id].bytes_per_frame();
     first_link_ = stage_.flows[id].mesh_number(noc_) * mesh_.routers() * kSides;
-    for_each_link(routes_[id], [&](int32_t link) { loads_[first_link_ + link] += sign * bytes_; });
+    for_each_link(routes_[id], [&](int32_t link) { loads_[first_link_ + link] += sign * load_on(link); });
   }
 
   double price(const Route& route) const {
@@ -122,6 +137,7 @@ class Balancer {
     for_each_exit(old, [&](Position at, Side side) {
       if (mesh_.has_link(at, side)) return;
       ends.push_back({at, side});
+      at = mesh_.router_of(at);
       missing +=
           std::exchange(routers_[mesh_.index(at)].wanted, tree_mark_) != tree_mark_ && at != source ? 1 : 0;
       low_ = {std::min(low_.x, at.x), std::min(low_.y, at.y)};
@@ -133,7 +149,8 @@ class Balancer {
       const std::optional<int32_t> end = nearest_end();
       if (!end || !join_path(*end)) return std::nullopt;
     }
-    for (const Attachment end : ends) routers_[mesh_.index(end.router)].sides |= 1U << end.side;
+    for (const Attachment end : ends)
+      routers_[mesh_.index(mesh_.router_of(end.router))].sides |= 1U << mesh_.port_to(end);
     return route_of_sides(mesh_, source, [&](Position at) { return routers_[mesh_.index(at)].sides; });
   }
 
@@ -158,14 +175,17 @@ class Balancer {
     using Entry = std::pair<double, int32_t>;
     std::priority_queue<Entry, std::vector<Entry>, std::greater<>> open;
     const int64_t search = ++mark_;
+    const Position span = mesh_.span();
     const auto expand = [&](int32_t state) {
       const Position at = mesh_.position(state / kSides);
       for (const Side side : {kEast, kWest, kSouth, kNorth}) {
-        const Position to = beside(at, side);
+        const Position to = mesh_.across(at, side);
         const int32_t link = mesh_.port_index(at, side);
-        if (!mesh_.contains(to) || to.x < low_.x - 1 || to.x > high_.x + 1 || to.y < low_.y - 1 ||
-            to.y > high_.y + 1 || !turns_.allows(static_cast<Side>(state % kSides), side) ||
-            routers_[mesh_.index(to)].in_tree == tree_mark_ || loads_[first_link_ + link] + bytes_ > ceiling_)
+        if (!mesh_.contains(to) || to.x < low_.x - span.x || to.x > high_.x + span.x ||
+            to.y < low_.y - span.y || to.y > high_.y + span.y ||
+            !allows(at, static_cast<Side>(state % kSides), side) ||
+            routers_[mesh_.index(to)].in_tree == tree_mark_ ||
+            loads_[first_link_ + link] + load_on(link) > ceiling_)
           continue;
         const double cost = states_[state].cost + price(link);
         SearchState& next = states_[mesh_.port_index(to, side)];
@@ -189,13 +209,14 @@ class Balancer {
   }
 
   const Stage& stage_;
+  const Topology& topology_;
   MeshSize mesh_;
   const NocConfig& noc_;
   TurnModel turns_;
   IdVector<FlowId, Route> routes_;
   std::vector<FlowId> order_;
-  /// In bytes for each frame. A link costs twice as much for each byte at `busy_`, and none may pass
-  /// `ceiling_`.
+  /// In bytes for each frame, times the cycles of a flit. A link costs twice as much for each byte at
+  /// `busy_`, and none may pass `ceiling_`.
   std::vector<int64_t> loads_;
   double busy_ = 1;
   int64_t ceiling_ = 0;
@@ -214,16 +235,16 @@ class Balancer {
 
 }  // namespace
 
-void balance_routes(Stage& stage, MeshSize mesh, const NocConfig& noc, double pace, bool shares_mesh) {
+void balance_routes(Stage& stage, const Topology& topology, double pace, bool shares_mesh) {
   IdVector<FlowId, Route> best;
   double least = 0;
   for (const TurnModel turns : kTurnModels) {
-    Balancer balancer(stage, mesh, noc, pace, turns);
+    Balancer balancer(stage, topology, pace, turns);
     balancer.run();
     if (!best.empty() && balancer.cost() >= least) continue;
     least = balancer.cost();
     best = balancer.routes();
-    if (shares_mesh) break;
+    if (shares_mesh || !topology.is_whole()) break;
   }
   for (const FlowId id : stage.flows.ids()) stage.flows[id].route = std::move(best[id]);
 }

@@ -67,7 +67,7 @@ void grow_until_live(Stage& stage, const Dataflow& dataflow) {
   }
 }
 
-BufferNeeds size_buffers(Stage& stage, const Arch& arch) {
+BufferNeeds size_buffers(Stage& stage, const Arch& arch, const Topology& topology) {
   const Dataflow dataflow(stage);
   grow_until_live(stage, dataflow);
   BufferNeeds needs{buffer_bytes(stage)};
@@ -75,7 +75,7 @@ BufferNeeds size_buffers(Stage& stage, const Arch& arch) {
   for (const Receiver& receiver : dataflow.receivers)
     least.inlets.push_back(inlet_of(stage, receiver).capacity_pixels);
   for (const Flow& flow : stage.flows) least.queues.push_back(flow.queue_pixels);
-  const BufferSizes wanted = sizes_for_throughput(stage, dataflow, arch);
+  const BufferSizes wanted = sizes_for_throughput(stage, dataflow, arch, topology);
   IdVector<UnitId, double> shares(stage.units.size(), 1.0);
   add_slack(stage, dataflow, least, wanted, shares);
   needs.wanted = buffer_bytes(stage);

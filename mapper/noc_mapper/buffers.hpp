@@ -16,6 +16,7 @@ void grow_until_live(Stage& stage, const Dataflow& dataflow);
 
 /// What keeps the slowest part at work: the most that each buffer holds in a run with no limits on them,
 /// whose input comes at that part's pace, and whose packets take twice their time on an idle mesh.
-BufferSizes sizes_for_throughput(const Stage& stage, const Dataflow& dataflow, const Arch& arch);
+BufferSizes sizes_for_throughput(const Stage& stage, const Dataflow& dataflow, const Arch& arch,
+                                 const Topology& topology);
 
 }  // namespace tilecast

@@ -37,16 +37,16 @@ StageLoad place_and_route(Stage& stage, const Packing& packing, const Floor& flo
   const std::vector<Position> places = place_tiles(stage, packing, floor, arch.mapping, effort, memo);
   for (const UnitId id : stage.units.ids()) stage.units[id].position = places[packing.tile_of[id]];
   if (arch.mapping.placement != Placement::kAnneal) choose_edge_ports(stage, floor, true);
-  grow_merge_trees(stage, arch.noc, packing.pace);
+  grow_merge_trees(stage, floor.topology, packing.pace);
   const Dataflow dataflow(stage);
   for (const FlowId id : stage.flows.ids()) {
     Flow& flow = stage.flows[id];
-    flow.route = xy_route(floor.mesh, source_of(flow, stage).router, ends_of(id, dataflow, stage));
+    flow.route = floor.topology.route(source_of(flow, stage).router, ends_of(id, dataflow, stage));
   }
   if (arch.mapping.routing == Routing::kBalanced)
-    balance_routes(stage, floor.mesh, arch.noc, packing.pace, floor.is_shared);
+    balance_routes(stage, floor.topology, packing.pace, floor.is_shared);
   check_routes(stage, floor.mesh);
-  return stage_load(stage, arch);
+  return stage_load(stage, arch, floor.topology);
 }
 
 }  // namespace tilecast

@@ -27,6 +27,6 @@ struct BufferNeeds {
 };
 
 /// Gives each buffer its least size, and as much of the rest as `tile.buffer_kib` has room for.
-BufferNeeds size_buffers(Stage& stage, const Arch& arch);
+BufferNeeds size_buffers(Stage& stage, const Arch& arch, const Topology& topology);
 
 }  // namespace tilecast

@@ -57,13 +57,16 @@ std::vector<Net> nets_of(const Stage& stage, const Packing& packing,
   return combined(std::move(nets));
 }
 
-std::string problem_text(const Layout& layout, const std::vector<Net>& nets, MeshSize mesh, int64_t seed,
-                         Effort effort) {
+std::string problem_text(const Layout& layout, const std::vector<Net>& nets, const Topology& topology,
+                         int64_t seed, Effort effort) {
+  const MeshSize mesh = topology.mesh();
   std::string text = fmt::format("{}x{} {} {} [{}] ", mesh.width, mesh.height, seed, static_cast<int>(effort),
                                  fmt::join(layout.movable, " "));
   for (size_t place = 0; place < layout.barred.size(); ++place)
     text += layout.barred[place] ? '.' : static_cast<char>('0' + layout.types[place]);
   for (const Position at : layout.places) text += position_text(at);
+  text += position_text({topology.die().width, topology.die().height}) + position_text(mesh.span()) +
+          position_text(topology.spot({mesh.width - 1, mesh.height - 1}));
   for (const Net& net : nets)
     text += fmt::format(" {} {} [{}]", net.bytes, net.is_merge, fmt::join(net.pins, " "));
   return text;
@@ -74,6 +77,9 @@ std::string problem_text(const Layout& layout, const std::vector<Net>& nets, Mes
 std::vector<Position> place_tiles(const Stage& stage, const Packing& packing, const Floor& floor,
                                   const MappingConfig& config, Effort effort, const PlacementMemo& memo) {
   const MeshSize mesh = floor.mesh;
+  require(packing.fits(floor.living),
+          "faults leave too few tiles of a type on a mesh of {}x{}; give the mesh a size", mesh.width,
+          mesh.height);
   Layout layout{.barred = floor.dead, .types = floor.types};
   for (const std::optional<Position>& pin : packing.pins) {
     if (pin) layout.barred[mesh.index(*pin)] = true;
@@ -105,10 +111,11 @@ std::vector<Position> place_tiles(const Stage& stage, const Packing& packing, co
   if (config.placement == Placement::kAnneal) {
     const std::vector<Net> nets = nets_of(stage, packing, ports);
     const auto solve = [&] {
-      anneal(layout, nets, mesh, config.seed, effort);
+      anneal(layout, nets, floor.topology, config.seed, effort);
       return layout.places;
     };
-    layout.places = memo ? memo(problem_text(layout, nets, mesh, config.seed, effort), solve) : solve();
+    layout.places =
+        memo ? memo(problem_text(layout, nets, floor.topology, config.seed, effort), solve) : solve();
   }
   layout.places.resize(packing.tiles());
   return layout.places;

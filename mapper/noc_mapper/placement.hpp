@@ -23,8 +23,9 @@ struct Layout {
   std::vector<int32_t> types;
 };
 
-/// Moves tiles to lower the bytes that cross links.
-void anneal(Layout& layout, const std::vector<Net>& nets, MeshSize mesh, uint64_t seed, Effort effort);
+/// Moves tiles to lower the bytes that cross links. With dies, it first lowers only those between them.
+void anneal(Layout& layout, const std::vector<Net>& nets, const Topology& topology, uint64_t seed,
+            Effort effort);
 
 /// A place for each tile.
 std::vector<Position> place_tiles(const Stage& stage, const Packing& packing, const Floor& floor,

@@ -12,7 +12,7 @@ namespace tilecast {
 namespace {
 
 /// Prim's algorithm. Of two tiles equally near, the one with fewer children adds less to its own port's load.
-void grow_merge_tree(Stage& stage, UnitId root, const NocConfig& noc, double pace) {
+void grow_merge_tree(Stage& stage, UnitId root, const Topology& topology, double pace) {
   struct Child {
     UnitId unit;
     Port sums;
@@ -28,12 +28,14 @@ void grow_merge_tree(Stage& stage, UnitId root, const NocConfig& noc, double pac
   }
   if (open.empty()) return;
   std::erase_if(stage.units[root].ports, is_merge);
-  const double cycles = link_cycles(
-      static_cast<double>(stage.flows[open.front().sums.inlets.front().flow].bytes_per_frame()), false, noc);
+  const double cycles =
+      link_cycles(static_cast<double>(stage.flows[open.front().sums.inlets.front().flow].bytes_per_frame()),
+                  false, topology.noc());
   std::map<UnitId, int64_t> children = {{root, 0}};
   const auto price = [&](UnitId child, UnitId parent) {
-    return std::pair(distance(stage.units[child].position, stage.units[parent].position),
-                     children.at(parent));
+    return std::pair(
+        distance(topology.spot(stage.units[child].position), topology.spot(stage.units[parent].position)),
+        children.at(parent));
   };
   while (!open.empty()) {
     const auto next = std::ranges::min_element(
@@ -59,11 +61,11 @@ void grow_merge_tree(Stage& stage, UnitId root, const NocConfig& noc, double pac
 
 }  // namespace
 
-void grow_merge_trees(Stage& stage, const NocConfig& noc, double pace) {
+void grow_merge_trees(Stage& stage, const Topology& topology, double pace) {
   // From the back, since children come after their root and must not be taken for roots once they have
   // children.
   for (int64_t unit = std::ssize(stage.units) - 1; unit >= 0; --unit)
-    grow_merge_tree(stage, UnitId(unit), noc, pace);
+    grow_merge_tree(stage, UnitId(unit), topology, pace);
 }
 
 void check_routes(const Stage& stage, MeshSize mesh) {

@@ -55,14 +55,15 @@ struct EnginePace {
 
 class UnblockedRun {
  public:
-  UnblockedRun(const Stage& stage, const Dataflow& dataflow, const Arch& arch)
+  UnblockedRun(const Stage& stage, const Dataflow& dataflow, const Arch& arch, const Topology& topology)
       : stage_(stage),
         dataflow_(dataflow),
         rule_{stage, dataflow},
         arch_(arch),
+        topology_(topology),
         tiles_(tile_loads(stage, arch)),
         sharers_(sum_by_tile(stage, IdVector<UnitId, int64_t>(stage.units.size(), 1))),
-        pace_(stage_load(stage, arch).pace()),
+        pace_(stage_load(stage, arch, topology).pace()),
         sent_(stage.flows.size()),
         sizes_{IdVector<ReceiverId, int64_t>(dataflow.receivers.size()),
                IdVector<FlowId, int64_t>(stage.flows.size())} {
@@ -83,14 +84,19 @@ class UnblockedRun {
   /// The link's time for one pixel, in packets that are as full as they can be.
   double pixel_cycles(const Flow& flow) const { return link_cycles(flow.pixel_bytes(), flow, arch_.noc); }
 
-  int64_t hops_to(const Receiver& receiver) const {
-    return distance(stage_.flows[receiver.flow].route.front().router, attachment_of(receiver, stage_).router);
+  Way way_to(const Receiver& receiver) const {
+    return topology_.shortest_way(stage_.flows[receiver.flow].route.front().router,
+                                  attachment_of(receiver, stage_).router);
   }
 
   double delay_to(const Receiver& receiver) const {
-    const int64_t routing = (hops_to(receiver) + 1) * (arch_.noc.router_cycles + arch_.noc.link_cycles) + 2;
-    return kDelayMargin * (static_cast<double>(routing + arch_.noc.packet_flits) +
-                           pixel_cycles(stage_.flows[receiver.flow]));
+    const NocConfig& noc = arch_.noc;
+    const Way way = way_to(receiver);
+    const int64_t routing =
+        (way.links + 1) * noc.router_cycles + noc.link_cycles + topology_.flit_delay(way) + 2;
+    const int64_t gap = way.crossings > 0 ? topology_.die_link().flit_cycles : 1;
+    return kDelayMargin * (static_cast<double>(routing + gap * noc.packet_flits) +
+                           static_cast<double>(gap) * pixel_cycles(stage_.flows[receiver.flow]));
   }
 
   /// When each pixel of a flow is sent. A unit's flows are known by the time that anyone asks.
@@ -228,7 +234,7 @@ class UnblockedRun {
     const Receiver& receiver = dataflow_.receivers[id];
     const Flow& flow = stage_.flows[receiver.flow];
     const Times& times = sent(receiver.flow);
-    const auto back = static_cast<double>(arch_.noc.grant_cycles(hops_to(receiver)));
+    const auto back = static_cast<double>(topology_.grant_cycles(way_to(receiver)));
     const double round_trip = delay_to(receiver) + back;
     int64_t fired = 0;
     int64_t arrived = 0;
@@ -247,6 +253,7 @@ class UnblockedRun {
   const Dataflow& dataflow_;
   FiringRule rule_;
   const Arch& arch_;
+  const Topology& topology_;
   std::map<Position, UnitWork> tiles_;
   std::map<Position, int64_t> sharers_;
 
@@ -259,8 +266,9 @@ class UnblockedRun {
 
 }  // namespace
 
-BufferSizes sizes_for_throughput(const Stage& stage, const Dataflow& dataflow, const Arch& arch) {
-  return UnblockedRun(stage, dataflow, arch).run();
+BufferSizes sizes_for_throughput(const Stage& stage, const Dataflow& dataflow, const Arch& arch,
+                                 const Topology& topology) {
+  return UnblockedRun(stage, dataflow, arch, topology).run();
 }
 
 }  // namespace tilecast

@@ -30,7 +30,8 @@ Floor shared_floor(Floor floor, const TileCounts& tiles) {
   std::vector<int32_t> places(floor.mesh.routers());
   std::iota(places.begin(), places.end(), 0);
   std::ranges::stable_sort(places, std::greater<>(), [&](int32_t place) {
-    return distance(floor.mesh.position(place), floor.weight_ports.front().router);
+    return distance(floor.topology.spot(floor.mesh.position(place)),
+                    floor.topology.spot(floor.weight_ports.front().router));
   });
   for (const int32_t place : places) {
     const int32_t type = floor.types[place];
@@ -98,7 +99,7 @@ class ModelMapper {
           place_and_route(tried.stage, plan.packed.packing, tried.floor, arch_, effort, tools_.placements);
       tried.score = std::max(load.engines, load.links / kLinkUse);
       if (by_latency) {
-        tried.buffers = size_buffers(tried.stage, arch_);
+        tried.buffers = size_buffers(tried.stage, arch_, tried.floor.topology);
         tried.score = static_cast<double>(tools_.latency({.arch = arch_,
                                                           .mesh = tried.floor.mesh,
                                                           .host_ports = tried.floor.host_ports,
@@ -121,7 +122,7 @@ class ModelMapper {
       Candidate again = try_out(plans[winner], Effort::kFull);
       if (again.score <= best.score) best = std::move(again);
     }
-    if (!by_latency) best.buffers = size_buffers(best.stage, arch_);
+    if (!by_latency) best.buffers = size_buffers(best.stage, arch_, best.floor.topology);
     return best;
   }
 

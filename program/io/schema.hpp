@@ -15,7 +15,9 @@ struct Fields {
   void of(Range& x) { a("begin", x.begin)("end", x.end); }
   void of(CodeRange& x) { a("low", x.low)("high", x.high); }
   void of(Position& x) { a("x", x.x)("y", x.y); }
-  void of(MeshSize& x) { a("width", x.width)("height", x.height); }
+  void of(MeshSize& x) {
+    a("width", x.width)("height", x.height).added("tiles_per_router", x.tiles_per_router);
+  }
   void of(Attachment& x) { a("router", x.router)("side", x.side); }
   void of(Hop& x) { a("router", x.router)("sides", x.sides)("first_child", x.first_child); }
 

@@ -177,17 +177,20 @@ class StageChecker {
 
   void check_route(const Flow& flow, const std::vector<Attachment>& ends) const {
     const Route& route = flow.route;
-    require(!route.empty() && route[0].router == source_of(flow, stage_).router,
+    require(!route.empty() && route[0].router == floor_.mesh.router_of(source_of(flow, stage_).router),
             "it does not start at the sender");
     std::vector<Attachment> exits;
     int32_t next = 1;
     for (int32_t index = 0; index < std::ssize(route); ++index) {
       const Hop& hop = route[index];
-      require(index < next && hop.first_child == next && within(hop.sides, 1, (1 << kSides) - 1),
+      require(index < next && hop.first_child == next &&
+                  within(hop.sides, 1, (1 << (kLocal + floor_.mesh.tiles_per_router)) - 1),
               "it is not a tree");
       for_each_exit({hop}, [&](Position router, Side side) {
         if (!program_.mesh.has_link(router, side)) return exits.push_back({router, side});
-        require(next < std::ssize(route) && route[next++].router == beside(router, side), "it breaks off");
+        require(next < std::ssize(route) && route[next++].router == floor_.mesh.across(router, side),
+                "it breaks off");
+        require(floor_.topology.works({router, side}), "it takes a link that is dead or not built");
       });
     }
     std::ranges::sort(exits);
@@ -266,6 +269,8 @@ void validate(const Program& program) {
   require(within(program.mesh.width, 1, kMaxMeshSide) && within(program.mesh.height, 1, kMaxMeshSide),
           "the mesh is out of range");
   const Floor floor = floor_of(program.arch, program.mesh);
+  require(program.mesh.tiles_per_router == floor.mesh.tiles_per_router,
+          "its routers are not those of its chip");
   require(program.host_ports == floor.host_ports, "its host ports are not those of its chip");
   require_room_for_payload(program.arch.noc);
   require(

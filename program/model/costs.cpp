@@ -22,18 +22,16 @@ void price_events(const EventPricer& pricer, const Program& program, const std::
       pricer.passes(stage.units[id], (unit++)->passes);
     }
     for (const FlowId id : stage.flows.ids())
-      pricer.carry(stage, dataflows[index], schedule.map.of_stages[index], id, *flow++);
+      pricer.carry(stage, dataflows[index], schedule.map.of_stages[index], id, *flow++,
+                   schedule.floor.topology);
     const Loading& loading = schedule.loadings[index];
     const Dataflow of_weights(loading.stage);
     for (const FlowId id : loading.stage.flows.ids())
-      pricer.carry(loading.stage, of_weights, schedule.map.of_loadings[index], id, *load++);
+      pricer.carry(loading.stage, of_weights, schedule.map.of_loadings[index], id, *load++,
+                   schedule.floor.topology);
     for (const UnitId id : loading.stage.units.ids())
       pricer.rows(loading, id, loading.stage.units[id].window.output_pixels());
   }
-}
-
-double idle_watts(const Program& program, const Hardware& hardware) {
-  return total_pj(program, hardware, [](const EventPricer& pricer) { pricer.pass_time(1); }) * kMicro;
 }
 
 Efficiency efficiency(double macs, double us, double uj, double mm2) {
@@ -89,7 +87,7 @@ std::vector<ReadPace> paces_of(const Program& program, const Hardware& hardware,
 /// All types work at once. Each in turn tries its kinds of read, beside the fastest of the others.
 Efficiency peak_of(const Program& program, const Hardware& hardware, double mm2) {
   ReadPace fastest;
-  EventPricer(program, hardware, [&](std::optional<LayerId>, Spent part, double pj) {
+  EventPricer(program, hardware, [&](Owner, Spent part, double pj) {
     fastest.pj += part == Spent::kIdle ? pj : 0;
   }).pass_time(1);
   std::vector<ReadPace> changes = {{}};
@@ -132,6 +130,10 @@ double Breakdown::total() const {
   return sum;
 }
 
+double idle_watts(const Program& program, const Hardware& hardware) {
+  return total_pj(program, hardware, [](const EventPricer& pricer) { pricer.pass_time(1); }) * kMicro;
+}
+
 Breakdown area_of(const Program& program, const Hardware& hardware) {
   Breakdown area;
   for (const TileHardware& type : hardware.types) {
@@ -145,11 +147,13 @@ Breakdown area_of(const Program& program, const Hardware& hardware) {
   const TileHardware& host = hardware.host();
   const double lanes = program.arch.host_ops_per_cycle();
   area.parts.push_back(
-      {"host", (host.price(Priced::kHostPortUm2, std::ssize(program.host_ports)) +
-                (lanes == HostConfig::kFree ? 0 : lanes * host.costs[Priced::kHostLaneUm2])) *
-                   kMicro});
+      {"host",
+       (host.price(Priced::kHostPortUm2, hardware.host_ports) +
+        (lanes == HostConfig::kFree || !hardware.has_host ? 0 : lanes * host.costs[Priced::kHostLaneUm2])) *
+           kMicro});
   area.parts.push_back({"memories"});
   for (const MemoryCosts& memory : hardware.costs_of_memories) area.parts.back().amount += memory.area_mm2;
+  area.parts.push_back({"die_links", host.price(Priced::kDiePortUm2, hardware.die_ports) * kMicro});
   return area;
 }
 
@@ -158,18 +162,21 @@ Costs costs_of(const Program& program, const Hardware& hardware, const std::vect
   Costs costs{.layer_uj = IdVector<LayerId, double>(program.layers.size()),
               .area_mm2 = area_of(program, hardware)};
   for (const std::string_view name : kSpentNames) costs.energy_uj.parts.push_back({name});
-  const auto pricer_for = [&](int64_t frames) {
-    return EventPricer(program, hardware,
-                       [&costs, frames](std::optional<LayerId> layer, Spent part, double pj) {
-                         const double uj = pj * kMicro / static_cast<double>(frames);
-                         costs.energy_uj.parts[static_cast<size_t>(part)].amount += uj;
-                         if (layer) costs.layer_uj[*layer] += uj;
-                       });
+  const auto add = [&](Spent part, double uj) {
+    costs.energy_uj.parts[static_cast<size_t>(part)].amount += uj;
   };
-  price_events(pricer_for(measured.sample.frames), program, dataflows, schedule, measured.sample);
+  const Topology& topology = schedule.floor.topology;
+  costs.die_uj.resize(topology.dies().routers());
+  const EventPricer pricer(program, hardware, [&](Owner owner, Spent part, double pj) {
+    const double uj = pj * kMicro / static_cast<double>(measured.sample.frames);
+    add(part, uj);
+    if (owner.layer) costs.layer_uj[*owner.layer] += uj;
+    costs.die_uj[topology.dies().index(topology.die_of(owner.at))] += uj;
+  });
+  price_events(pricer, program, dataflows, schedule, measured.sample);
   const double mhz = program.arch.clock_mhz;
   const double us = static_cast<double>(measured.steady.interval_cycles) / mhz;
-  pricer_for(1).pass_time(us);
+  EventPricer(program, hardware, [&](Owner, Spent part, double pj) { add(part, pj * kMicro); }).pass_time(us);
   const double uj = costs.energy_uj.total();
   costs.achieved = efficiency(static_cast<double>(macs_done(program)), us, uj, costs.area_mm2.total());
   costs.peak = peak_of(program, hardware, costs.area_mm2.total());

@@ -44,12 +44,16 @@ struct Costs {
   double peak_power_w = 0;
   /// A frame's energy times its latency.
   double energy_delay_uj_us = 0;
+  /// By die, row after row: what one frame's events take there.
+  std::vector<double> die_uj;
 
   std::optional<double> power_w_per_mm2() const {
     return area_mm2.total() > 0 ? std::optional(power_w / area_mm2.total()) : std::nullopt;
   }
 };
 
+/// What is drawn all the time.
+double idle_watts(const Program& program, const Hardware& hardware);
 Breakdown area_of(const Program& program, const Hardware& hardware);
 /// `dataflows` are those of the program's stages.
 Costs costs_of(const Program& program, const Hardware& hardware, const std::vector<Dataflow>& dataflows,

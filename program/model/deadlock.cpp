@@ -43,7 +43,7 @@ std::vector<Position> route_cycle(std::span<const Stage> stages, MeshSize mesh) 
   }
   Dependencies graph(onward.size());
   for (int32_t link = 0; link < std::ssize(onward); ++link) {
-    const Hop next{beside(mesh.position(link / kSides), static_cast<Side>(link % kSides)), onward[link]};
+    const Hop next{mesh.across(mesh.position(link / kSides), static_cast<Side>(link % kSides)), onward[link]};
     for_each_exit({next}, [&](Position router, Side side) {
       boost::add_edge(link, mesh.port_index(router, side), graph);
     });

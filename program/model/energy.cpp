@@ -17,14 +17,17 @@ Hardware hardware_of(const Program& program) {
                      .tiles = std::ranges::count(floor.types, type),
                      .living = floor.living[type]};
   }
-  return {arch, program.mesh, choices};
+  Hardware hardware(arch, program.mesh, choices);
+
+  hardware.die_ports = 2 * std::ssize(floor.topology.built_die_links()) * arch.noc.meshes();
+  return hardware;
 }
 
 void EventPricer::spend(Payer payer, Spent part, Priced item, double events) const {
   const double pj = payer.tile.costs[item] * events;
-  charge_(payer.layer, part, pj);
-  if (part != Spent::kHost)
-    charge_(payer.layer, Spent::kControl, pj * payer.tile.costs[Priced::kControlShare]);
+  charge_(payer.owner, part, pj);
+  if (part != Spent::kHost && part != Spent::kDieLinks)
+    charge_(payer.owner, Spent::kControl, pj * payer.tile.costs[Priced::kControlShare]);
 }
 
 void EventPricer::reads(Payer payer, ReadShape shape, int64_t count) const {
@@ -88,11 +91,25 @@ void EventPricer::rows(const Loading& loading, UnitId unit, int64_t count) const
 }
 
 void EventPricer::host_work(int64_t operations) const {
-  spend({hardware_.host()}, Spent::kHost, Priced::kHostOpPj, operations);
+  spend({hardware_.host(), {.at = program_.host_ports.front().router}}, Spent::kHost, Priced::kHostOpPj,
+        operations);
+}
+
+void EventPricer::cross_mesh(const Route& route, std::optional<LayerId> layer, int64_t bits,
+                             const Topology& topology) const {
+  const auto at = [&](Position router) { return Payer{hardware_.mesh(), {layer, router}}; };
+  const Payer first = at(route.front().router);
+  spend(first, Spent::kMesh, Priced::kEntryBitPj, bits);
+  if (!topology.has_dies())
+    return spend(first, Spent::kMesh, Priced::kHopBitPj, bits * (std::ssize(route) - 1));
+  for_each_exit(route, [&](Position router, Side side) {
+    if (topology.mesh().has_link(router, side)) spend(at(router), Spent::kMesh, Priced::kHopBitPj, bits);
+    if (topology.joins_dies({router, side})) spend(at(router), Spent::kDieLinks, Priced::kDieBitPj, bits);
+  });
 }
 
 void EventPricer::carry(const Stage& stage, const Dataflow& dataflow, const Extents& extents, FlowId id,
-                        const FlowCounters& counts) const {
+                        const FlowCounters& counts, const Topology& topology) const {
   const Flow& flow = stage.flows[id];
   std::optional<LayerId> owner;
   if (flow.source) owner = stage.units[*flow.source].key.layer;
@@ -107,38 +124,38 @@ void EventPricer::carry(const Stage& stage, const Dataflow& dataflow, const Exte
     spend(payer_of(stage.units[*receiver.unit]), Spent::kBuffers, Priced::kBufferBytePj,
           counts.bytes / flow.pixel_bytes() * kept * (receiver.engine == Engine::kVector ? 2 : 1));
   }
-  spend({hardware_.mesh(), owner}, Spent::kMesh, Priced::kHopBitPj,
-        counts.flits * (std::ssize(flow.route) - 1) * arch_.noc.link_bits);
-  spend({hardware_.mesh(), owner}, Spent::kMesh, Priced::kEntryBitPj, counts.flits * arch_.noc.link_bits);
+  cross_mesh(flow.route, owner, counts.flits * arch_.noc.link_bits, topology);
+  const Owner edge = {owner, flow.host_port.router};
   if (flow.source)
     spend(payer_of(stage.units[*flow.source]), Spent::kBuffers, Priced::kBufferBytePj, 2 * counts.bytes);
   if (const std::optional<Extent>& extent = extents[id]) {
     const double pixels = static_cast<double>(counts.bytes) / static_cast<double>(flow.pixel_bytes());
-    return charge_(owner, Spent::kMemories,
+    return charge_(edge, Spent::kMemories,
                    pixels * extent->moved_bytes * hardware_.costs_of_memories[extent->memory].byte_pj);
   }
-  if (!flow.source) spend({hardware_.host(), owner}, Spent::kHost, Priced::kHostBytePj, counts.bytes);
+  if (!flow.source) spend({hardware_.host(), edge}, Spent::kHost, Priced::kHostBytePj, counts.bytes);
   if (dataflow.reaches_host(id))
-    spend({hardware_.host(), owner}, Spent::kHost, Priced::kHostBytePj, counts.bytes);
+    spend({hardware_.host(), edge}, Spent::kHost, Priced::kHostBytePj, counts.bytes);
 }
 
 void EventPricer::pass_time(double us) const {
-  const auto draw = [&](Spent part, double mw) { charge_(std::nullopt, part, mw * us * 1000); };
+  const auto draw = [&](Spent part, double mw) { charge_({}, part, mw * us * 1000); };
   for (const TileHardware& type : hardware_.types) {
     const int64_t tiles = hardware_.choices[type.type].living;
-    const int64_t ports = type.type == 0 ? std::ssize(program_.host_ports) : 0;
+    const int64_t ports = type.type == 0 ? hardware_.host_ports : 0;
     draw(Spent::kIdle, type.price(Priced::kTileIdleMw, tiles) + type.price(Priced::kHostIdleMw, ports));
     draw(Spent::kClock, type.price(Priced::kTileClockMw, tiles));
     draw(Spent::kLeakage,
          type.price(Priced::kTileLeakageMw, tiles) + type.price(Priced::kHostLeakageMw, ports));
   }
+  draw(Spent::kLeakage, hardware_.host().price(Priced::kDiePortMw, hardware_.die_ports));
   for (const MemoryCosts& memory : hardware_.costs_of_memories) draw(Spent::kLeakage, memory.leakage_mw);
 }
 
 double total_pj(const Program& program, const Hardware& hardware,
                 const std::function<void(const EventPricer&)>& events) {
   double total = 0;
-  events(EventPricer(program, hardware, [&](std::optional<LayerId>, Spent, double pj) { total += pj; }));
+  events(EventPricer(program, hardware, [&](Owner, Spent, double pj) { total += pj; }));
   return total;
 }
 

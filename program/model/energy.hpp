@@ -26,24 +26,31 @@ enum class Spent : uint8_t {
   kClock,
   kLeakage,
   kEngines,
-  kMemories
+  kMemories,
+  kDieLinks
 };
-inline constexpr std::array<std::string_view, 15> kSpentNames = {
-    "arrays", "dacs",   "adcs",    "vector", "buffers", "mesh",    "host",    "writes",
-    "idle",   "adders", "control", "clock",  "leakage", "engines", "memories"};
+inline constexpr std::array<std::string_view, 16> kSpentNames = {
+    "arrays", "dacs",   "adcs",    "vector", "buffers", "mesh",    "host",     "writes",
+    "idle",   "adders", "control", "clock",  "leakage", "engines", "memories", "die_links"};
 
 /// With the mesh and the buffers that the mapping chose.
 Hardware hardware_of(const Program& program);
 
-/// Prices events, and tells `charge` of each share of them. No layer owns what is spent all the time.
+/// The layer that is charged, and where the energy is spent. What is spent all the time has neither.
+struct Owner {
+  std::optional<LayerId> layer;
+  Position at;
+};
+
+/// Prices events, and tells `charge` of each share of them.
 class EventPricer {
  public:
-  using Charge = std::function<void(std::optional<LayerId> layer, Spent part, double pj)>;
+  using Charge = std::function<void(Owner owner, Spent part, double pj)>;
 
-  /// The tile whose costs an event has, and the layer that is charged.
+  /// The tile whose costs an event has.
   struct Payer {
     const TileHardware& tile;
-    std::optional<LayerId> layer;
+    Owner owner;
   };
 
   EventPricer(const Program& program, const Hardware& hardware, Charge charge)
@@ -58,12 +65,16 @@ class EventPricer {
   void host_work(int64_t operations) const;
   /// A flow's way is charged to its sender; one from the host, to the first tile that receives it.
   void carry(const Stage& stage, const Dataflow& dataflow, const Extents& extents, FlowId id,
-             const FlowCounters& counts) const;
+             const FlowCounters& counts, const Topology& topology) const;
   /// What is spent whatever the chip does.
   void pass_time(double us) const;
 
  private:
-  Payer payer_of(const Unit& unit) const { return {hardware_.types[unit.runs_on.type], unit.key.layer}; }
+  Payer payer_of(const Unit& unit) const {
+    return {hardware_.types[unit.runs_on.type], {unit.key.layer, unit.position}};
+  }
+  void cross_mesh(const Route& route, std::optional<LayerId> layer, int64_t bits,
+                  const Topology& topology) const;
   void spend(Payer payer, Spent part, Priced item, double events) const;
   void spend(Payer payer, Spent part, Priced item, int64_t events) const {
     spend(payer, part, item, static_cast<double>(events));

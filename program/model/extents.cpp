@@ -10,7 +10,7 @@ int64_t in_bursts(int64_t bytes, const Memory& memory) {
 }
 
 /// Adds what the memory charges.
-Extent charged(Extent extent, const Flow& flow, const Memory& memory, const Program& program) {
+Extent charged(Extent extent, const Flow& flow, const Memory& memory, const Topology& topology) {
   // The pixels that lie end to end, and the bytes from the start of one such run to the next.
   const bool is_whole = extent.stored_bytes == extent.pixel_stride;
   const int64_t run = !is_whole ? 1 : flow.pixels.is_all() ? flow.frame_pixels : flow.pixels.phases.size();
@@ -23,10 +23,10 @@ Extent charged(Extent extent, const Flow& flow, const Memory& memory, const Prog
   extent.moved_bytes = moved / static_cast<double>(run);
   extent.cycles = std::max(moved, pages * static_cast<double>(memory.opening_bytes)) /
                   static_cast<double>(run) / memory.bytes_per_cycle;
-  const NocConfig& noc = program.arch.noc;
-  const double rate = std::min(memory.bytes_per_cycle, static_cast<double>(noc.link_bits) / 8);
-  const int64_t bytes = flow.source ? bytes_in_flight(noc, std::ssize(flow.route))
-                                    : rounded_up(rate * static_cast<double>(memory.latency_cycles));
+  const double rate = std::min(memory.bytes_per_cycle, static_cast<double>(topology.noc().link_bits) / 8);
+  const int64_t bytes =
+      flow.source ? bytes_in_flight(topology, {std::ssize(flow.route), topology.crossings(flow.route)})
+                  : rounded_up(rate * static_cast<double>(memory.latency_cycles));
   extent.queue_pixels = 2 * extent.access_pixels() + ceil_div(bytes, flow.pixel_bytes());
   return extent;
 }
@@ -86,7 +86,7 @@ int64_t place_spills(std::map<int64_t, Spill>& spills, int64_t start, int64_t fr
 
 }  // namespace
 
-MemoryMap::MemoryMap(const Program& program, const std::vector<Loading>& loadings)
+MemoryMap::MemoryMap(const Program& program, const Topology& topology, const std::vector<Loading>& loadings)
     : memories(memories_of(program.arch)), weight_bytes(memories.size()) {
   for (const Stage& stage : program.stages) of_stages.emplace_back(stage.flows.size());
   const std::optional<size_t> of_weights = holder_of(memories, Contents::kWeights);
@@ -100,7 +100,7 @@ MemoryMap::MemoryMap(const Program& program, const std::vector<Loading>& loading
                              .address = end,
                              .pixel_stride = flow.pixel_bytes(),
                              .stored_bytes = flow.pixel_bytes()},
-                            flow, memories[*of_weights], program);
+                            flow, memories[*of_weights], topology);
       end += in_bursts(flow.bytes_per_frame(), memories[*of_weights]);
     }
   }
@@ -122,7 +122,7 @@ MemoryMap::MemoryMap(const Program& program, const std::vector<Loading>& loading
            .address = spill.bytes.begin + (flow.channels.begin - spill.channels.begin) * spill.element_bytes,
            .pixel_stride = spill.channels.size() * spill.element_bytes,
            .stored_bytes = flow.channels.size() * spill.element_bytes},
-          flow, memories[*holder], program);
+          flow, memories[*holder], topology);
     }
   }
 }

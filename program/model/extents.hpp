@@ -33,7 +33,7 @@ using Extents = IdVector<FlowId, std::optional<Extent>>;
 /// Weights come first. A spill has its room, for a whole batch, from the stage that first writes it to the
 /// one after its last reader.
 struct MemoryMap {
-  MemoryMap(const Program& program, const std::vector<Loading>& loadings);
+  MemoryMap(const Program& program, const Topology& topology, const std::vector<Loading>& loadings);
 
   std::vector<Memory> memories;
   /// By stage.

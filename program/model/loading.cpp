@@ -68,7 +68,7 @@ FlowId add_matrix(Loading& loading, const LayerInfo& layer, const Matrix& matrix
                                   .codes = rows.codes});
 }
 
-void route_weights(Stage& stage, const Floor& floor, const NocConfig& noc) {
+void route_weights(Stage& stage, const Floor& floor) {
   IdVector<FlowId, std::vector<Position>> tiles(stage.flows.size());
   for (const Unit& unit : stage.units) tiles[unit.ports[0].inlets[0].flow].push_back(unit.position);
   std::vector<FlowId> flows;
@@ -78,13 +78,15 @@ void route_weights(Stage& stage, const Floor& floor, const NocConfig& noc) {
     std::set<Attachment> ends;
     for (const Position at : tiles[id]) ends.insert({at, kLocal});
     stage.flows[id].route =
-        xy_route(floor.mesh, stage.flows[id].host_port.router, {ends.begin(), ends.end()});
+        floor.topology.route(stage.flows[id].host_port.router, {ends.begin(), ends.end()});
   }
   for (Unit& unit : stage.units) {
     Inlet& inlet = unit.ports[0].inlets[0];
     const Flow& flow = stage.flows[inlet.flow];
-    inlet.capacity_pixels = 1 + ceil_div(bytes_in_flight(noc, distance(flow.host_port.router, unit.position)),
-                                         flow.pixel_bytes());
+    inlet.capacity_pixels =
+        1 + ceil_div(bytes_in_flight(floor.topology,
+                                     floor.topology.shortest_way(flow.host_port.router, unit.position)),
+                     flow.pixel_bytes());
   }
 }
 
@@ -154,7 +156,7 @@ std::vector<Loading> plan_loadings(const Program& program, const Floor& floor) {
            .ports = {{.channels = shape.row_width, .inlets = {{flow->second, {{.count = shape.row_width}}}}}},
            .runs_on = unit.runs_on});
     }
-    route_weights(loading.stage, floor, program.arch.noc);
+    route_weights(loading.stage, floor);
   }
   return loadings;
 }

@@ -71,7 +71,7 @@ std::vector<LinkLoad> link_loads(const Stage& stage, const NocConfig& noc) {
   return links;
 }
 
-StageLoad stage_load(const Stage& stage, const Arch& arch) {
+StageLoad stage_load(const Stage& stage, const Arch& arch, const Topology& topology) {
   StageLoad load;
   for (const auto& [at, work] : tile_loads(stage, arch))
     load.engines = std::max(load.engines, static_cast<double>(work.busy_cycles()));
@@ -85,8 +85,17 @@ StageLoad stage_load(const Stage& stage, const Arch& arch) {
       bytes += tensors[id] != nullptr && tensors[id]->spill ? stage.flows[id].bytes_per_frame() : 0;
     load.engines = std::max(load.engines, static_cast<double>(bytes) / memories[*holder].bytes_per_cycle);
   }
-  for (const LinkLoad& link : link_loads(stage, arch.noc)) load.links = std::max(load.links, link.flits);
+  for (const LinkLoad& link : link_loads(stage, arch.noc))
+    load.links = std::max(load.links, link.flits * static_cast<double>(topology.link(link.at).flit_cycles));
   return load;
+}
+
+double busiest_link_cycles(const PortFlits& flits, const Topology& topology) {
+  int64_t most = 0;
+  for (int32_t port = 0; port < std::ssize(flits.out); ++port)
+    most = std::max({most, flits.injected[port],
+                     flits.out[port] * topology.link(attachment_at(topology.mesh(), port)).flit_cycles});
+  return static_cast<double>(most);
 }
 
 }  // namespace tilecast

@@ -5,6 +5,8 @@
 #include <map>
 #include <vector>
 
+#include "arch/topology/topology.hpp"
+#include "program/measurements.hpp"
 #include "program/model/work.hpp"
 
 namespace tilecast {
@@ -17,10 +19,12 @@ inline double link_cycles(int64_t bytes, const Flow& flow, const NocConfig& noc)
   return link_cycles(static_cast<double>(bytes), is_multicast(flow.route), noc);
 }
 
-/// What a receiver that many links away must have room for, to keep a flow at a link's full rate.
-inline int64_t bytes_in_flight(const NocConfig& noc, int64_t hops) {
-  return ((hops + 1) * (noc.router_cycles + noc.link_cycles) + noc.grant_cycles(hops) +
-          3 * noc.packet_flits) *
+/// What a receiver must have room for, to keep a flow over that way at the full rate of its links.
+inline int64_t bytes_in_flight(const Topology& topology, Way way) {
+  const NocConfig& noc = topology.noc();
+  const int64_t cycles = (way.links + 1) * noc.router_cycles + noc.link_cycles + topology.flit_delay(way) +
+                         topology.grant_cycles(way);
+  return (ceil_div(cycles, way.crossings > 0 ? topology.die_link().flit_cycles : 1) + 3 * noc.packet_flits) *
          noc.link_bits / 8;
 }
 
@@ -41,7 +45,7 @@ struct LinkLoad {
   /// Into the router, from its tile or the host; otherwise out of the router.
   bool is_injection = false;
   int64_t bytes = 0;
-  /// Each takes a cycle.
+  /// Each takes its link's `flit_cycles`.
   double flits = 0;
 };
 
@@ -60,6 +64,9 @@ struct StageLoad {
   double pace() const { return std::max(engines, links); }
 };
 
-StageLoad stage_load(const Stage& stage, const Arch& arch);
+StageLoad stage_load(const Stage& stage, const Arch& arch, const Topology& topology);
+
+/// The most cycles for which those flits keep any link or port busy.
+double busiest_link_cycles(const PortFlits& flits, const Topology& topology);
 
 }  // namespace tilecast

@@ -10,7 +10,7 @@ struct Schedule {
   explicit Schedule(const Program& program)
       : floor(floor_of(program.arch, program.mesh)),
         loadings(plan_loadings(program, floor)),
-        map(program, loadings) {}
+        map(program, floor.topology, loadings) {}
 
   /// "host", or the name of the memory at that port.
   std::string edge_name(Attachment port) const {

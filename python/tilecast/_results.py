@@ -100,6 +100,8 @@ class Result(_Report, Mapping[str, Any]):
     power_w: float
     peak_power_w: float
     host_cycles: int
+    dies: list[dict[str, Any]]
+    bytes_between_dies: float
     memories: list[dict[str, Any]]
     notes: list[str]
     problems: list[dict[str, str]]

@@ -7,6 +7,7 @@
 #include "report/escape.hpp"
 #include "report/figures.hpp"
 #include "report/json/documents.hpp"
+#include "report/json/topology_json.hpp"
 #include "support/text.hpp"
 
 namespace tilecast {
@@ -44,12 +45,12 @@ DataTable layer_table(const Program& program, const Json& result) {
 
 std::string name_beyond(const Analysis& analysis, Attachment at) {
   if (analysis.program.mesh.has_link(at.router, at.side))
-    return "router " + position_text(beside(at.router, at.side));
+    return "router " + position_text(analysis.program.mesh.across(at.router, at.side));
   return at.side == kLocal ? "tile " + position_text(at.router) : analysis.schedule.edge_name(at);
 }
 
 std::pair<std::string, std::string> ends_of_link(const Analysis& analysis, const LinkLoad& load) {
-  std::string from = "router " + position_text(load.at.router);
+  std::string from = "router " + position_text(analysis.program.mesh.router_of(load.at.router));
   std::string to = name_beyond(analysis, load.at);
   if (load.is_injection) std::swap(from, to);
   return {from, to};
@@ -74,7 +75,8 @@ DataTable link_table(const Analysis& analysis, const std::vector<StageLinks>& li
     for (const LinkLoad& load : links[stage].links) {
       const auto [from, to] = ends_of_link(analysis, load);
       table.rows.push_back({stage, load.mesh == 0 ? "main" : "merge", from, to, load.bytes,
-                            std::llround(load.flits), std::min(1.0, share(load.flits, links[stage].cycles))});
+                            std::llround(load.flits),
+                            share(links[stage].use(load, analysis.schedule.floor.topology), 1)});
     }
   }
   return table;
@@ -132,6 +134,8 @@ std::vector<DataTable> data_tables(const Analysis& analysis, const Json& result,
       columns_of("memories", memories_json(analysis),
                  {"name", "kind", "bytes", "used_bytes", "read_bytes", "written_bytes", "busy_cycles",
                   "utilization"}),
+      columns_of("dies", analysis.schedule.floor.topology.has_dies() ? dies_json(analysis) : Json(),
+                 {"x", "y", "tiles", "tiles_used", "area_mm2", "power_w"}),
       columns_of("host_operators", host_operators_json(program), {"name", "type", "reason", "cycles"}),
       link_table(analysis, links),
       weight_link_table(analysis),

@@ -3,6 +3,7 @@
 
 #include "program/model/dataflow.hpp"
 #include "report/json/documents.hpp"
+#include "report/json/topology_json.hpp"
 
 namespace tilecast {
 namespace {
@@ -198,8 +199,7 @@ void add_flows(Json& flows, const Analysis& analysis, size_t number, const Stage
     }
     if (flow.kind == FlowKind::kMerge) entry["parents"].push_back(parent);
     for_each_exit(flow.route, [&](Position from, Side side) {
-      if (program.mesh.has_link(from, side))
-        entry["links"].push_back({from.x, from.y, beside(from, side).x, beside(from, side).y});
+      if (program.mesh.has_link(from, side)) entry["links"].push_back(link_json(program.mesh, {from, side}));
     });
   }
 }
@@ -233,6 +233,7 @@ Json mapping_document(const Analysis& analysis) {
   json["model"] = program.model_name;
   json["mesh"] = {{"width", program.mesh.width}, {"height", program.mesh.height}};
   for (const Attachment port : program.host_ports) json["host_ports"].push_back(port_json(port));
+  json["topology"] = topology_json(analysis.schedule.floor);
   json["memory_ports"] = Json::object();
   for (const auto& [port, memory] : analysis.schedule.floor.memory_ports)
     json["memory_ports"][analysis.schedule.edge_name(port)].push_back(port_json(port));

@@ -5,7 +5,9 @@
 #include "arch/cost/components.hpp"
 #include "program/model/costs.hpp"
 #include "program/model/host_steps.hpp"
+#include "report/die_figures.hpp"
 #include "report/json/documents.hpp"
+#include "report/json/topology_json.hpp"
 
 namespace tilecast {
 namespace {
@@ -239,6 +241,10 @@ Json result_document(const Analysis& analysis, const RunFacts& facts) {
   add_costs(json, analysis);
   json["stages"] = stages_json(analysis);
   json["memories"] = memories_json(analysis);
+  json["dies"] = dies_json(analysis);
+  json["bytes_between_dies"] = bytes_between_dies(analysis);
+  json["faults"] = {{"tiles", dead_tiles(analysis.schedule.floor).size()},
+                    {"links", links_in_state(analysis.schedule.floor.topology, LinkState::kDead).size()}};
   json["host_cycles"] = host_cycles(program);
   json["layers"] = layers_json(program, measured.run, costs);
   json["host_operators"] = host_operators_json(program);

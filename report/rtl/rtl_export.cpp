@@ -7,7 +7,9 @@
 #include "program/model/dataflow.hpp"
 #include "report/figures.hpp"
 #include "report/json/json.hpp"
+#include "report/json/topology_json.hpp"
 #include "report/rtl/hex_file.hpp"
+#include "support/error.hpp"
 
 namespace tilecast {
 namespace {
@@ -161,14 +163,20 @@ class UnitWriter {
 /// Writes the routers' tables into a folder of that name, and gives the flows.
 Json write_routes(const Program& program, const Schedule& schedule, const Stage& stage,
                   const Extents& extents, const std::string& folder, const FileSink& sink) {
+  const bool is_shared = program.mesh.tiles_per_router > 1;
+  require(!is_shared || stage.flows.size() <= 1 << 20,
+          "a stage has {} flows, but a shared router's table numbers at most 2^20", stage.flows.size());
   std::map<Position, std::vector<int64_t>> tables;
   Json flows = Json::array();
   for (const FlowId id : stage.flows.ids()) {
     const Flow& flow = stage.flows[id];
-    for (const Hop& hop : flow.route)
-      tables[hop.router].push_back(int64_t{id.value} << 8 | flow.mesh_number(program.arch.noc) << 7 |
-                                   hop.sides);
-    const Position first = source_of(flow, stage).router;
+    for (const Hop& hop : flow.route) {
+      const int64_t tiles = hop.sides >> kLocal;
+      const int64_t sides = (hop.sides & 15) | (tiles != 0 ? 16 : 0);
+      tables[hop.router].push_back((is_shared ? tiles << 28 : 0) | int64_t{id.value} << 8 |
+                                   flow.mesh_number(program.arch.noc) << 7 | sides);
+    }
+    const Position first = flow.route.front().router;
     flows.push_back({{"kind", flow_kind_name(flow.kind)},
                      {"tensor", flow.tensor},
                      {"source", end_name(schedule, stage, flow, flow.source)},
@@ -207,6 +215,7 @@ void write_export(const Program& program, const FileSink& sink) {
                {"flows", Json::array()},
                {"weight_flows", Json::array()}});
   const Schedule schedule(program);
+  json["topology"] = topology_json(schedule.floor);
   for (size_t stage = 0; stage < program.stages.size(); ++stage) {
     for (const Unit& unit : program.stages[stage].units)
       append(json["units"], unit.key.text(), UnitWriter(unit, sink).write(stage, program.arch));

@@ -47,10 +47,26 @@ DiffedResult read_result(const NamedResult& file) {
           cost.at("key").get<std::string>() + (type == "tile" || type.empty() ? "" : " of " + type),
           cost.at("value"));
     }
-    for (const char* name : {"frames", "latency_cycles", "interval_cycles", "crossbar_bound_cycles",
-                             "frames_per_second", "tiles_used", "buffer_kib_used", "flit_hops", "energy_uj",
-                             "energy_by_part_uj", "power_w", "peak_power_w", "area_mm2", "area_by_part_mm2",
-                             "tops_per_w", "accuracy", "hardware", "host_cycles"}) {
+    for (const char* name : {"frames",
+                             "latency_cycles",
+                             "interval_cycles",
+                             "crossbar_bound_cycles",
+                             "frames_per_second",
+                             "tiles_used",
+                             "buffer_kib_used",
+                             "flit_hops",
+                             "energy_uj",
+                             "energy_by_part_uj",
+                             "power_w",
+                             "peak_power_w",
+                             "area_mm2",
+                             "area_by_part_mm2",
+                             "tops_per_w",
+                             "accuracy",
+                             "hardware",
+                             "host_cycles",
+                             "bytes_between_dies",
+                             "faults"}) {
       if (json.contains(name)) flatten(result.figures, name, json[name]);
     }
     for (Json memory : json.value("memories", Json::array())) {

@@ -8,6 +8,7 @@
 #include "arch/cost/components.hpp"
 #include "program/model/costs.hpp"
 #include "program/model/host_steps.hpp"
+#include "report/die_figures.hpp"
 #include "report/text/table.hpp"
 #include "support/text.hpp"
 
@@ -171,6 +172,31 @@ std::string edge_lines(const Analysis& analysis) {
   return text;
 }
 
+std::string topology_lines(const Analysis& analysis) {
+  const Floor& floor = analysis.schedule.floor;
+  const Topology& topology = floor.topology;
+  std::string text;
+  if (floor.mesh.tiles_per_router > 1)
+    text += line("routers", fmt::format("{}, each for {} tiles", floor.mesh.grid().routers(),
+                                        floor.mesh.tiles_per_router));
+  if (topology.has_dies()) {
+    const std::vector<DieFigures> dies = die_figures(analysis);
+    const std::optional<double> watts = std::ranges::max(dies, {}, &DieFigures::power_w).power_w;
+    text += line(
+        "dies",
+        fmt::format("{} of {}x{} tiles, with up to {} mm2{}; a frame sends {} bytes over the {} between them",
+                    dies.size(), topology.die().width, topology.die().height,
+                    figure(std::ranges::max(dies, {}, &DieFigures::area_mm2).area_mm2),
+                    watts ? fmt::format(" and {} W", figure(*watts)) : "",
+                    with_si_prefix(bytes_between_dies(analysis)),
+                    counted(std::ssize(topology.built_die_links()), "link")));
+  }
+  const int64_t tiles = std::ssize(dead_tiles(floor));
+  const int64_t links = std::ssize(links_in_state(topology, LinkState::kDead));
+  if (tiles + links > 0) text += line("dead", counted(tiles, "tile") + " and " + counted(links, "link"));
+  return text;
+}
+
 std::string chip_lines(const Analysis& analysis) {
   const Program& program = analysis.program;
   return line("model", fmt::format("{}: {}, {} MACs on tiles and {} on the host", program.model_name,
@@ -182,7 +208,7 @@ std::string chip_lines(const Analysis& analysis) {
                           program.arch.name, counted(tiles_used(program), "tile"), program.mesh.width,
                           program.mesh.height, program.arch.clock_mhz, percent(cell_use(program)),
                           with_commas(fullest_tile_kib(program)))) +
-         tile_lines(analysis) + edge_lines(analysis);
+         tile_lines(analysis) + topology_lines(analysis) + edge_lines(analysis);
 }
 
 std::string duration(Cycle cycles, double clock_mhz) {

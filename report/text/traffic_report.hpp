@@ -4,13 +4,14 @@
 #include <string>
 #include <vector>
 
+#include "arch/topology/topology.hpp"
 #include "sim/network/traffic_types.hpp"
 
 namespace tilecast {
 
 struct TrafficReport {
   Arch arch;
-  MeshSize mesh;
+  Topology topology;
   /// A pattern's name, or a trace's.
   std::string traffic;
   /// One for each rate.

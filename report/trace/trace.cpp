@@ -27,7 +27,8 @@ class StageTracer final : public Observer {
     for (const Flow& flow : stage.flows)
       flows_.push_back({.place = tracks_.place_at(source_of(flow, stage)),
                         .track = flow.mesh_number(setup_.program.arch.noc) == 0 ? kSendingTrack : kSumsTrack,
-                        .quoted = json_string(fmt::format("{} {}", flow_kind_name(flow.kind), flow.tensor))});
+                        .quoted = json_string(fmt::format("{} {}", flow_kind_name(flow.kind), flow.tensor)),
+                        .crossings = tracks_.topology().crossings(flow.route)});
     for (const Receiver& receiver : dataflow.receivers)
       receivers_.push_back(tracks_.place_at(attachment_of(receiver, stage)));
   }
@@ -57,6 +58,7 @@ class StageTracer final : public Observer {
   void send(FlowId id, int64_t flits, Cycle now) override {
     if (!setup_.is_loading && !std::exchange(has_begun_, true)) tracks_.begin_stage(setup_.stage, now);
     const FlowState& flow = flows_[id];
+    if (flow.crossings > 0) tracks_.count_die_flits(flits * flow.crossings, now);
     if (flow.place != nullptr)
       tracks_.add_span(*flow.place, flow.track, {now, now + flits},
                        {.quoted = flow.quoted, .value = id.value, .detail = "flow", .number = id.value}, now);
@@ -79,6 +81,7 @@ class StageTracer final : public Observer {
     const TraceTracks::Place* place = nullptr;
     Track track = kSendingTrack;
     std::string quoted;
+    int64_t crossings = 0;
   };
 
   Setup setup_;

@@ -64,6 +64,13 @@ void EventTrace::name_process(int64_t process, const std::string& name) {
                   process, json_string(name)));
 }
 
+void EventTrace::label_process(int64_t process, const std::string& label) {
+  file_.add(
+      fmt::format(",\n"
+                  R"({{"ph":"M","name":"process_labels","pid":{},"args":{{"labels":{}}}}})",
+                  process, json_string(label)));
+}
+
 void EventTrace::name_track(int64_t process, int64_t track, const std::string& name) {
   file_.add(
       fmt::format(",\n"

@@ -33,6 +33,7 @@ class EventTrace {
   EventTrace(const FileSink& sink, double clock_mhz);
 
   void name_process(int64_t process, const std::string& name);
+  void label_process(int64_t process, const std::string& label);
   void name_track(int64_t process, int64_t track, const std::string& name);
   /// `quoted` is a JSON string. A span that continues the track's last one is joined to it.
   void add_span(int64_t process, int64_t track, Range cycles, const std::string& quoted,

@@ -30,6 +30,7 @@ std::set<Position> traced_tiles(const Program& program, const TraceLimits& limit
 
 TraceTracks::TraceTracks(const Program& program, const TraceLimits& limits, const FileSink& sink)
     : program_(program),
+      floor_(floor_of(program.arch, program.mesh)),
       cycles_(limits.cycles),
       events_(sink, program.arch.clock_mhz),
       waves_(sink, program.arch.clock_mhz, limits.cycles),
@@ -39,6 +40,7 @@ TraceTracks::TraceTracks(const Program& program, const TraceLimits& limits, cons
   frames_signal_ = waves_.declare("frames_done", 32);
   stage_signal_ = waves_.declare("stage", 32);
   programming_signal_ = waves_.declare("programming", 1);
+  if (topology().has_dies()) die_flits_signal_ = waves_.declare("flits_between_dies", 32);
   frame_track_ = add_track(kChipProcess, "frames");
   if (limits.tiles.empty()) {
     if (host_cycles(program) > 0) host_ = add_worker("host", "host");
@@ -47,7 +49,7 @@ TraceTracks::TraceTracks(const Program& program, const TraceLimits& limits, cons
     // A name may have a dash, which a scope may not.
     for (const MemoryConfig& memory : program.arch.memories)
       memories_.push_back(add_worker("memory " + memory.name, fmt::format("memory_{}", memories_.size())));
-    for (const auto& [port, memory] : floor_of(program.arch, program.mesh).memory_ports)
+    for (const auto& [port, memory] : floor_.memory_ports)
       add_place(port, fmt::format("memory_{}_{}", memory, side_name(port.side)));
   }
   for (const Position at : tiles) add_place({at, kLocal}, "tile");
@@ -65,6 +67,13 @@ void TraceTracks::add_place(Attachment at, const std::string& kind) {
   const bool is_tile = at.side == kLocal;
   Place& place = places_[at] = {++last_id_};
   events_.name_process(place.process, kind + " " + position_text(at.router));
+  if (topology().has_dies() || floor_.mesh.tiles_per_router > 1) {
+    // Commas part labels.
+    const Position die = topology().die_of(at.router);
+    const Position router = floor_.mesh.router_of(at.router);
+    events_.label_process(place.process,
+                          fmt::format("die {} {},router {} {}", die.x, die.y, router.x, router.y));
+  }
   waves_.begin_scope(fmt::format("{}_{}_{}", kind, at.router.x, at.router.y));
   for (size_t track = 0; track < (is_tile ? kTracks : 1); ++track) {
     if (track == kSumsTrack && program_.arch.noc.meshes() == 1) continue;
@@ -100,6 +109,11 @@ void TraceTracks::add_span(const Place& place, Track track, Range cycles, const 
                    label.number);
   pulse(place.signals.at(track), cycles, 1);
   pulse(place.signals.at(track) + 1, cycles, label.value);
+  waves_.write_before(now);
+}
+
+void TraceTracks::count_die_flits(int64_t flits, Cycle now) {
+  waves_.change(die_flits_signal_, now, flits);
   waves_.write_before(now);
 }
 

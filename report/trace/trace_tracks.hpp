@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "arch/topology/floor.hpp"
 #include "report/trace/trace.hpp"
 #include "report/trace/trace_files.hpp"
 
@@ -34,6 +35,9 @@ class TraceTracks {
   /// Null if it is not traced.
   const Place* place_at(Attachment at) const { return places_.contains(at) ? &places_.at(at) : nullptr; }
   void add_span(const Place& place, Track track, Range cycles, const Label& label, Cycle now);
+  /// A packet that sets out now will put that many flits on links between dies.
+  void count_die_flits(int64_t flits, Cycle now);
+  const Topology& topology() const { return floor_.topology; }
   void count_packet(const Place& place, Cycle now);
   void begin_block(const Place& place, Cycle start) { waves_.change(place.blocked_signal, start, 1); }
   void end_block(const Place& place, const Unit& unit, Range cycles, int64_t frame);
@@ -67,6 +71,7 @@ class TraceTracks {
   void pulse(size_t signal, Range cycles, int64_t value);
 
   const Program& program_;
+  Floor floor_;
   Range cycles_;
   EventTrace events_;
   Waveform waves_;
@@ -79,6 +84,7 @@ class TraceTracks {
   size_t frames_signal_ = 0;
   size_t stage_signal_ = 0;
   size_t programming_signal_ = 0;
+  size_t die_flits_signal_ = 0;
   int64_t frame_track_ = 0;
   int64_t stage_ = 0;
   int64_t frames_done_ = 0;

@@ -16,8 +16,8 @@ Inflow::Inflow(ReceiverId id, const Fabric& fabric, PortBuffer& buffer)
       buffer_(buffer),
       pixel_bytes_(flow_.pixel_bytes()),
       is_packed_(flow_.is_packed()),
-      grant_cycles_(fabric.program.arch.noc.grant_cycles(
-          distance(flow_.route.front().router, attachment_of(receiver_, fabric.stage).router))),
+      grant_cycles_(fabric.topology.grant_cycles(fabric.topology.shortest_way(
+          flow_.route.front().router, attachment_of(receiver_, fabric.stage).router))),
       pixels_per_frame_(flow_.pixels_per_frame()) {}
 
 void Inflow::open(Cycle cycle) {

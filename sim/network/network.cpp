@@ -14,53 +14,68 @@ using mesh::kSideBits;
 using mesh::kSideMask;
 using mesh::Slot;
 
-Network::Network(MeshSize size, const NocConfig& config, int32_t meshes, const std::vector<bool>& in_use)
-    : one_mesh_(size),
-      size_{size.width, size.height * meshes},
-      vcs_(config.vcs),
+Network::Network(const Topology& topology, int32_t meshes, const std::vector<bool>& in_use)
+    : one_mesh_(topology.mesh()),
+      size_{one_mesh_.width, one_mesh_.height * meshes},
+      vcs_(topology.noc().vcs),
       vc_bits_(vcs_ <= 4   ? 2
                : vcs_ <= 8 ? 3
                            : 5),
-      depth_(static_cast<int32_t>(config.vc_depth)),
-      flight_cycles_(std::max<Cycle>(1, config.router_cycles - 1) + config.link_cycles),
-      credit_cycles_(2 + config.link_cycles),
-      state_(size_.routers(), vc_bits_, config.router_cycles == 1),
+      depth_(static_cast<int32_t>(topology.noc().vc_depth)),
+      die_depth_(static_cast<int32_t>(topology.die_link().vc_depth)),
+      flight_cycles_(std::max<Cycle>(1, topology.noc().router_cycles - 1) + topology.noc().link_cycles),
+      credit_cycles_(2 + topology.noc().link_cycles),
+      state_(size_.routers(), vc_bits_, topology.noc().router_cycles == 1),
       source_credits_(static_cast<size_t>(size_.routers()) << (kSideBits + vc_bits_)),
       edges_(static_cast<size_t>(size_.routers()) << kSideBits),
+      die_links_(topology.die_link(), topology.has_dies() ? edges_.size() : 0,
+                 flight_cycles_ - topology.noc().link_cycles, credit_cycles_ - topology.noc().link_cycles),
       wheel_(std::bit_ceil<uint64_t>(std::max(flight_cycles_, credit_cycles_) + 1)),
       wheel_mask_(std::ssize(wheel_) - 1),
       pokes_(kPokeCycles) {
   // That many take about half a gigabyte.
   constexpr int64_t kMostChannels = 1 << 20;
-  const int64_t routers = in_use.empty() ? size_.routers() : meshes * std::ranges::count(in_use, true);
+  const int64_t routers =
+      meshes * (in_use.empty() ? one_mesh_.grid().routers() : std::ranges::count(in_use, true));
   require(routers << vc_bits_ <= kMostChannels,
           "{} routers in use with {} virtual channels are too many to simulate; lower noc.vcs to 8, or use "
           "at most {} routers",
           routers, vcs_, kMostChannels >> vc_bits_);
+  state_.tile_bits = {one_mesh_.span().x - 1, one_mesh_.span().y - 1};
+  state_.has_dies = topology.has_dies();
   for (int32_t index = 0; index < size_.routers(); ++index) {
-    if (!in_use.empty() && !in_use[index % one_mesh_.routers()]) continue;
-    for (const Side side : {kEast, kWest, kSouth, kNorth, kLocal}) connect({size_.position(index), side});
+    const int32_t place = index % one_mesh_.routers();
+    const Position at = state_.routers[index].at = one_mesh_.position(place);
+    if (one_mesh_.router_of(at) != at || (!in_use.empty() && !in_use[place])) continue;
+    for (int32_t side = 0; side < kLocal + one_mesh_.tiles_per_router; ++side)
+      connect(index, static_cast<Side>(side), topology);
   }
 }
 
-void Network::connect(Attachment at) {
-  const bool linked = has_link(at);
-  mesh::Router& router = state_.routers[size_.index(at.router)];
-  router.at = {at.router.x, at.router.y % one_mesh_.height};
-  router.links |= static_cast<uint32_t>(linked) << at.side;
-  const uint32_t own = port_of(at) << vc_bits_;
-  const uint32_t across =
-      linked ? port_of({beside(at.router, at.side), opposite(at.side)}) << vc_bits_ : own | kAtEdge;
-  mesh::RouterPort& port = state_.ports[port_of(at)] = {};
+void Network::connect(int32_t router, Side side, const Topology& topology) {
+  const Attachment at = {state_.routers[router].at, side};
+  const bool linked = one_mesh_.has_link(at.router, side);
+  const bool joins_dies = topology.joins_dies(at);
+  state_.routers[router].links |= static_cast<uint32_t>(linked) << side;
+  const uint32_t own = (router << kSideBits | side) << vc_bits_;
+  const uint32_t across = linked ? port_of({one_mesh_.across(size_.position(router), side), opposite(side)})
+                                       << vc_bits_
+                                 : own | kAtEdge;
+  auto [flit_mail, credit_mail] =
+      linked ? std::pair(mesh::kArrivals, mesh::kCredits) : std::pair(mesh::kEjections, mesh::kSourceCredits);
+  if (joins_dies) std::tie(flit_mail, credit_mail) = std::pair(mesh::kDieFlits, mesh::kDieCredits);
+  mesh::RouterPort& port = state_.ports[own >> vc_bits_] = {};
   port.free = UINT32_MAX >> (32 - vcs_);
-  port.side = at.side;
+  port.side = side;
   port.vcs = &state_.inputs[own];
   for (uint32_t vc = 0; vc < vcs_; ++vc) {
-    state_.outputs[own | vc] = {.downstream = across | vc, .credits = static_cast<uint16_t>(depth_)};
+    state_.outputs[own | vc] = {.downstream = across | vc,
+                                .credits = static_cast<uint16_t>(joins_dies ? die_depth_ : depth_),
+                                .mail = flit_mail};
     source_credits_[own | vc] = depth_;
     port.vcs[vc].out = &state_.outputs[own];
     port.vcs[vc].upstream = (across & ~kAtEdge) | vc;
-    port.vcs[vc].credit_mail = linked ? mesh::kCredits : mesh::kSourceCredits;
+    port.vcs[vc].credit_mail = credit_mail;
     port.vcs[vc].pointers_after.vc = vc + 1;
   }
 }
@@ -89,7 +104,7 @@ void Network::schedule_poke(uint32_t port, Cycle cycle) {
 }
 
 Cycle Network::next_due() const {
-  const Cycle late = late_pokes_.empty() ? kNever : late_pokes_.top().first;
+  const Cycle late = std::min(die_links_.next_due(), late_pokes_.empty() ? kNever : late_pokes_.top().first);
   for (Cycle cycle = now_ + 1; cycle <= std::min(horizon_, late); ++cycle) {
     if (!wheel_[cycle & wheel_mask_].empty() || !pokes_[cycle % kPokeCycles].empty()) return cycle;
   }
@@ -108,10 +123,12 @@ bool Network::step(Cycle cycle) {
     if (source_credits_[channel]++ == 0) wake_source(channel >> vc_bits_);
   }
   if (!awake_sources_.empty()) inject();
+  if (state_.has_dies) die_links_.deliver(due, now_);
   mesh::step_routers(state_, {.due = due,
                               .flits = slot_at(now_ + flight_cycles_),
                               .credits = slot_at(now_ + credit_cycles_),
                               .source_credits = slot_at(now_ + kInjectionCycles)});
+  if (state_.has_dies) die_links_.send(state_, now_);
   due.source_credits.clear();
   due.credits.clear();
   due.arrivals.clear();
@@ -213,10 +230,14 @@ __attribute__((noinline)) bool Network::start_packet(uint32_t port) {
 
 PortFlits Network::flits() const {
   PortFlits counts;
-  for (uint32_t port = 0; port < edges_.size(); ++port) {
-    if ((port & kSideMask) >= kSides) continue;
-    counts.out.push_back(state_.ports[port].flits_out);
-    counts.injected.push_back(edges_[port].injected - edges_[port].left);
+  counts.out.resize(static_cast<size_t>(size_.routers()) * kSides);
+  counts.injected.resize(counts.out.size());
+  for (int32_t place = 0; place < size_.routers(); ++place) {
+    for (const Side side : {kEast, kWest, kSouth, kNorth, kLocal}) {
+      const uint32_t port = side == kLocal ? port_of({size_.position(place)}) : place << kSideBits | side;
+      counts.out[place * kSides + side] = state_.ports[port].flits_out;
+      counts.injected[place * kSides + side] = edges_[port].injected - edges_[port].left;
+    }
   }
   return counts;
 }
@@ -226,7 +247,9 @@ bool Network::at_rest() const {
     for (uint32_t vc = 0; state_.ports[port].vcs != nullptr && vc < vcs_; ++vc) {
       const uint32_t channel = port << vc_bits_ | vc;
       const mesh::InputVc& in = state_.inputs[channel];
-      if (in.buffered != 0 || in.front != mesh::kNoVisit || state_.outputs[channel].credits != depth_ ||
+      const mesh::OutputVc& out = state_.outputs[channel];
+      if (in.buffered != 0 || in.front != mesh::kNoVisit ||
+          out.credits != (out.mail == mesh::kDieFlits ? die_depth_ : depth_) ||
           source_credits_[channel] != depth_)
         return false;
     }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "arch/arch.hpp"
+#include "sim/network/die_links.hpp"
 #include "sim/network/state.hpp"
 #include "sim/network/terminal.hpp"
 
@@ -17,7 +17,7 @@ class Network final : public MeshAccess {
  public:
   /// Several meshes lie one below the other, with no links between them.
   /// If `in_use` is not empty, packets pass only the routers that it marks, by their number in one mesh.
-  Network(MeshSize size, const NocConfig& config, int32_t meshes = 1, const std::vector<bool>& in_use = {});
+  explicit Network(const Topology& topology, int32_t meshes = 1, const std::vector<bool>& in_use = {});
 
   void attach(Attachment at, Terminal& terminal) override;
   void poke(Attachment at, Cycle cycle) override;
@@ -57,12 +57,18 @@ class Network final : public MeshAccess {
     std::vector<uint32_t> withheld;
   };
 
-  uint32_t port_of(Attachment at) const { return size_.index(at.router) << mesh::kSideBits | at.side; }
+  uint32_t port_of(Attachment at) const {
+    const int32_t top = at.router.y < one_mesh_.height ? 0 : one_mesh_.height;
+    at.router.y -= top;
+    const Position router = one_mesh_.router_of(at.router);
+    return size_.index({router.x, router.y + top}) << mesh::kSideBits | one_mesh_.port_to(at);
+  }
   mesh::Slot& slot_at(Cycle cycle) { return wheel_[cycle & wheel_mask_]; }
   bool has_link(Attachment at) const {
     return one_mesh_.has_link({at.router.x, at.router.y % one_mesh_.height}, at.side);
   }
-  void connect(Attachment at);
+  /// `side` may be any of a router's ports.
+  void connect(int32_t router, Side side, const Topology& topology);
   Cycle next_due() const;
   void schedule_poke(uint32_t port, Cycle cycle);
   void take_pokes(std::vector<uint32_t>& due);
@@ -76,6 +82,7 @@ class Network final : public MeshAccess {
   uint32_t vcs_;
   uint32_t vc_bits_;
   int32_t depth_;
+  int32_t die_depth_;
   /// From a switch grant to the flit's arrival, and to the use of its slot's credit.
   Cycle flight_cycles_;
   Cycle credit_cycles_;
@@ -87,6 +94,7 @@ class Network final : public MeshAccess {
   mesh::Routers state_;
   mesh::SparseVector<uint16_t> source_credits_;
   std::vector<Edge> edges_;
+  mesh::DieLinks die_links_;
   std::vector<uint32_t> awake_sources_;
 
   std::vector<mesh::Slot> wheel_;

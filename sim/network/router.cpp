@@ -83,7 +83,7 @@ class RouterCycle {
   /// Whether the input has a flit for `side`.
   void set_wide_ask(uint32_t input, uint32_t side, bool ready) {
     RouterPort& port = ports_[input >> VcBits];
-    uint32_t& vcs = port.wide_asks[side];
+    uint32_t& vcs = all_.wide_asks[input >> VcBits][side];
     vcs = (vcs & ~(1U << (input & kVcMask))) | static_cast<uint32_t>(ready) << (input & kVcMask);
     port.asks = (port.asks & ~(uint64_t{1} << (8 * side))) | static_cast<uint64_t>(vcs != 0) << (8 * side);
   }
@@ -129,12 +129,18 @@ class RouterCycle {
       in->phase == Phase::kIdle ? route_front(number_of(*in)) : wake_fork(number_of(*in));
   }
 
+  uint32_t next_port(Position at, const Visit& visit) const {
+    const Position within = {visit.to_x & all_.tile_bits.x, visit.to_y & all_.tile_bits.y};
+    const Side side = xy_step(at, {visit.to_x - within.x, visit.to_y - within.y});
+    return side == kLocal ? kLocal + within.x + 2 * within.y : side;
+  }
+
   void route_front(uint32_t input) {
     InputVc& in = inputs_[input];
     const Visit& visit = all_.visits[in.front];
-    const uint32_t sides = visit.route != nullptr ? visit.route[visit.hop].sides
-                                                  : 1U << xy_step(all_.routers[input >> kLocalBits].at,
-                                                                  {visit.to_x, visit.to_y});
+    const uint32_t sides = visit.route != nullptr
+                               ? visit.route[visit.hop].sides
+                               : 1U << next_port(all_.routers[input >> kLocalBits].at, visit);
     in.left = visit.flits;
     in.phase = (sides & (sides - 1)) == 0 ? Phase::kWaiting : Phase::kForked;
     in.unallocated = sides;
@@ -143,7 +149,8 @@ class RouterCycle {
   }
 
   List<Claim> request_vcs() {
-    if (all_.requests.size() < waiting_.size() * kSides) all_.requests.resize(2 * waiting_.size() * kSides);
+    if (all_.requests.size() < waiting_.size() * kMostPorts)
+      all_.requests.resize(2 * waiting_.size() * kMostPorts);
     List<Claim> requests{all_.requests.data()};
     for (const uint32_t input : waiting_) {
       InputVc& in = inputs_[input];
@@ -236,13 +243,11 @@ class RouterCycle {
     in.out_port = &ports_[output >> VcBits];
     in.ask = kWide ? 0 : uint64_t{1} << (8 * side + (input & kVcMask));
     in.downstream = out.downstream & ~kAtEdge;
-    in.flit_mail = mail_for(out);
+    in.flit_mail = out.mail;
     in.pointers_after.output = 8 * (side + 1);
     out.owner = input & kLocalMask;
     ask_if(out.credits > 0, in);
   }
-
-  static Mail mail_for(const OutputVc& out) { return out.downstream < kAtEdge ? kArrivals : kEjections; }
 
   /// How far an input is behind an output's round-robin pointer.
   static uint8_t rank_at(const RouterPort& output, const RouterPort& input) {
@@ -252,9 +257,13 @@ class RouterCycle {
   void allocate_switches() {
     const List<RouterPort*> ready = ready_;
     for (RouterPort* port : ready) bid(*port);
-    const size_t most = ready.size() * kSides;
+    const size_t most = ready.size() * kMostPorts;
     mail_ = {slots_.flits.arrivals.open(most), slots_.flits.ejections.open(most),
              slots_.credits.credits.open(most), slots_.source_credits.source_credits.open(most)};
+    if (all_.has_dies) {
+      mail_[kDieFlits] = all_.die_flits.open(most);
+      mail_[kDieCredits] = all_.die_credits.open(most);
+    }
     List<RouterPort*> kept{ready.first};
     List<InputVc*> tails{all_.scratch.data()};
     for (RouterPort* port : ready) {
@@ -271,6 +280,10 @@ class RouterCycle {
     slots_.flits.ejections.close(mail_[kEjections]);
     slots_.credits.credits.close(mail_[kCredits]);
     slots_.source_credits.source_credits.close(mail_[kSourceCredits]);
+    if (all_.has_dies) {
+      all_.die_flits.close(mail_[kDieFlits]);
+      all_.die_credits.close(mail_[kDieCredits]);
+    }
     for (InputVc* in : tails) {
       in->out->owner = OutputVc::kNoOwner;
       release_vc(in->out - outputs_, in->front);
@@ -281,7 +294,7 @@ class RouterCycle {
   /// An input port picks an output round-robin, and then the first of its ready VCs that wants that output.
   void bid(RouterPort& port) {
     const uint32_t byte = round_robin(port.asks, port.pointers.output) & ~7U;
-    const uint32_t vc = kWide ? round_robin(port.wide_asks[byte / 8], port.pointers.vc)
+    const uint32_t vc = kWide ? round_robin(all_.wide_asks[&port - ports_][byte / 8], port.pointers.vc)
                               : round_robin(static_cast<uint8_t>(port.asks >> byte), port.pointers.vc);
     InputVc& in = port.vcs[vc];
     port.bidder = &in;
@@ -337,7 +350,7 @@ class RouterCycle {
       port.pointers = {in.pointers_after.vc, static_cast<uint8_t>(8 * (side + 1))};
       take_output(sides[side], port);
       --out.credits;
-      *mail_[mail_for(out)]++ = out.downstream & ~kAtEdge;
+      *mail_[out.mail]++ = out.downstream & ~kAtEdge;
       if (++fork.sent[side] < in.left) return;
       release_vc(output, in.front);
       in.branches &= ~(1U << side);
@@ -370,13 +383,13 @@ class RouterCycle {
     for_each_bit(in.branches & ~in.unallocated,
                  [&](uint32_t side) { wants |= static_cast<uint32_t>(fork.sent[side] < arrived) << side; });
     if constexpr (kWide) {
-      for (uint32_t side = 0; side < kSides; ++side) set_wide_ask(input, side, (wants >> side & 1U) != 0);
+      for (uint32_t side = 0; side < kMostPorts; ++side) set_wide_ask(input, side, (wants >> side & 1U) != 0);
     } else {
-      // Takes bit k to the bottom of byte k.
-      constexpr uint64_t kSpread = 0x10204081;
-      constexpr uint64_t kLowBits = 0x0101010101;
+      // Byte k keeps only bit k, and the sum carries that to its top.
+      constexpr uint64_t kLowBits = 0x0101010101010101;
+      const uint64_t spread = ((wants * kLowBits & 0x8040201008040201) + 0x7f * kLowBits) >> 7 & kLowBits;
       uint64_t& asks = ports_[input >> VcBits].asks;
-      asks = (asks & ~(kLowBits << (input & kVcMask))) | (wants * kSpread & kLowBits) << (input & kVcMask);
+      asks = (asks & ~(kLowBits << (input & kVcMask))) | spread << (input & kVcMask);
     }
   }
 
@@ -406,7 +419,7 @@ class RouterCycle {
   List<RouterPort*> ready_;
   List<uint32_t> waiting_;
   /// Where the next item of each Mail goes.
-  std::array<uint32_t*, 4> mail_{};
+  std::array<uint32_t*, 6> mail_{};
 };
 
 }  // namespace

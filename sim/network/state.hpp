@@ -40,8 +40,8 @@ enum class Phase : uint8_t {
   kForked,
 };
 
-/// The lists by which flits and credits travel: to a router, or to a terminal.
-enum Mail : uint8_t { kArrivals, kEjections, kCredits, kSourceCredits };
+/// The lists by which flits and credits travel: to a router, to a terminal, or to another die.
+enum Mail : uint8_t { kArrivals, kEjections, kCredits, kSourceCredits, kDieFlits, kDieCredits };
 
 /// An input port's round-robin pointers: among its VCs, and among outputs, as 8 times the side.
 struct alignas(2) SwitchPointers {
@@ -54,9 +54,9 @@ struct RouterPort;
 
 /// The branches of a multicast packet. Each drains by itself; a slot is freed when all have sent its flit.
 struct Fork {
-  std::array<uint16_t, kSides> sent{};
+  std::array<uint16_t, kMostPorts> sent{};
   uint16_t freed = 0;
-  std::array<uint8_t, kSides> out_vc{};
+  std::array<uint8_t, kMostPorts> out_vc{};
 };
 
 /// All that a flit needs to cross the switch is in this one cache line.
@@ -89,7 +89,7 @@ struct alignas(64) InputVc {
 };
 
 struct alignas(16) OutputVc {
-  static constexpr uint8_t kNoOwner = UINT8_MAX;
+  static constexpr uint16_t kNoOwner = UINT16_MAX;
   static constexpr uint16_t kNoBid = UINT16_MAX;
 
   /// The input channel at the other end of the link.
@@ -100,8 +100,9 @@ struct alignas(16) OutputVc {
   /// The least rank among this cycle's requests.
   uint16_t best = kNoBid;
   /// The local input that waits on these credits, and the round-robin pointer among local inputs.
-  uint8_t owner = kNoOwner;
+  uint16_t owner = kNoOwner;
   uint8_t pointer = 0;
+  Mail mail = kArrivals;
 };
 
 /// One side of a router, as an input and as an output.
@@ -109,12 +110,12 @@ struct alignas(64) RouterPort {
   static constexpr uint8_t kNoBid = UINT8_MAX;
 
   /// Byte k has a bit for each input VC that holds a flit for side k, and a credit for it. With more than 8
-  /// VCs those bits are in `wide_asks`, and the byte says only whether there are any.
+  /// VCs those bits are in `Routers::wide_asks`, and the byte says only whether there are any.
   uint64_t asks = 0;
   /// Its first VC, and the one that bids for the switch in this cycle.
   InputVc* vcs = nullptr;
   InputVc* bidder = nullptr;
-  std::array<uint32_t, kSides> wide_asks{};
+
   /// The output VCs that no packet holds.
   uint32_t free = 0;
   int64_t flits_out = 0;
@@ -192,9 +193,16 @@ struct Routers {
   uint32_t vc_bits = 0;
   /// A one-cycle router allocates a VC and the switch in the same cycle.
   bool single_cycle = false;
+  /// The bits of a tile's place that tell it from others of its router.
+  Position tile_bits;
+  bool has_dies = false;
+  /// What has been sent to another die in this cycle.
+  Worklist die_flits;
+  Worklist die_credits;
   std::vector<Router> routers;
   /// Only those of routers in use are set up.
   SparseVector<RouterPort> ports;
+  SparseVector<std::array<uint32_t, kMostPorts>> wide_asks;
   SparseVector<InputVc> inputs;
   SparseVector<OutputVc> outputs;
   SparseVector<Fork> forks;
@@ -214,12 +222,13 @@ struct Routers {
         single_cycle(is_single_cycle),
         routers(count),
         ports(count << kSideBits),
+        wide_asks(vc_bits > 3 ? ports.size() : 1),
         inputs(ports.size() << vc_bits),
         outputs(inputs.size()),
         forks(inputs.size()),
-        ready(ports.size()),
-        waiting(inputs.size()),
-        scratch(ports.size()) {}
+        ready(ports.size() + 1),
+        waiting(inputs.size() + 1),
+        scratch(ports.size() + 1) {}
   Routers(const Routers&) = delete;
 
   bool busy() const { return ready_count + waiting_count > 0; }

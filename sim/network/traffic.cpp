@@ -1,6 +1,7 @@
 #include "sim/network/traffic.hpp"
 
 #include <deque>
+#include <map>
 
 #include "sim/network/latencies.hpp"
 #include "sim/network/network.hpp"
@@ -15,8 +16,8 @@ constexpr Cycle kNoMore = INT64_MAX;
 /// The mesh, and the books on the packets that are created within `window`.
 class Bench {
  public:
-  Bench(MeshSize mesh, const NocConfig& noc, Range window, const std::vector<bool>& in_use = {})
-      : mesh_(mesh), noc_(noc), window_(window), network_(mesh, noc, 1, in_use) {}
+  Bench(const Topology& topology, Range window, const std::vector<bool>& in_use = {})
+      : topology_(topology), mesh_(topology.mesh()), window_(window), network_(topology, 1, in_use) {}
 
   MeshSize mesh() const { return mesh_; }
   Network& network() { return network_; }
@@ -25,26 +26,33 @@ class Bench {
   int64_t unfinished() const { return busy_senders_ + under_way_; }
   void count_sender(int64_t change) { busy_senders_ += change; }
 
-  /// A unicast packet's tag is its creation cycle. A multicast's is the complement of its slot.
+  /// A packet that routers can steer themselves has its creation cycle as its tag. One that carries a route
+  /// has the complement of its slot.
   Packet launch(Cycle created, Position from, const std::vector<Attachment>& to, int32_t flits) {
-    note_creation(created, from, to, flits);
-    if (to.size() == 1) return {.route = nullptr, .to = to[0].router, .flits = flits, .tag = created};
+    if (to.size() == 1 && topology_.is_whole()) {
+      note_creation(created, idle_latency(topology_, topology_.shortest_way(from, to[0].router), flits),
+                    flits);
+      return {.route = nullptr, .to = to[0].router, .flits = flits, .tag = created};
+    }
     if (spare_.empty()) {
-      spare_.push_back(std::ssize(multicasts_));
-      multicasts_.emplace_back();
+      spare_.push_back(std::ssize(routed_));
+      routed_.emplace_back();
     }
     const int64_t slot = spare_.back();
     spare_.pop_back();
-    multicasts_[slot] = {xy_route(mesh_, from, to), created, std::ssize(to)};
-    return {.route = &multicasts_[slot].route, .flits = flits, .tag = ~slot};
+    const auto [headings, is_new] = headings_.try_emplace(mesh_.router_of(from));
+    if (is_new) headings->second = topology_.headings_from(from);
+    routed_[slot] = {topology_.route(from, to, headings->second), created, std::ssize(to)};
+    note_creation(created, last_idle_latency(routed_[slot].route, flits), flits);
+    return {.route = &routed_[slot].route, .flits = flits, .tag = ~slot};
   }
 
   void land(int64_t tag, Cycle now) {
     if (tag < 0) {
-      if (--multicasts_[~tag].receivers > 0) return;
+      if (--routed_[~tag].receivers > 0) return;
       spare_.push_back(~tag);
     }
-    const Cycle created = tag < 0 ? multicasts_[~tag].created : tag;
+    const Cycle created = tag < 0 ? routed_[~tag].created : tag;
     if (!is_measured(created)) return;
     latencies_.add(now - created);
     --under_way_;
@@ -82,7 +90,7 @@ class Bench {
   }
 
  private:
-  struct Multicast {
+  struct Routed {
     Route route;
     Cycle created = 0;
     int64_t receivers = 0;
@@ -90,21 +98,36 @@ class Bench {
 
   bool is_measured(Cycle created) const { return created >= window_.begin && created < window_.end; }
 
-  void note_creation(Cycle created, Position from, const std::vector<Attachment>& to, int32_t flits) {
+  Cycle last_idle_latency(const Route& route, int32_t flits) const {
+    std::vector<Way> ways(1);
+    Cycle last = 0;
+    for (size_t hop = 0; hop < route.size(); ++hop) {
+      const Way way = ways[hop];
+      last = std::max(last, idle_latency(topology_, way, flits));
+      for (const Side side : {kEast, kWest, kSouth, kNorth}) {
+        if (!route[hop].leaves_by(side)) continue;
+        ways.push_back(topology_.joins_dies({route[hop].router, side})
+                           ? Way{way.links + 1, way.crossings + 1, 0}
+                           : Way{way.links + 1, way.crossings, way.last_links + 1});
+      }
+    }
+    return last;
+  }
+
+  void note_creation(Cycle created, Cycle idle_cycles, int32_t flits) {
     if (!is_measured(created)) return;
-    int32_t farthest = 0;
-    for (const Attachment& end : to) farthest = std::max(farthest, distance(from, end.router));
-    idle_sum_ += idle_latency(noc_, farthest, flits);
+    idle_sum_ += idle_cycles;
     flits_sum_ += flits;
     creation_sum_ += created;
     ++under_way_;
   }
 
+  const Topology& topology_;
   MeshSize mesh_;
-  NocConfig noc_;
+  std::map<Position, Topology::Headings> headings_;
   Range window_;
   Network network_;
-  std::deque<Multicast> multicasts_;
+  std::deque<Routed> routed_;
   std::vector<int64_t> spare_;
   Latencies latencies_;
   int64_t busy_senders_ = 0;
@@ -237,17 +260,37 @@ void run_until(Network& network, Cycle end, Condition go_on) {
   for (Cycle next = 0; go_on() && (next = network.next_cycle().value_or(end)) < end;) network.step(next);
 }
 
-}  // namespace
-
-Cycle idle_latency(const NocConfig& noc, int64_t links, int64_t flits) {
-  const Cycle hop = noc.router_cycles + noc.link_cycles;
-  const Cycle credit_loop = std::max<Cycle>(noc.router_cycles, 2) + 2 * noc.link_cycles + 1;
-  const Cycle stalls =
-      flits > noc.vc_depth ? (flits - 1) / noc.vc_depth * std::max<Cycle>(0, credit_loop - noc.vc_depth) : 0;
-  return (links + 1) * hop + flits + 1 + stalls;
+void require_one_piece(const Topology& topology) {
+  const MeshSize mesh = topology.mesh();
+  // Each sender keeps a byte for every place.
+  constexpr int32_t kMostPlaces = 128 * 128;
+  require(topology.is_whole() || mesh.routers() <= kMostPlaces,
+          "traffic on a mesh that lacks links takes at most {} tiles; make the mesh smaller", kMostPlaces);
+  for (int32_t node = 0; node < mesh.routers(); ++node)
+    require(!topology.is_cut_off(mesh.position(node)),
+            "dead links cut off the tile at {}, but every node must be reached",
+            position_text(mesh.position(node)));
 }
 
-TrafficResult run_traffic(MeshSize mesh, const NocConfig& noc, const SyntheticTraffic& traffic) {
+}  // namespace
+
+Cycle idle_latency(const Topology& topology, Way way, int64_t flits) {
+  const NocConfig& noc = topology.noc();
+  const Cycle header = (way.links + 1) * noc.router_cycles + noc.link_cycles + topology.flit_delay(way) + 2;
+  const Cycle loop = Link{.cycles = noc.link_cycles}.credit_loop(noc);
+  const auto rest = [&](Cycle gap) {
+    return (flits - 1) * gap + (flits - 1) / noc.vc_depth * std::max<Cycle>(0, loop - noc.vc_depth * gap);
+  };
+  if (way.crossings == 0) return header + rest(1);
+  // Flits that trail far behind their header gain on it in each router, since they need no virtual channel.
+  const Cycle gained = noc.router_cycles > 1 ? way.last_links + 1 : 0;
+  return header + std::max(rest(1), rest(topology.die_link().flit_cycles) - gained);
+}
+
+TrafficResult run_traffic(const Topology& topology, const SyntheticTraffic& traffic) {
+  require_one_piece(topology);
+  const MeshSize mesh = topology.mesh();
+  const NocConfig& noc = topology.noc();
   const bool multicast = traffic.pattern == Pattern::kMulticast;
   ensure(traffic.rate > 0 && traffic.rate <= 1, "a rate is above 0 and at most 1");
   require(traffic.pattern != Pattern::kTranspose || mesh.width == mesh.height,
@@ -255,10 +298,11 @@ TrafficResult run_traffic(MeshSize mesh, const NocConfig& noc, const SyntheticTr
   require(!multicast || traffic.fanout <= mesh.routers(), "a fanout of {} is more than the mesh's {} nodes",
           traffic.fanout, mesh.routers());
   const int64_t flits = multicast ? std::min(noc.packet_flits, noc.vc_depth) : noc.packet_flits;
-  const Cycle crossing = idle_latency(noc, mesh.width + mesh.height, flits);
+  const Cycle crossing = idle_latency(
+      topology, {mesh.width + mesh.height, topology.dies().width + topology.dies().height - 2}, flits);
   const Cycle warm_up = std::max(10 * crossing, std::min<Cycle>(traffic.cycles / 10, 10000));
   const Range window = {warm_up, warm_up + traffic.cycles};
-  Bench bench(mesh, noc, window);
+  Bench bench(topology, window);
   Random seeds(traffic.seed);
   std::deque<RandomSender> senders;
   for (int32_t node = 0; node < mesh.routers(); ++node)
@@ -280,23 +324,26 @@ TrafficResult run_traffic(MeshSize mesh, const NocConfig& noc, const SyntheticTr
   return result;
 }
 
-TrafficResult run_trace(MeshSize mesh, const NocConfig& noc, std::vector<TracedPacket> trace) {
+TrafficResult run_trace(const Topology& topology, std::vector<TracedPacket> trace) {
+  require_one_piece(topology);
+  const MeshSize mesh = topology.mesh();
   std::ranges::stable_sort(trace, {}, &TracedPacket::cycle);
-  std::vector<bool> in_use(mesh.routers());
+  std::vector<bool> in_use(topology.is_whole() ? mesh.routers() : 0);
   for (const TracedPacket& packet : trace) {
+    if (in_use.empty()) break;
     for (const int32_t destination : packet.destinations) {
       for (const Hop& hop :
            xy_route(mesh, mesh.position(packet.source), {{mesh.position(destination), kLocal}}))
         in_use[mesh.index(hop.router)] = true;
     }
   }
-  Bench bench(mesh, noc, {0, kNoMore}, in_use);
+  Bench bench(topology, {0, kNoMore}, in_use);
   std::deque<TraceSender> senders;
   for (int32_t node = 0; node < mesh.routers(); ++node) senders.emplace_back(bench, mesh.position(node));
   for (const TracedPacket& packet : trace) senders[packet.source].add(packet);
   for (TraceSender& sender : senders) sender.start();
   run_until(bench.network(), kNoMore, [] { return true; });
-  ensure(bench.unfinished() == 0, "routes along x, then y, have deadlocked");
+  ensure(bench.unfinished() == 0, "routes without a cycle have deadlocked");
   return bench.result(bench.last_arrival(), bench.last_arrival(), bench.network().flits());
 }
 

@@ -54,7 +54,7 @@ MeshModule::MeshModule(const sc_core::sc_module_name& name, RunState& state)
 }
 
 const Network& MeshModule::restart(const Program& program, const Schedule& schedule) {
-  network_ = std::make_unique<Network>(program.mesh, program.arch.noc, program.arch.noc.meshes(),
+  network_ = std::make_unique<Network>(schedule.floor.topology, program.arch.noc.meshes(),
                                        routers_in_use(program, schedule));
   is_stepping_ = false;
   return *network_;

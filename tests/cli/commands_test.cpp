@@ -80,7 +80,7 @@ TEST_F(Commands, RefuseBadInputWithItsPlaceAndLeaveNothing) {
       {{scratch.write("empty.onnx", "")}, "empty.onnx: is empty"},
       {{scratch.write("cut.onnx", contents(model).substr(0, 9999))}, "cut.onnx: is cut off"},
       {{"--arch", scratch.write("typo.yaml", "noc:\n  vc: 2")}, "typo.yaml: line 2"},
-      {{"--arch", "huge"}, "baseline, small, large, isaac, hermes, jia, metis and hybrid"},
+      {{"--arch", "huge"}, "baseline, small, large, isaac, hermes, jia, metis, hybrid and chiplets"},
       {{"--set", "mesh=2x2", "--set", "host.ports=[east 2]"}, "east 2 is off the mesh"},
       {{"--set", "tile.buffer_kib=1"}, "tile.buffer_kib is 1"},
       {{"--set", "noc.vc_depth=1"}, "noc.vc_depth"},

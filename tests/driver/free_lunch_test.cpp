@@ -61,27 +61,35 @@ const std::vector<Dial>& dials() {
       {"host.ops_per_cycle", {"0.5", "4", "64"}},
       {"memories.m.gb_per_s", {"0.1", "1", "30"}},
       {"memories.m.mib", {"0.1", "1", "30"}},
-      {"memories.m.latency_ns", {"500", "60", "1"}},
+      {"noc.tiles_per_router", {"4", "2", "1"}},
+      {"chiplets.link_bits", {"4", "16", "128"}},
+      {"chiplets.links", {"1", "2"}},
+      {"chiplets.vc_depth", {"16", "64"}},
       {"memories.m.ports", {"[south 0]", "[south 0, east 0]"}},
   };
   return all;
 }
 
 TEST(Dials, EveryKeyIsTriedOrIsNoPartOfTheDesign) {
-  // These tell of the process, the data and the world outside, or of the mapping.
+  // These tell of the process, the package, the data and the world outside, or of the mapping.
   std::set<std::string> known = {"name",
                                  "cost_model",
                                  "technology.node_nm",
                                  "noc.toggle_share",
                                  "host.latency_cycles",
-                                 "tile.array.endurance"};
+                                 "tile.array.endurance",
+                                 "noc.dead_links",
+                                 "chiplets.width",
+                                 "chiplets.height",
+                                 "chiplets.link_cycles"};
   for (const char* name : {"enabled", "program_noise", "read_noise", "stuck_off", "stuck_on", "seed",
                            "drift_seconds", "wire_ohms", "cell_ohms"})
     known.insert(std::string("tile.analog.") + name);
   for (const Dial& dial : dials()) known.insert(dial.key);
   for (const Key& key : arch_keys()) {
     const std::string section = split(key.name, '.').front();
-    EXPECT_TRUE(known.contains(key.name) || section == "mapping" || section == "energy" || section == "area")
+    EXPECT_TRUE(known.contains(key.name) || section == "mapping" || section == "faults" ||
+                section == "energy" || section == "area")
         << key.name;
   }
 }
@@ -118,6 +126,7 @@ std::vector<std::string> sound_settings(Random& random) {
   while (true) {
     std::vector<std::string> settings = {"mesh=3x2", "tile={crossbar: {rows: 40, cols: 8}, buffer_kib: 16}",
                                          "mapping.batch=2"};
+    if (random.below(2) == 0) settings.emplace_back("chiplets.width=2");
     settings.push_back(fmt::format("memories.m={{holds: [weights, spills], ports: [south 0], kind: {}}}",
                                    kMemoryKindNames.at(random.below(kMemoryKindNames.size()))));
     for (const Dial& dial : dials()) {
@@ -139,6 +148,8 @@ TEST_P(FreeLunch, IsNotToBeHad) {
     for (const Dial& dial : dials()) {
       // Adder trees are another circuit, which may well beat ADCs that were badly chosen.
       if (dial.key == "tile.compute") continue;
+      // Beside a given read time, the rest of a longer mvm_cycles is only waiting.
+      if (dial.key == "tile.mvm_cycles" && stated_keys(chip(settings).tile).read_ns) continue;
       const int64_t index = random.below(std::ssize(dial.values) - 1);
       std::vector<Outcome> pair;
       for (const std::string& value : {dial.values[index], dial.values[index + 1]}) {

@@ -9,6 +9,7 @@
 #include "program/model/loads.hpp"
 #include "program/model/pacing.hpp"
 #include "report/analysis.hpp"
+#include "report/die_figures.hpp"
 #include "tests/support/net.hpp"
 #include "tests/support/support.hpp"
 
@@ -151,6 +152,27 @@ void add_random_memories(Arch& arch, Random& random) {
   if (choice == 2 || choice == 3) add("second", "spills, cache", "east 0");
 }
 
+/// A chip that this would leave without a port or a type of tile stays as it is.
+void add_random_topology(Arch& arch, Random& random) {
+  const Arch plain = arch;
+  if (random.below(3) == 0) arch.noc.tiles_per_router = 2 * random.between(1, 2);
+  if (random.below(2) == 0) {
+    arch.chiplets = {.width = 2 * random.between(1, 2),
+                     .height = 2,
+                     .link_bits = random.between(8, 200),
+                     .link_cycles = random.between(0, 30)};
+    if (random.below(3) == 0) arch.chiplets.links = 1;
+    if (random.below(3) == 0) arch.chiplets.vc_depth = 8;
+  }
+  if (arch.mesh.width && random.below(4) == 0) arch.noc.dead_links = {{{1, 1}, {2, 1}}};
+  if (arch.mesh.width && random.below(3) == 0)
+    arch.faults = {.tiles = 0.2 * random.unit(), .links = 0.2 * random.unit(), .seed = random.below(1000)};
+  const auto keeps_every_type = [&] {
+    require(std::ranges::min(choose_floor(arch, 1).living) > 0, "a type is dead");
+  };
+  if (refusal(keeps_every_type) != "not refused") arch = plain;
+}
+
 Arch random_chip(Random& random) {
   Arch arch;
   arch.tile = {.rows = random.between(8, 60),
@@ -196,14 +218,15 @@ Arch random_chip(Random& random) {
   if (random.below(8) == 0) arch.mapping.power_w = random.unit();
   add_random_types(arch, random);
   add_random_memories(arch, random);
+  add_random_topology(arch, random);
   return arch;
 }
 
 /// No two rectangles of weights overlap or leave their crossbar, and no dead tile is used.
-bool weights_lie_apart(const Stage& stage, const Arch& arch) {
+bool weights_lie_apart(const Stage& stage, const Arch& arch, const Floor& floor) {
   std::set<std::tuple<Position, int64_t, int64_t>> cells;
   for (const Unit& unit : stage.units) {
-    if (std::ranges::count(arch.mapping.dead_tiles, unit.position) > 0) return false;
+    if (floor.dead[floor.mesh.index(unit.position)]) return false;
     if (unit.runs_on.is_engine) continue;
     const TileConfig& tile = arch.tile_of(unit.runs_on.type);
     const int64_t end_row = unit.corner.y + (unit.matrix ? unit.matrix->rows() * unit.copies : 0);
@@ -231,7 +254,7 @@ TEST_P(RandomModel, RunsAsInferDoes) {
     Program program = decode_program(encode_program(net.map(outputs, arch)));
     // Half of them run with the least buffers that the mapper holds to be enough.
     for (Stage& stage : program.stages) {
-      ASSERT_TRUE(weights_lie_apart(stage, arch));
+      ASSERT_TRUE(weights_lie_apart(stage, arch, floor_of(arch, program.mesh)));
       if (i % 2 == 0) grow_until_live(stage, Dataflow(stage));
     }
     const std::vector<Tensors> frames = {net.random_inputs(), net.random_inputs(), net.random_inputs()};
@@ -244,7 +267,14 @@ TEST_P(RandomModel, RunsAsInferDoes) {
     const Measurements measured = run_program(program, 3, io);
     const Counters& with_values = measured.run;
     ASSERT_EQ(checked, 3);
-    const Costs costs = Analysis(program, &measured).costs;
+    const Analysis analysis(program, &measured);
+    const Costs& costs = analysis.costs;
+    DieFigures all{.power_w = 0};
+    for (const DieFigures& die : die_figures(analysis))
+      all = {.area_mm2 = all.area_mm2 + die.area_mm2,
+             .power_w = all.power_w.value_or(0) + die.power_w.value_or(0)};
+    ASSERT_NEAR(all.area_mm2 / costs.area_mm2.total(), 1, 1e-9);
+    ASSERT_NEAR(all.power_w.value_or(0) / costs.power_w, 1, 1e-9);
     ASSERT_LE(costs.achieved.tops, costs.peak.tops);
     ASSERT_TRUE(std::isfinite(costs.peak_power_w + costs.area_mm2.total()) && costs.power_w > 0);
     // A rate or a cap either holds or is a problem.
@@ -272,7 +302,9 @@ TEST_P(RandomModel, KeepsToThePerformanceModel) {
     for (size_t index = 0; index < program.stages.size(); ++index) {
       const Stage& stage = program.stages[index];
       const Counters run = simulate(program, {.frames = kFrames, .stage = index});
-      ASSERT_GE(run.cycles, (kFrames - 1) * stage_load(stage, program.arch).pace());
+      ASSERT_GE(run.cycles,
+                (kFrames - 1) *
+                    stage_load(stage, program.arch, floor_of(program.arch, program.mesh).topology).pace());
       for (const UnitId id : stage.units.ids()) {
         const EngineCycles work = engine_cycles(UnitShape::of(stage.units[id]), program.arch);
         const double busy = std::max(work.crossbar, work.vector);

@@ -128,7 +128,7 @@ TEST(Balancing, PartsFlowsThatShareALinkAndJoinsTheBranchesOfOne) {
   EXPECT_EQ(heaviest_link(stage), 200);
   // A comb of 2 + 3 x 2 links, where 2 + 2 will do.
   add_flow(stage, {3, 3}, {{{3, 5}}, {{4, 5}}, {{5, 5}}}, 100);
-  balance_routes(stage, {6, 6}, {}, 0);
+  balance_routes(stage, {{6, 6}, {}}, 0);
   EXPECT_EQ(heaviest_link(stage), 100);
   EXPECT_EQ(stage.flows.back().route.size(), 1 + 4);
 }
@@ -153,7 +153,7 @@ TEST(Balancing, ClosesNoCycleAndLosesNoEndOnRandomFlows) {
       add_flow(stage, from, ends, random.between(1, 1000));
     }
     const Stage before = stage;
-    balance_routes(stage, mesh, {}, 0);
+    balance_routes(stage, {mesh, {}}, 0);
     EXPECT_NO_THROW(check_routes(stage, mesh));
     EXPECT_LE(heaviest_link(stage), heaviest_link(before));
     for (const FlowId id : stage.flows.ids())

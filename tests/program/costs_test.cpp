@@ -38,10 +38,10 @@ TEST(Costs, AreEventsTimesTheTable) {
   // Buffers: 16 bytes in and read again, 32 of sums and 8 of results in and out. Mesh: 2 flits each way.
   // Idle: two tiles and a port, for 10 cycles.
   EXPECT_THAT(amounts(costs.energy_uj), ElementsAre(8 * 16 * 8 * 4, 8 * 16, 8 * 8 * 4, 8, 2 * (16 + 32 + 8),
-                                                    4 * 128, 16 + 8, 0, 30, 0, 0, 0, 0, 0, 0));
+                                                    4 * 128, 16 + 8, 0, 30, 0, 0, 0, 0, 0, 0, 0));
   EXPECT_NEAR(costs.layer_uj[LayerId(0)], costs.energy_uj.total() - 30, 1e-6);
-  EXPECT_THAT(amounts(costs.area_mm2),
-              ElementsAre(2 * 1280 * 256 * 4, 2 * 1280 * 8, 2 * 80, 2 * 64, 2 * 3, 2 * 128, 2, 0, 0, 1, 0));
+  EXPECT_THAT(amounts(costs.area_mm2), ElementsAre(2 * 1280 * 256 * 4, 2 * 1280 * 8, 2 * 80, 2 * 64, 2 * 3,
+                                                   2 * 128, 2, 0, 0, 1, 0, 0));
   // 256 operations every 10 ns.
   EXPECT_NEAR(costs.achieved.tops, 0.0256, 1e-12);
 }
@@ -61,7 +61,7 @@ TEST(Costs, OfTheScaledModelHaveMoreEvents) {
   const double buffers = 2 * (16 + 20 + 8);
   EXPECT_THAT(amounts(costs.energy_uj),
               ElementsAre(4096, 128, 0, vector, buffers, 1024, 24, 0, 30, adders,
-                          (4096 + 128 + vector + buffers + 1024 + adders) / 2, 40, 70, 0, 0));
+                          (4096 + 128 + vector + buffers + 1024 + adders) / 2, 40, 70, 0, 0, 0));
   EXPECT_EQ(amounts(costs.area_mm2)[7], 2 * 256 * (1280 * 9 - (8 + 11 + 1) + 20));
 }
 

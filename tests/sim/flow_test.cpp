@@ -52,11 +52,13 @@ TEST(Flows, BringEveryByteOnceAndInOrderThoughPacketsOvertake) {
     for (Unit& unit : stage.units) unit.ports[0].inlets[0].capacity_pixels = kPixels;
     const Dataflow dataflow(stage);
     Messages messages;
-    Network network(program.mesh, arch.noc);
+    const Topology topology(program.mesh, arch.noc);
+    Network network(topology);
     NoAlarm alarm;
     const Extents extents(stage.flows.size());
     IdVector<ReceiverId, GrantWire> grants(dataflow.receivers.size());
     const SimulatedStage simulated{.program = program,
+                                   .topology = topology,
                                    .stage = stage,
                                    .dataflow = dataflow,
                                    .extents = extents,

@@ -38,8 +38,14 @@ def awkward_name():
             "memories={dram: {kind: lpddr4, ports: [west 1]}, shared: {kind: sram}}",
             "mapping={batch: 2, host_operators: [Gemm], tile_type: {/block2/shortcut/shortcut.0/Conv: engine}}",
         ],
+        [
+            "mesh=6x4",
+            "chiplets={width: 2, link_bits: 64}",
+            "noc={tiles_per_router: 4, dead_links: [[1, 0, 2, 0]]}",
+            "faults={tiles: 0.1, seed: 1}",
+        ],
     ],
-    ids=["plain", "staged", "dense", "memories"],
+    ids=["plain", "staged", "dense", "memories", "dies"],
 )
 def traced(request, tmp_path_factory):
     """The folder and result of three frames of the example, whose first layer has an awkward name."""

@@ -49,16 +49,20 @@ def test_partial_sums_are_windows_times_weights(tilecast, tmp_path):
         assert np.array_equal(own + words(unit / "vectors/sums.hex"), words(unit / "vectors/output.hex")), key
 
 
-def tiles_reached(folder, number, flow, mesh):
+def tiles_reached(folder, number, flow, manifest):
+    mesh, topology = manifest["arch"]["mesh"], manifest["topology"]
     tables = {
-        tuple(map(int, path.stem.split("_"))): {word >> 8: word & 31 for word in words(path).ravel()}
+        tuple(map(int, path.stem.split("_"))): {word >> 8 & 0xFFFFF: word for word in words(path).ravel()}
         for path in folder.iterdir()
     }
+    across, down = {1: (1, 1), 2: (2, 1), 4: (2, 2)}[topology["tiles_per_router"]]
     open_routers, reached = [tuple(flow["first_router"])], set()
     for x, y in open_routers:
-        sides = tables[x, y][number]
-        reached |= {(x, y)} if sides & 16 else set()
-        beside = [(x + dx, y + dy) for bit, (dx, dy) in STEPS.items() if sides & bit]
+        word = tables[x, y][number]
+        tiles = word >> 28 if across > 1 else word >> 4 & 1
+        reached |= {(x + tile % 2, y + tile // 2) for tile in range(4) if tiles >> tile & 1}
+        beside = [(x + dx * across, y + dy * down) for bit, (dx, dy) in STEPS.items() if word & bit]
+        assert not any([*min((x, y), at), *max((x, y), at)] in topology["dead_links"] for at in beside)
         open_routers += [at for at in beside if 0 <= at[0] < mesh["width"] and 0 <= at[1] < mesh["height"]]
     return reached
 
@@ -67,7 +71,7 @@ def test_router_tables_lead_each_flow_to_its_receivers(traced, tilecast):
     folder, result = traced
     tilecast("export", folder)
     manifest = json.loads((folder / "export/manifest.json").read_text())
-    routers, mesh = folder / "export/routers", result["arch"]["mesh"]
+    routers = folder / "export/routers"
     for stage, flows in enumerate(manifest["flows"]):
         units = [unit for unit in manifest["units"].values() if unit["stage"] == stage]
         for number, flow in enumerate(flows):
@@ -76,9 +80,9 @@ def test_router_tables_lead_each_flow_to_its_receivers(traced, tilecast):
                 for unit in units
                 if any(inlet["flow"] == number for port in unit["ports"] for inlet in port["inlets"])
             }
-            assert tiles_reached(routers / f"stage{stage}", number, flow, mesh) == readers
+            assert tiles_reached(routers / f"stage{stage}", number, flow, manifest) == readers
         for number, flow in enumerate(manifest["weight_flows"][stage]):
             loaded = {tuple(unit["position"]) for unit in units if unit.get("weight_flow") == number}
-            assert tiles_reached(routers / f"weights{stage}", number, flow, mesh) == loaded
+            assert tiles_reached(routers / f"weights{stage}", number, flow, manifest) == loaded
     assert any(manifest["weight_flows"]) == bool(result["stages"])
     assert len(manifest["flows"]) == max(1, len(result["stages"]))

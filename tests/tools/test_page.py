@@ -122,7 +122,10 @@ def test_tables_and_floor_plan_are_files_too(traced, awkward_name):
             flow[field] * len(flow["links"]) for flow in mapping[flows]
         )
     assert [row["name"] for row in rows("memories")] == list(result["arch"].get("memories", []))
-    assert awkward_name in "".join(ElementTree.parse(folder / "floor.svg").getroot().itertext())
+    plan = ElementTree.parse(folder / "floor.svg").getroot()
+    assert awkward_name in "".join(plan.itertext())
+    assert len(plan.findall(".//*[@class='dies']/*")) == len(rows("dies"))
+    assert len(plan.findall(".//*[@class='dead-link']")) == result["faults"]["links"]
 
 
 def test_sweep_page(open_report, cli, tmp_path, awkward_name):

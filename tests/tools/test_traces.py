@@ -70,6 +70,15 @@ def test_both_traces_show_the_work_that_was_done(traced, awkward_name):
         assert busy == pytest.approx(frames * memory["busy_cycles"], rel=0.1)
 
 
+def test_the_waveform_counts_the_flits_between_dies(traced):
+    """Each flit takes 0.5 pJ for a bit."""
+    folder, result = traced
+    flits = max((count for _, count in waves(folder)["chip", "flits_between_dies"]), default=0)
+    priced = result["energy_by_part_uj"]["die_links"] * 1e6 / 0.5 / result["arch"]["noc"]["link_bits"]
+    assert flits == pytest.approx(3 * priced, rel=0.05)
+    assert (flits > 0) == (len(result["dies"]) > 1)
+
+
 def test_limits_leave_one_tile_and_a_range_of_cycles(tilecast, tmp_path):
     limits = ["--trace-tile", "0,0", "--trace-cycles", "1000:2000"]
     tilecast("run", "--timing-only", "--set", "mapping.placement=snake", *limits, "-o", tmp_path)

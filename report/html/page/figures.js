@@ -48,7 +48,7 @@
   }
   for (const problem of data.problems) byId("warnings").append(html("p", { class: "warning" }, `Problem, ${problem}.`));
   for (const note of data.notes.filter((one) => !one.startsWith("OVERFLOW"))) {
-    const isGrave = /^(sums may overflow|NOT LOADED|the cells' endurance|the model runs in \d+ stages)/.test(note);
+    const isGrave = /^(sums may overflow|NOT LOADED|the cells' endurance|a die is larger|the model runs in \d+ stages)/.test(note);
     const text = note[0].toUpperCase() + note.slice(1) + ".";
     isGrave ? byId("warnings").append(html("p", { class: "warning" }, text)) : byId("notes").append(html("li", {}, text));
   }

@@ -18,7 +18,10 @@
   function routePath(flow) {
     const lane = { merge: -8, gather: 8, weights: 4 }[flow.kind] ?? 0;
     const point = (x, y, dx, dy) => `${FIRST_CENTRE + x * CELL + dx * (HALF_TILE - 6) + lane * Math.abs(dy)} ${FIRST_CENTRE + y * CELL + dy * (HALF_TILE - 6) + lane * Math.abs(dx)}`;
-    const d = flow.links.map(([x1, y1, x2, y2]) => `M${point(x1, y1, x2 - x1, y2 - y1)}L${point(x2, y2, x1 - x2, y1 - y2)}`);
+    const d = flow.links.map(([x1, y1, x2, y2]) => {
+      const [dx, dy] = [Math.sign(x2 - x1), Math.sign(y2 - y1)];
+      return `M${point(x1, y1, dx, dy)}L${point(x2, y2, -dx, -dy)}`;
+    });
     return svg("path", { d: d.join(""), class: flow.kind });
   }
 
@@ -94,7 +97,7 @@
       layer: "A tile shows its first layer's number, and + if it has more.",
       fill: "A tile shows the share of its cells that hold a weight.",
       activity: "A tile shows the share of the time for which its crossbar or its vector unit works.",
-    }[by] + " Wider, darker links are busier; H is a host port, and M a memory's. Lit routes are solid for pixels, dashed for partial sums, dotted for second operands and thin for weights.";
+    }[by] + " Wider, darker links are busier; H is a host port, and M a memory's. A dashed frame is a die, tiles on one grey patch share a router, and a cross marks what is dead. Lit routes are solid for pixels, dashed for partial sums, dotted for second operands and thin for weights.";
   }
 
   function showStage(wanted) {

@@ -1,11 +1,11 @@
 // Sortable tables. Long ones show their first rows until asked, so that the page opens quickly.
 (() => {
   const TITLES = {
-    layers: "Layers", stages: "Stages", memories: "Memories", host_operators: "Operators on the host", links: "Links and ports",
+    layers: "Layers", stages: "Stages", memories: "Memories", dies: "Dies", host_operators: "Operators on the host", links: "Links and ports",
     weight_links: "Weights over links", buffers: "Buffers", energy: "Energy of a frame", area: "Area", unit_costs: "Unit costs",
   };
   const FIRST_SORT = { links: "utilization", weight_links: "bytes_per_batch", buffers: "bytes", energy: "share", area: "share" };
-  const UNITS = { energy_uj: "energy (\u00b5J)", area_mm2: "area (mm\u00b2)", macs: "MACs", op_type: "operators" };
+  const UNITS = { energy_uj: "energy (\u00b5J)", area_mm2: "area (mm\u00b2)", power_w: "power (W)", macs: "MACs", op_type: "operators" };
   const MORE_ROWS = 500;
   const compareText = new Intl.Collator("en", { numeric: true }).compare;
 
