@@ -41,7 +41,7 @@ Network::Network(const Topology& topology, int32_t meshes, const std::vector<boo
           "{} routers in use with {} virtual channels are too many to simulate; lower noc.vcs to 8, or use "
           "at most {} routers",
           routers, vcs_, kMostChannels >> vc_bits_);
-  state_.tile_bits = {one_mesh_.span().x - 1, one_mesh_.span().y - 1};
+
   state_.has_dies = topology.has_dies();
   for (int32_t index = 0; index < size_.routers(); ++index) {
     const int32_t place = index % one_mesh_.routers();
@@ -218,13 +218,16 @@ __attribute__((noinline)) bool Network::start_packet(uint32_t port) {
   edge.vc = vc;
   edge.left = packet->flits;
   edge.injected += packet->flits;
-  state_.enqueue(port << vc_bits_ | vc, {.route = packet->route == nullptr ? nullptr : packet->route->data(),
-                                         .tag = packet->tag,
-                                         .hop = 0,
-                                         .next = mesh::kNoVisit,
-                                         .flits = static_cast<uint16_t>(packet->flits),
-                                         .to_x = static_cast<uint8_t>(packet->to.x),
-                                         .to_y = static_cast<uint8_t>(packet->to.y)});
+  const Position last = one_mesh_.router_of(packet->to);
+  state_.enqueue(port << vc_bits_ | vc,
+                 {.route = packet->route == nullptr ? nullptr : packet->route->data(),
+                  .tag = packet->tag,
+                  .hop = 0,
+                  .next = mesh::kNoVisit,
+                  .flits = static_cast<uint16_t>(packet->flits),
+                  .to_x = static_cast<uint8_t>(last.x),
+                  .to_y = static_cast<uint8_t>(last.y),
+                  .to_tile = static_cast<uint8_t>(one_mesh_.port_to({packet->to}) - kLocal)});
   return true;
 }
 

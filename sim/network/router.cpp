@@ -129,10 +129,9 @@ class RouterCycle {
       in->phase == Phase::kIdle ? route_front(number_of(*in)) : wake_fork(number_of(*in));
   }
 
-  uint32_t next_port(Position at, const Visit& visit) const {
-    const Position within = {visit.to_x & all_.tile_bits.x, visit.to_y & all_.tile_bits.y};
-    const Side side = xy_step(at, {visit.to_x - within.x, visit.to_y - within.y});
-    return side == kLocal ? kLocal + within.x + 2 * within.y : side;
+  static uint32_t next_port(Position at, const Visit& visit) {
+    const uint32_t side = xy_step(at, {visit.to_x, visit.to_y});
+    return side + side / kLocal * visit.to_tile;
   }
 
   void route_front(uint32_t input) {

@@ -27,8 +27,10 @@ struct Visit {
   uint32_t hop;
   uint32_t next;
   uint16_t flits;
+  /// Without a route: the last router, and which of its tiles.
   uint8_t to_x;
   uint8_t to_y;
+  uint8_t to_tile;
 };
 
 enum class Phase : uint8_t {
@@ -193,8 +195,7 @@ struct Routers {
   uint32_t vc_bits = 0;
   /// A one-cycle router allocates a VC and the switch in the same cycle.
   bool single_cycle = false;
-  /// The bits of a tile's place that tell it from others of its router.
-  Position tile_bits;
+
   bool has_dies = false;
   /// What has been sent to another die in this cycle.
   Worklist die_flits;
