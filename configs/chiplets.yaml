@@ -1,4 +1,4 @@
-# Sixteen dies of 5 x 5 tiles, which hold ResNet-50 or ViT-Base. It is no published chip. The links between dies are
+# Sixteen dies of 5 x 5 tiles. It is no published chip. The links between dies are
 # near Simba's (Zimmer et al., JSSC 2020, second-hand): 16 GB/s each way where it has 12.5, and 20 ns.
 name: chiplets
 clock_mhz: 1000

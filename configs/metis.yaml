@@ -20,4 +20,4 @@ memories:
   shared: {kind: sram, mib: 32, gb_per_s: 128, holds: [weights, spills], ports: [north 0, north 1, south 0, south 1]}
 mapping: {tiling: dense, routing: balanced, replicate: true, batch: 3}  # the largest batch whose spills fit with ResNet-50
 energy:
-  host_idle_mw: {value: 1860, source: "fitted on Metis's ResNet-34: its controller, PCIe and LPDDR interface"}
+  host_idle_mw: {value: 1650, source: "fitted on Metis's ResNet-34: its controller, PCIe and LPDDR interface"}
