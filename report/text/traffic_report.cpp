@@ -37,7 +37,7 @@ std::string title_of(const TrafficReport& report) {
   const NocConfig& noc = report.arch.noc;
   const Topology& topology = report.topology;
   std::string shape = fmt::format("{}x{}", topology.mesh().width, topology.mesh().height);
-  if (topology.has_dies()) shape += " in " + counted(topology.dies().routers(), "die");
+  if (topology.has_dies()) shape += fmt::format(" in {} dies", topology.dies().routers());
   if (noc.tiles_per_router > 1) shape += fmt::format(", {} nodes on a router", noc.tiles_per_router);
   if (!topology.is_whole()) shape += ", with links missing";
   return fmt::format("{} on a mesh of {}, {} VCs of {} flits, packets of {}", report.traffic, shape, noc.vcs,
