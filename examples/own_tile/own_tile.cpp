@@ -1,4 +1,4 @@
-// Your own module stands in for the tile that holds the last rows of the built-in example's classifier.
+// Your own module stands in for the tile that holds some rows of the built-in example's classifier.
 #include <algorithm>
 #include <iostream>
 
@@ -25,6 +25,8 @@ class RowEngine final : public sc_core::sc_module {
     }
     SC_THREAD(run);
   }
+
+  int64_t rows() const { return matrix_.rows(); }
 
   sc_core::sc_port<tilecast::TilePort> mesh{"mesh"};
 
@@ -84,7 +86,9 @@ int sc_main(int argc, char** argv) {
   std::vector<std::string> notes;
   const tilecast::Program program = tilecast::map_model(workload.converted.model, arch, notes);
   const Stage& stage = program.stages.front();
-  const UnitId last(stage.units.size() - 1);
+  // The last unit that adds no other unit's sums to its own.
+  UnitId last(stage.units.size() - 1);
+  while (stage.units[last].ports.size() > 1) last = UnitId(last.value - 1);
   const tilecast::Position place = stage.units[last].position;
   tilecast::ChipModule chip("chip", program, {.tiles = {place}});
   RowEngine engine("engine", stage, last, argc > 1 ? std::stod(argv[1]) : 1);
@@ -98,7 +102,7 @@ int sc_main(int argc, char** argv) {
                       const tilecast::Tensors& outputs) { scores = outputs[0].to<float>(); }});
   chip.start(1, values.get());
   sc_core::sc_start();
-  std::cout << chip.counters().cycles << " cycles, scores";
+  std::cout << chip.counters().cycles << " cycles, " << engine.rows() << " rows, scores";
   for (const float score : scores) std::cout << ' ' << score;
   std::cout << '\n';
   return 0;

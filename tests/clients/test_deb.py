@@ -71,8 +71,8 @@ def check_own_memory(folder, cli, output):
 
 
 def check_own_tile(folder, cli, output):
-    """The module has 9 x 64 rows, and takes longer over them than their pixels take to come."""
+    """The module takes longer over its rows than their pixels take to come."""
     fast, slow = (output(folder / "own_tile", ns).splitlines()[-1].split() for ns in ("100", "200"))
     _, scores = cli.result("run", "--frames", 1)
     assert list(map(float, fast[-10:])) == pytest.approx(scores[0], rel=1e-5)
-    assert int(slow[0]) - int(fast[0]) == 9 * 64 * 100
+    assert int(slow[0]) - int(fast[0]) == 100 * int(fast[2])
