@@ -64,7 +64,8 @@ def test_options_and_errors(cli):
 
 def test_sweep(cli):
     vary = {"noc.link_bits": np.array([32, 128]), "noc.vcs": range(2)}
-    rows = tilecast.sweep(onnx.load(cli.model), vary, limits={"area_mm2": 5}, jobs=2, out="swept")
+    between = tilecast.run(set={"noc.link_bits": 64, "noc.vcs": 1}, timing_only=True).area_mm2
+    rows = tilecast.sweep(onnx.load(cli.model), vary, limits={"area_mm2": between}, jobs=2, out="swept")
     assert [row["status"] == "ok" for row in rows] == [False, True, False, False]
     assert rows.front == [rows[1]]
     assert rows[3]["latency_cycles"] == tilecast.run(set={"noc.vcs": 1}, timing_only=True).latency_cycles

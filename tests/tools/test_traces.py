@@ -70,13 +70,12 @@ def test_both_traces_show_the_work_that_was_done(traced, awkward_name):
         assert busy == pytest.approx(frames * memory["busy_cycles"], rel=0.1)
 
 
-def test_the_waveform_counts_the_flits_between_dies(traced):
-    """Each flit takes 0.5 pJ for a bit."""
-    folder, result = traced
-    flits = max((count for _, count in waves(folder)["chip", "flits_between_dies"]), default=0)
-    priced = result["energy_by_part_uj"]["die_links"] * 1e6 / 0.5 / result["arch"]["noc"]["link_bits"]
-    assert flits == pytest.approx(3 * priced, rel=0.05)
-    assert (flits > 0) == (len(result["dies"]) > 1)
+def test_the_waveform_counts_the_flits_between_dies(tilecast, tmp_path):
+    """Each of a flit's 128 bits takes 0.5 pJ."""
+    tilecast("run", "--frames", 1, "--trace", "--set", "mesh=4x4", "--set", "chiplets.width=2", "-o", tmp_path)
+    energy_uj = json.loads((tmp_path / "result.json").read_text())["energy_by_part_uj"]["die_links"]
+    _, flits = waves(tmp_path)["chip", "flits_between_dies"][-1]
+    assert flits == round(energy_uj * 1e6 / 0.5 / 128) > 0
 
 
 def test_limits_leave_one_tile_and_a_range_of_cycles(tilecast, tmp_path):
