@@ -48,6 +48,8 @@ struct Request {
   bool no_cache = false;
   /// What reading it from YAML found doubtful. The command passes these on.
   std::vector<std::string> warnings;
+  /// Whether `run` also simulates the likely remedies and savings.
+  bool advise = false;
 };
 
 struct NocRequest {

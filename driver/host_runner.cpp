@@ -50,6 +50,7 @@ Measurements run_program(const Program& program, int64_t frames, const std::opti
   if (!program.stages.empty()) return measure(program, frames, host ? &*host : nullptr, progress, observer);
   for (int64_t frame = 0; host && frame < frames; ++frame) host->finish(frame);
   const Cycle cycles = host_cycles(program);
+  const Culprit::Part part = cycles > 0 ? Culprit::Part::kHostWork : Culprit::Part::kNone;
   Measurements measured{.run = {.frames = frames},
                         .latency_cycles = cycles,
                         .steady = {.interval_cycles = cycles,
@@ -58,7 +59,8 @@ Measurements run_program(const Program& program, int64_t frames, const std::opti
                                                   .name = "the host, which runs the whole model",
                                                   .utilization = cycles > 0 ? 1.0 : 0.0,
                                                   .cycles_per_frame = static_cast<double>(cycles),
-                                                  .advice = cycles > 0 ? kHostWorkAdvice : ""}},
+                                                  .advice = general_advice(part),
+                                                  .culprit = {.part = part}}},
                         .sample = {.frames = 1, .cycles = cycles}};
   if (cycles > 0) hold_to_pace(measured.steady, program.arch, paced_cycles(program, measured.sample));
   measured.run.cycles = (frames - 1) * measured.steady.interval_cycles + cycles;

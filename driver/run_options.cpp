@@ -219,6 +219,8 @@ std::vector<RunOption> make_options() {
   add_for_float("method", method_option(), "NAME", "minmax (default), percentile, entropy or mse");
   add_for_float("percentile", percentile_option(), "X", "Calibrates by this percentile (default: 99.99)");
 
+  add_flag_only("advise", flag_option(own(&Request::advise)), {"run"}, "",
+                "Simulates the likely remedies for the bottleneck, and finds what could shrink at no loss");
   add_flag_only("trace", flag_option(own(&Request::trace)), traced, "",
                 "Writes trace.json for Perfetto, and trace.vcd for a waveform viewer");
   add_flag_only("trace_tile", words_option(own(&Request::trace_tiles)), traced, "X,Y",

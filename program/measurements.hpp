@@ -81,6 +81,30 @@ void add_stage(Counters& total, const Counters& stage, StageOffsets offsets);
 
 enum class BottleneckKind : uint8_t { kTile, kLink, kHost, kMemory };
 
+/// Just which part a bottleneck is, and where.
+struct Culprit {
+  enum class Part : uint8_t {
+    /// The pace is one that the chip's keys ask for.
+    kNone,
+    kCrossbar,
+    kEngine,
+    kVector,
+    /// Between routers, or between a router and a tile, a memory or the host.
+    kLink,
+    kHostPort,
+    kHostWork,
+    kMemory,
+    /// Between stages: bringing the weights to their tiles, and writing them there.
+    kWeightTransfer,
+    kWeightWrites
+  };
+  Part part = Part::kNone;
+  size_t stage = 0;
+  Attachment at;
+  /// The tile's type, the link's mesh or the memory's number.
+  int32_t number = 0;
+};
+
 struct Bottleneck {
   BottleneckKind kind = BottleneckKind::kHost;
   std::string name;
@@ -89,6 +113,13 @@ struct Bottleneck {
   double cycles_per_frame = 0;
   /// Which keys would help.
   std::string_view advice;
+  Culprit culprit;
+};
+
+/// The energy of events, in bins that follow each other from a run's first cycle.
+struct EnergyCurve {
+  Cycle bin_cycles = 1;
+  std::vector<double> pj;
 };
 
 /// The pace of frames that follow each other without a gap.
@@ -101,6 +132,8 @@ struct SteadyState {
   double peak_cycle_pj = 0;
   /// The least gap that the host leaves between frames, for mapping.frames_per_second or mapping.power_w.
   Cycle paced_cycles = 0;
+  /// Of the run of frames back to back.
+  EnergyCurve energy_curve;
 };
 
 /// One stage of several, for a whole batch of frames.
@@ -122,7 +155,8 @@ struct Measurements {
   Counters sample;
   /// Empty unless there are several.
   std::vector<StageTiming> stages;
-  /// For each stage, a run of frames back to back. Its `frames`, `cycles` and `flits` leave out the start.
+  /// For each stage, a run of frames back to back. Its `frames`, `cycles` and `flits`, and its units' busy
+  /// and blocked cycles, leave out the start.
   std::vector<Counters> busy_runs;
 };
 

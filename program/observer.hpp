@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -7,6 +8,13 @@
 #include "program/model/dataflow.hpp"
 
 namespace tilecast {
+
+/// Reads the mesh's state as it is now, and changes nothing.
+struct MeshProbe {
+  std::function<PortFlits()> flits;
+  /// The ports, by their places in PortFlits, at which a flit waits for want of a credit.
+  std::function<std::vector<int32_t>()> stalled_ports;
+};
 
 /// Is told what happens in a run. Ids are those of the latest stage, and cycles count from its start. `now`
 /// never falls, and nothing is told of that starts before it. No method may throw.
@@ -45,6 +53,8 @@ class Observer {
   /// These two count from the start of the whole run, and belong to no stage.
   virtual void host_work(const Node& /*node*/, int64_t /*operations*/, Range /*cycles*/, int64_t /*frame*/) {}
   virtual void memory_work(size_t /*memory*/, bool /*is_write*/, Range /*cycles*/, Cycle /*now*/) {}
+  /// Before the run. The probe may be used during any later call of that run.
+  virtual void watch_mesh(const MeshProbe& /*probe*/) {}
 };
 
 }  // namespace tilecast

@@ -98,10 +98,11 @@ MappedModel map_converted(const ConvertedModel& model, const std::string& json, 
 }
 
 std::string run_model(const std::string& command, const std::string& json, bool cache, bool trace,
-                      const fs::path& folder) {
+                      bool advise, const fs::path& folder) {
   return shown(released([&] {
     Request request = request_of(json, cache, folder);
     request.trace = trace;
+    request.advise = advise;
     request.words = command_words(command, request);
     return (command == "run" ? run_command : infer_command)(request);
   }));

@@ -162,15 +162,6 @@ Cycle crossbar_bound_cycles(const Program& program) {
   return sum;
 }
 
-std::string advice_for(const Bottleneck& bottleneck, bool is_staged) {
-  constexpr double kNearlyFull = 0.8;
-  if (bottleneck.advice.empty() || bottleneck.utilization >= kNearlyFull || is_staged)
-    return std::string(bottleneck.advice);
-  return fmt::format(
-      "{} Even that part often waits, so try more noc.vcs, noc.vc_depth or tile.buffer_kib too.",
-      bottleneck.advice);
-}
-
 std::string_view pool_kind_name(PoolKind kind) {
   constexpr std::array<std::string_view, 5> kNames = {"max_pool", "average_pool", "average_pool_with_padding",
                                                       "pick", "blend"};

@@ -8,6 +8,7 @@
 #include "arch/hardware.hpp"
 #include "program/measurements.hpp"
 #include "program/model/schedule.hpp"
+#include "report/advice/remedy.hpp"
 #include "support/decibels.hpp"
 #include "support/problem.hpp"
 
@@ -75,8 +76,6 @@ std::string_view bottleneck_kind_name(BottleneckKind kind);
 
 /// The interval if only crossbars took time: no network, vector work or programming.
 Cycle crossbar_bound_cycles(const Program& program);
-/// Stages run one after another, so in a staged run it is no sign of waits if no part is always busy.
-std::string advice_for(const Bottleneck& bottleneck, bool is_staged);
 
 /// What a command did, besides the measurements.
 struct RunFacts {
@@ -127,6 +126,8 @@ struct RunFacts {
   std::vector<std::string> cached_steps;
   std::vector<AgainstFloat> against_float;
   std::vector<Problem> problems;
+  /// Only with --advise.
+  std::optional<Advice> advice;
 };
 
 }  // namespace tilecast

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "program/model/loads.hpp"
-#include "sim/advice.hpp"
 #include "sim/busiest_part.hpp"
 
 namespace tilecast {
@@ -12,14 +11,15 @@ namespace {
 void offer_memories(const Schedule& schedule, const std::vector<double>& cycles, double frames,
                     BusiestPart& busiest) {
   for (size_t index = 0; index < cycles.size(); ++index)
-    busiest.offer(BottleneckKind::kMemory, kMemoryAdvice, cycles[index] / frames,
+    busiest.offer({.part = Culprit::Part::kMemory, .number = static_cast<int32_t>(index)},
+                  cycles[index] / frames,
                   [&] { return fmt::format("the memory '{}'", schedule.map.memories[index].name); });
 }
 
-/// The least time in which a stage's weights can cross the host's ports and the mesh, and be written.
-double least_loading_cycles(const Program& program, const Topology& topology, const Loading& loading,
-                            const PortFlits& flits) {
-  double cycles = std::max(loading.write_cycles(), busiest_link_cycles(flits, topology));
+/// The least time in which a stage's weights can cross the host's ports and the mesh.
+double least_transfer_cycles(const Program& program, const Topology& topology, const Loading& loading,
+                             const PortFlits& flits) {
+  double cycles = busiest_link_cycles(flits, topology);
   if (store_of(program.arch, Contents::kWeights).is_memory) return cycles;
   for (const auto& [at, port] : host_loads(loading.stage, program.arch))
     cycles = std::max(cycles, port.sending);
@@ -30,7 +30,7 @@ double least_loading_cycles(const Program& program, const Topology& topology, co
 
 Bottleneck stage_bottleneck(const Program& program, const Schedule& schedule, const StageResult& stage) {
   const Stage& own = program.stages[stage.stage];
-  BusiestPart busiest(program, stage.counters);
+  BusiestPart busiest(program, stage.counters, stage.stage);
   offer_memories(schedule, memory_cycles(schedule.map, own, schedule.map.of_stages[stage.stage]), 1, busiest);
   busiest.offer_stage(own);
   busiest.offer_links(own, schedule.floor.topology);
@@ -47,22 +47,26 @@ SteadyState batch_pace(const Program& program, const Schedule& schedule,
   SteadyState steady{.interval_cycles = std::max<Cycle>({1, ceil_div(cycles, measured.sample.frames),
                                                          rounded_up(busiest.best().cycles_per_frame)})};
 
-  double loading = 0;
+  double transfer = 0;
+  double writing = 0;
   double working = 0;
   size_t slowest = 0;
   for (size_t index = 0; index < stages.size(); ++index) {
-    loading += least_loading_cycles(program, schedule.floor.topology, schedule.loadings[index],
-                                    stages[index].weight_flits) /
-               frames;
+    const Loading& loading = schedule.loadings[index];
+    const double moving =
+        least_transfer_cycles(program, schedule.floor.topology, loading, stages[index].weight_flits);
+    // Rows are written as they come, so the slower of the two sets a stage's time.
+    (moving >= loading.write_cycles() ? transfer : writing) +=
+        std::max(moving, loading.write_cycles()) / frames;
     working += measured.stages[index].bottleneck.cycles_per_frame;
     if (measured.stages[index].bottleneck.cycles_per_frame >
         measured.stages[slowest].bottleneck.cycles_per_frame)
       slowest = index;
   }
-  busiest.offer(BottleneckKind::kHost, loading_advice(program.arch), loading,
-                [] { return "programming the weights of each stage"; });
+  busiest.offer({.part = transfer >= writing ? Culprit::Part::kWeightTransfer : Culprit::Part::kWeightWrites},
+                transfer + writing, [] { return "programming the weights of each stage"; });
   const Bottleneck& own = measured.stages[slowest].bottleneck;
-  busiest.offer(own.kind, own.advice, working, [&] {
+  busiest.offer(own.culprit, working, [&] {
     return fmt::format("the busiest part of each stage in turn, most of all {}, in stage {}", own.name,
                        slowest);
   });

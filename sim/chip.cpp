@@ -40,6 +40,9 @@ RunningChip::RunningChip(const Program& program, const Schedule& schedule, Simul
     // Stages that were routed without regard to each other must not share the mesh. XY routes suit them all.
     if (route_cycle(program.stages, program.mesh).empty()) most_open_ = 2;
   }
+  if (options_.observer != nullptr)
+    options_.observer->watch_mesh({.flits = [this] { return around_.network.flits(); },
+                                   .stalled_ports = [this] { return around_.network.stalled_ports(); }});
   around.host_alarm.wake(*this);
   for (const Attachment at : program.host_ports)
     parts_.edge.ports[at] = std::make_unique<HostPort>(MeshPort{at, around.mesh, around.host_alarm},

@@ -74,8 +74,8 @@ class PowerMeter::StageMeter final : public Observer {
   IdVector<FlowId, FlowEnergy> flows_;
 };
 
-PowerMeter::PowerMeter(const Program& program, const Schedule& schedule)
-    : program_(program), schedule_(schedule), hardware_(hardware_of(program)) {}
+PowerMeter::PowerMeter(const Program& program, const Schedule& schedule, int64_t most_bins)
+    : program_(program), schedule_(schedule), hardware_(hardware_of(program)), most_bins_(most_bins) {}
 
 std::unique_ptr<Observer> PowerMeter::follow(size_t stage, bool is_loading, int64_t /*first_frame*/) {
   if (is_loading)
@@ -88,16 +88,31 @@ void PowerMeter::host_work(const Node& /*node*/, int64_t operations, Range cycle
       cycles.begin);
 }
 
+void PowerMeter::record(Range stretches, double pj) {
+  std::vector<double>& bins = curve_.pj;
+  for (; stretches.end > most_bins_ * (curve_.bin_cycles / kStretchCycles); curve_.bin_cycles *= 2) {
+    for (size_t bin = 1; bin < bins.size(); ++bin) bins[bin / 2] += std::exchange(bins[bin], 0);
+    bins.resize((bins.size() + 1) / 2);
+  }
+  const int64_t width = curve_.bin_cycles / kStretchCycles;
+  bins.resize(ceil_div(stretches.end, width));
+  for (int64_t bin = stretches.begin / width; bin < std::ssize(bins); ++bin)
+    bins[bin] += pj * static_cast<double>(stretches.overlap({bin * width, (bin + 1) * width}).size());
+}
+
 void PowerMeter::close_before(int64_t stretch) {
   while (first_ < stretch) {
     if (const auto rise = rises_pj_.extract(first_)) level_pj_ += rise.mapped();
-    most_pj_ = std::max(most_pj_, level_pj_ + (open_pj_.empty() ? 0 : open_pj_.front()));
+    const double pj = level_pj_ + (open_pj_.empty() ? 0 : open_pj_.front());
+    most_pj_ = std::max(most_pj_, pj);
+    const int64_t from = first_;
     if (open_pj_.empty()) {
       first_ = std::min(stretch, rises_pj_.empty() ? stretch : rises_pj_.begin()->first);
     } else {
       open_pj_.pop_front();
       ++first_;
     }
+    if (first_ != INT64_MAX) record({from, first_}, pj);
   }
 }
 
@@ -120,6 +135,11 @@ void PowerMeter::add(double pj, Range cycles, Cycle now) {
     }
     from += (to - from) * count;
   }
+}
+
+const EnergyCurve& PowerMeter::curve() {
+  close_before(INT64_MAX);
+  return curve_;
 }
 
 double PowerMeter::peak_cycle_pj() {

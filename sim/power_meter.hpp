@@ -15,19 +15,24 @@ class PowerMeter final : public Observer {
  public:
   static constexpr Cycle kStretchCycles = 1000;
 
-  PowerMeter(const Program& program, const Schedule& schedule);
+  /// Its curve joins stretches as far as it must to keep to `most_bins`.
+  PowerMeter(const Program& program, const Schedule& schedule, int64_t most_bins = 1024);
 
   std::unique_ptr<Observer> follow(size_t stage, bool is_loading, int64_t first_frame) override;
   void host_work(const Node& node, int64_t operations, Range cycles, int64_t frame) override;
 
   /// For each cycle of that stretch.
   double peak_cycle_pj();
+  /// This and the peak end the measurement.
+  const EnergyCurve& curve();
 
  private:
   class StageMeter;
 
   void add(double pj, Range cycles, Cycle now);
   void close_before(int64_t stretch);
+  /// Each of those stretches takes `pj`.
+  void record(Range stretches, double pj);
 
   const Program& program_;
   const Schedule& schedule_;
@@ -39,6 +44,8 @@ class PowerMeter final : public Observer {
   double level_pj_ = 0;
   std::map<int64_t, double> rises_pj_;
   double most_pj_ = 0;
+  int64_t most_bins_;
+  EnergyCurve curve_{.bin_cycles = kStretchCycles};
 };
 
 }  // namespace tilecast

@@ -47,6 +47,7 @@ Measurements measure_batches(const Program& program, const Progress& progress) {
   }
   measured.steady = batch_pace(program, schedule, stages, measured, cycles);
   measured.steady.peak_cycle_pj = meter.peak_cycle_pj();
+  measured.steady.energy_curve = meter.curve();
   const Cycle paced = measured.steady.paced_cycles = paced_cycles(program, measured.sample);
   // No jitter is allowed for.
   if (paced >= measured.steady.interval_cycles) hold_to_pace(measured.steady, program.arch, paced);

@@ -6,6 +6,7 @@
 #include "arch/load.hpp"
 #include "arch/topology/floor.hpp"
 #include "driver/commands.hpp"
+#include "driver/commands/advise.hpp"
 #include "driver/commands/job.hpp"
 #include "driver/digest.hpp"
 #include "driver/files/graph_dump.hpp"
@@ -131,10 +132,12 @@ Printed run_command(const Request& request) {
   std::optional<UntiledModel> reference;
   if (request.verify) {
     reference.emplace(model, arch.tile.requant);
-  } else {
+  } else if (!request.advise) {
     model = {};
   }
   const Measurements measured = job.simulate(program, reference ? &*reference : nullptr);
+  if (request.advise)
+    job.facts().advice = advise(request, workload, Analysis(program, &measured), job.folder().path());
   return job.report(program, &measured);
 }
 

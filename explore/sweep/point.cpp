@@ -67,8 +67,19 @@ PointResult catching(const std::function<PointResult()>& work) {
   }
 }
 
+ScratchFolder::ScratchFolder(fs::path path) : path_(std::move(path)) {
+  fs::remove_all(path_);
+  fs::create_directory(path_);
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
 PointResult run_point(const Request& request, const Workload& workload, const Arch& arch, Cache& cache,
-                      const fs::path& scratch) {
+                      const fs::path& scratch,
+                      const std::function<void(const Analysis&, PointResult&)>& add_figures) {
   return catching([&] {
     std::vector<std::string> notes;
     const Program program = map_workload(workload, arch, notes, cache);
@@ -80,7 +91,9 @@ PointResult run_point(const Request& request, const Workload& workload, const Ar
     job.facts().notes = notes;
     const Analysis analysis(program, &measured);
     job.judge(analysis);
-    return PointResult::of(analysis, job.facts());
+    PointResult result = PointResult::of(analysis, job.facts());
+    if (add_figures) add_figures(analysis, result);
+    return result;
   });
 }
 

@@ -10,9 +10,23 @@ namespace tilecast {
 /// Runs `work`. Whatever it throws, but an interruption, becomes the result's error.
 PointResult catching(const std::function<PointResult()>& work);
 
-/// As `run` would, but with no file left. Outputs pass through the folder `scratch`.
+/// A folder for the files of points that are under way. One that a kill left behind is removed by the next.
+class ScratchFolder {
+ public:
+  explicit ScratchFolder(std::filesystem::path path);
+  ScratchFolder(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+/// As `run` would, but with no file left. Outputs pass through the folder `scratch`. `add_figures` may give
+/// the result more than a row has.
 PointResult run_point(const Request& request, const Workload& workload, const Arch& arch, Cache& cache,
-                      const std::filesystem::path& scratch);
+                      const std::filesystem::path& scratch,
+                      const std::function<void(const Analysis&, PointResult&)>& add_figures = {});
 
 /// Writes all that another machine needs of a model: converted, and with its frames as it is given them.
 /// Gives the start of a task for `point_task`.

@@ -34,24 +34,6 @@ struct Pending {
   std::string key;
 };
 
-/// A folder for the files of points that are under way. A killed sweep's is removed by the next.
-class Scratch {
- public:
-  explicit Scratch(const fs::path& folder) : path_(folder / ".tilecast-points") {
-    fs::remove_all(path_);
-    fs::create_directory(path_);
-  }
-  Scratch(const Scratch&) = delete;
-  ~Scratch() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-  const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-};
-
 class Sweep {
  public:
   explicit Sweep(const SweepRequest& request)
@@ -176,7 +158,7 @@ class Sweep {
       show();
     };
     show();
-    const Scratch scratch(path_);
+    const ScratchFolder scratch(path_ / ".tilecast-points");
     if (request_.scheduler) {
       write_tasks(scratch.path());
       return run_on_dask(*request_.scheduler, request_.python, scratch.path(), pending_.size(), sink);

@@ -98,6 +98,7 @@ def run(
     *,
     set: Mapping[str, Any] | None = None,
     trace: bool = False,
+    advise: bool = False,
     out: File | None = None,
     cache: bool = True,
     **options: Unpack[RunOptions],
@@ -105,7 +106,7 @@ def run(
     """Converts, maps and simulates, as `tilecast run` does."""
     with _workspace(out) as (files, folder):
         request = files.request("run", options, model=model, arch=arch, input=inputs, set=set)
-        summary = _core.run("run", to_json(request), cache, trace, folder)
+        summary = _core.run("run", to_json(request), cache, trace, advise, folder)
         return Result(folder, summary, Tables(folder))
 
 
@@ -121,7 +122,7 @@ def infer(
     """Runs the model untiled on the host: the reference answer."""
     with _workspace(out) as (files, folder):
         request = files.request("infer", options, model=model, arch=arch, input=inputs)
-        return Result(folder, _core.run("infer", to_json(request), cache, False, folder), None)
+        return Result(folder, _core.run("infer", to_json(request), cache, False, False, folder), None)
 
 
 def sweep(

@@ -5,9 +5,11 @@
 #include "arch/cost/components.hpp"
 #include "program/model/costs.hpp"
 #include "program/model/host_steps.hpp"
+#include "report/advice/remedies.hpp"
 #include "report/die_figures.hpp"
 #include "report/json/documents.hpp"
 #include "report/json/topology_json.hpp"
+#include "support/text.hpp"
 
 namespace tilecast {
 namespace {
@@ -105,6 +107,35 @@ Json stages_json(const Analysis& analysis) {
                     {"bottleneck", timing.bottleneck.name},
                     {"reload_start", timing.reload_start},
                     {"batch_start", timing.batch_start}});
+  }
+  return list;
+}
+
+/// A setting's value is a number, a flag, a word or a list of words.
+Json setting_json(const std::string& value) {
+  if (!value.starts_with('[')) return Json::accept(value) ? Json::parse(value) : Json(value);
+  Json list = Json::array();
+  for (const std::string& word : split(value.substr(1, value.size() - 2), ',')) {
+    if (!word.empty()) list.push_back(trimmed(word));
+  }
+  return list;
+}
+
+Json remedies_json(const std::vector<TriedRemedy>& remedies) {
+  Json list = Json::array();
+  for (const TriedRemedy& tried : remedies) {
+    Json set;
+    for (const std::string& setting : tried.remedy.settings)
+      set[setting.substr(0, setting.find('='))] = setting_json(setting.substr(setting.find('=') + 1));
+    list.push_back({{"what", tried.remedy.what},
+                    {"set", set},
+                    {"gain", tried.gain},
+                    {"interval_cycles", tried.interval_cycles},
+                    {"latency_cycles", tried.latency_cycles},
+                    {"energy_uj", tried.energy_uj},
+                    {"area_mm2", tried.area_mm2},
+                    {"power_w", tried.power_w},
+                    {"bottleneck", tried.bottleneck}});
   }
   return list;
 }
@@ -236,7 +267,12 @@ Json result_document(const Analysis& analysis, const RunFacts& facts) {
   json["bottleneck"] = {{"kind", bottleneck_kind_name(steady.bottleneck.kind)},
                         {"name", steady.bottleneck.name},
                         {"utilization", steady.bottleneck.utilization},
-                        {"advice", advice_for(steady.bottleneck, program.stages.size() > 1)}};
+                        {"advice", advice_sentence(analysis, facts.advice)}};
+  if (facts.advice) {
+    json["advice"] = remedies_json(facts.advice->faster);
+    json["oversized"] = remedies_json(facts.advice->smaller);
+    json["rejected_advice"] = facts.advice->rejected;
+  }
   json["crossbar_bound_cycles"] = crossbar_bound_cycles(program);
   add_costs(json, analysis);
   json["stages"] = stages_json(analysis);

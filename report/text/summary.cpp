@@ -8,7 +8,9 @@
 #include "arch/cost/components.hpp"
 #include "program/model/costs.hpp"
 #include "program/model/host_steps.hpp"
+#include "report/advice/remedies.hpp"
 #include "report/die_figures.hpp"
+#include "report/escape.hpp"
 #include "report/text/table.hpp"
 #include "support/text.hpp"
 
@@ -267,6 +269,39 @@ std::string value_lines(const RunFacts& facts) {
   return text + (facts.ideal ? ideal_lines(*facts.ideal) : "") + notes_text(facts.notes);
 }
 
+/// The settings stand outside the table, which would cut them short.
+std::string remedy_table(const Analysis& analysis, const char* heading,
+                         const std::vector<TriedRemedy>& remedies) {
+  const auto change = [](auto after, auto before) {
+    return before > 0
+               ? fmt::format("{:+.1f}%", 100 * (static_cast<double>(after) / static_cast<double>(before) - 1))
+               : "-";
+  };
+  Table table({">throughput", ">latency", ">energy", ">area"});
+  std::vector<std::string> labels = {heading};
+  for (const TriedRemedy& tried : remedies) {
+    table.add({change(analysis.measured->steady.interval_cycles, tried.interval_cycles),
+               change(tried.latency_cycles, analysis.measured->latency_cycles),
+               change(tried.energy_uj, analysis.costs.energy_uj.total()),
+               change(tried.area_mm2, analysis.costs.area_mm2.total())});
+    labels.push_back(tried.remedy.what + ":");
+    for (const std::string& setting : tried.remedy.settings) labels.back() += " --set " + shell_word(setting);
+  }
+  const std::vector<std::string> lines = split(table.text(), '\n');
+  std::string text = "\n";
+  for (size_t row = 0; row < labels.size(); ++row) text += lines[row] + "  " + labels[row] + "\n";
+  return text;
+}
+
+std::string advice_tables(const Analysis& analysis, const Advice& advice) {
+  std::string text = advice.faster.empty() ? "" : remedy_table(analysis, "to go faster", advice.faster);
+  for (const std::string& reason : advice.rejected) text += line("rejected", reason);
+  return text +
+         (advice.smaller.empty() ? "\nno part was found that could shrink at no loss\n"
+                                 : remedy_table(analysis, "to shrink what is oversized", advice.smaller)) +
+         "\n";
+}
+
 }  // namespace
 
 std::string mapping_summary(const Analysis& analysis, const RunFacts& facts) {
@@ -291,12 +326,14 @@ std::string run_summary(const Analysis& analysis, const RunFacts& facts) {
                                          counted(steady.interval_cycles, "cycle")));
   text += line("bottleneck",
                fmt::format("{} ({} busy)", steady.bottleneck.name, percent(steady.bottleneck.utilization)));
+  if (const std::string sentence = advice_sentence(analysis, facts.advice); !sentence.empty())
+    text += line("advice", sentence);
   text += cost_lines(costs);
   text += line("simulated",
                fmt::format("{}{} in {}, with {}", counted(facts.frames, "frame"),
                            facts.timing_only ? " without values" : "", counted(measured.run.cycles, "cycle"),
                            counted(measured.run.flits.hops(program.mesh), "flit-hop")));
-  return text + value_lines(facts);
+  return text + value_lines(facts) + (facts.advice ? advice_tables(analysis, *facts.advice) : "");
 }
 
 std::string inference_summary(const RunFacts& facts) {

@@ -245,6 +245,26 @@ PortFlits Network::flits() const {
   return counts;
 }
 
+std::vector<int32_t> Network::stalled_ports() const {
+  const auto is_stalled = [&](uint32_t port, uint32_t vc) {
+    const mesh::OutputVc& out = state_.outputs[port << vc_bits_ | vc];
+    // A multicast packet takes a VC only when that has room for all of it.
+    if (out.alarm > 1) return true;
+    return out.credits == 0 && out.owner != mesh::OutputVc::kNoOwner &&
+           state_.inputs[(port & ~kSideMask) << vc_bits_ | out.owner].buffered > 0;
+  };
+  std::vector<int32_t> ports;
+  for (int32_t place = 0; place < size_.routers(); ++place) {
+    for (const Side side : {kEast, kWest, kSouth, kNorth, kLocal}) {
+      const uint32_t port = side == kLocal ? port_of({size_.position(place)}) : place << kSideBits | side;
+      bool stalls = false;
+      for (uint32_t vc = 0; vc < vcs_ && !stalls; ++vc) stalls = is_stalled(port, vc);
+      if (stalls) ports.push_back(place * kSides + side);
+    }
+  }
+  return ports;
+}
+
 bool Network::at_rest() const {
   for (uint32_t port = 0; port < state_.ports.size(); ++port) {
     for (uint32_t vc = 0; state_.ports[port].vcs != nullptr && vc < vcs_; ++vc) {

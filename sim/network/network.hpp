@@ -33,6 +33,8 @@ class Network final : public MeshAccess {
 
   /// A packet counts at an output when its tail has crossed the switch.
   PortFlits flits() const;
+  /// The outputs, by their places in those lists, for which a flit waits only for want of a credit.
+  std::vector<int32_t> stalled_ports() const;
   /// Whether every buffer is empty and every credit of a router in use is back.
   bool at_rest() const;
   /// When it is not at rest and nothing can happen: the links that wait for each other, a line each.
