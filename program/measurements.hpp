@@ -125,7 +125,7 @@ struct EnergyCurve {
 /// The pace of frames that follow each other without a gap.
 struct SteadyState {
   Cycle interval_cycles = 0;
-  /// False if the gaps between frames had not settled when the measurement was ended.
+  /// False if the measurement was cut short while its uncertainty was still over 2%.
   bool settled = true;
   Bottleneck bottleneck;
   /// The energy of events, for each cycle of the busiest stretch.
@@ -134,6 +134,14 @@ struct SteadyState {
   Cycle paced_cycles = 0;
   /// Of the run of frames back to back.
   EnergyCurve energy_curve;
+  /// How far the true mean may be from `interval_cycles`, either way. It is 0 if the frames repeat.
+  Cycle uncertainty_cycles = 0;
+};
+
+/// What the mapper learns of a candidate, and the flits that were moved through routers to learn it.
+struct BriefRun {
+  double interval_cycles = 0;
+  int64_t flits = 0;
 };
 
 /// One stage of several, for a whole batch of frames.

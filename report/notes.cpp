@@ -127,9 +127,10 @@ std::vector<std::string> run_notes(const Analysis& analysis, bool timing_only) {
   std::vector<std::string> notes = program_notes(analysis);
   if (program.stages.empty()) return notes;
   if (!measured.steady.settled)
-    notes.emplace_back(
-        "the gaps between frames had not settled when the measurement was cut short; the interval is their "
-        "mean over its last half");
+    notes.push_back(
+        fmt::format("the measurement was cut short, so the interval is known only to within {:.1f}%",
+                    100 * static_cast<double>(measured.steady.uncertainty_cycles) /
+                        static_cast<double>(measured.steady.interval_cycles)));
   if (program.stages.size() == 1 &&
       measured.steady.interval_cycles > std::max(measured.latency_cycles, measured.steady.paced_cycles))
     notes.emplace_back(
