@@ -19,6 +19,7 @@ enum class Tiling : uint8_t { kBlocks, kDense };
 enum class Objective : uint8_t { kThroughput, kLatency };
 enum class Placement : uint8_t { kSnake, kZigzag, kAnneal };
 enum class Routing : uint8_t { kXy, kBalanced };
+enum class MappingEffort : uint8_t { kBasic, kQuick, kNormal, kHigh };
 enum class MergeNetwork : uint8_t { kShared, kSeparate };
 enum class CostModel : uint8_t { kScaled, kFlat };
 enum class Compute : uint8_t { kAnalog, kDigital, kNone };
@@ -227,6 +228,7 @@ struct MappingConfig {
 
   /// The name of a tile type, by a node's name or type, or "depthwise".
   std::map<std::string, std::string> tile_type;
+  MappingEffort effort = MappingEffort::kNormal;
 
   bool has_target() const { return frames_per_second || power_w; }
 };

@@ -189,6 +189,10 @@ std::vector<Key> make_keys() {
        "How tiles are given their places."},
       {"mapping.routing", kPlaces, choice(mapping(&MappingConfig::routing), {"xy", "balanced"}),
        "How flows are routed."},
+      {"mapping.effort", kPlaces,
+       choice(mapping(&MappingConfig::effort), {"basic", "quick", "normal", "high"}),
+       "How hard the mapper tries. `quick` simulates no candidates, and `basic` also takes no notice of "
+       "contention."},
       {"mapping.seed", kPlaces, whole(mapping(&MappingConfig::seed), 0, 4294967295), "Seeds the annealer."},
       {"mapping.host_operators", kTiling, host_operators(),
        "Nodes, by name or by type, that must run on the host."},

@@ -12,6 +12,7 @@ Program map_anew(const Model& model, const Arch& arch, std::vector<std::string>&
   return map_for_target(model, arch, notes,
                         {.latency = [](const Program& program) { return simulate(program, {}).cycles; },
                          .steady = [](const Program& program) { return measure(program, 1, nullptr); },
+                         .briefly = measure_briefly,
                          .stages = steps.stages(arch),
                          .placements = steps.placements()});
 }

@@ -102,6 +102,10 @@ struct Flow {
   /// Partial sums are packed to this width, and int8 elements to that of their codes.
   int64_t sum_bits = 32;
   CodeRange codes;
+  /// A packet that is neither full nor the end of a frame waits for that many pixels, but no longer than
+  /// this.
+  int64_t gather_pixels = 1;
+  int64_t hold_cycles = 0;
 
   int64_t bits() const { return element == Element::kInt8 ? codes.bits() : sum_bits; }
   bool is_packed() const { return bits() < 8 * element_bytes(element); }

@@ -73,6 +73,11 @@ class Topology {
   /// The time on its links alone, for one flit and for a grant of room.
   int64_t flit_delay(Way way) const;
   int64_t grant_cycles(Way way) const;
+  /// A header's time in the routers and on the links of an idle mesh, and that from one flit to the next.
+  int64_t header_cycles(Way way) const {
+    return (way.links + 1) * noc_.router_cycles + noc_.link_cycles + flit_delay(way);
+  }
+  int64_t flit_gap(Way way) const { return way.crossings > 0 ? die_link_.flit_cycles : 1; }
   int64_t crossings(const Route& route) const;
   /// A tile's place on a plane where distance is links, and a link between dies counts as several.
   Position spot(Position tile) const;

@@ -29,19 +29,29 @@ void choose_edge_ports(Stage& stage, const Floor& floor, bool units_are_placed) 
     share_ports(stage, flows, tiles, group.first ? floor.spill_ports : floor.host_ports);
 }
 
+void route_flows(Stage& stage, const Dataflow& dataflow, const Topology& topology) {
+  for (const FlowId id : stage.flows.ids()) {
+    Flow& flow = stage.flows[id];
+    flow.route = topology.route(source_of(flow, stage).router, ends_of(id, dataflow, stage));
+  }
+}
+
 }  // namespace
 
 StageLoad place_and_route(Stage& stage, const Packing& packing, const Floor& floor, const Arch& arch,
-                          Effort effort, const PlacementMemo& memo) {
+                          const PlaceOptions& options) {
   choose_edge_ports(stage, floor, false);
-  const std::vector<Position> places = place_tiles(stage, packing, floor, arch.mapping, effort, memo);
-  for (const UnitId id : stage.units.ids()) stage.units[id].position = places[packing.tile_of[id]];
-  if (arch.mapping.placement != Placement::kAnneal) choose_edge_ports(stage, floor, true);
+  place_tiles(stage, packing, floor, arch.mapping.placement, options);
+  const bool anneals = arch.mapping.placement == Placement::kAnneal;
+  const bool spreads = anneals && arch.mapping.effort != MappingEffort::kBasic;
+  if (!anneals || spreads) choose_edge_ports(stage, floor, true);
   grow_merge_trees(stage, floor.topology, packing.pace);
   const Dataflow dataflow(stage);
-  for (const FlowId id : stage.flows.ids()) {
-    Flow& flow = stage.flows[id];
-    flow.route = floor.topology.route(source_of(flow, stage).router, ends_of(id, dataflow, stage));
+  route_flows(stage, dataflow, floor.topology);
+  if (spreads) {
+    const StageLoad load = stage_load(stage, arch, floor.topology);
+    spread_tiles(stage, packing, floor, std::max(load.engines, load.ports), options);
+    route_flows(stage, dataflow, floor.topology);
   }
   if (arch.mapping.routing == Routing::kBalanced)
     balance_routes(stage, floor.topology, packing.pace, floor.is_shared);

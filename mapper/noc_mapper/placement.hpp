@@ -27,8 +27,17 @@ struct Layout {
 void anneal(Layout& layout, const std::vector<Net>& nets, const Topology& topology, uint64_t seed,
             Effort effort);
 
-/// A place for each tile.
-std::vector<Position> place_tiles(const Stage& stage, const Packing& packing, const Floor& floor,
-                                  const MappingConfig& config, Effort effort, const PlacementMemo& memo = {});
+/// Moves tiles off the topology's own routes' busiest links, at some cost in length. It leaves alone a whole
+/// mesh on which no link has more than `crowded_bytes`. No net may be a merge of more than two pins.
+void relieve_links(Layout& layout, const std::vector<Net>& nets, const Topology& topology,
+                   double crowded_bytes, uint64_t seed, Effort effort);
+
+/// Gives each unit the place of its tile.
+void place_tiles(Stage& stage, const Packing& packing, const Floor& floor, Placement placement,
+                 const PlaceOptions& options);
+
+/// Moves the tiles of a placed stage, whose merge trees are grown, until its links have room at `pace`.
+void spread_tiles(Stage& stage, const Packing& packing, const Floor& floor, double pace,
+                  const PlaceOptions& options);
 
 }  // namespace tilecast

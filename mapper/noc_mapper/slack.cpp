@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "mapper/noc_mapper/buffers.hpp"
+#include "mapper/noc_mapper/contention.hpp"
 #include "program/model/firing.hpp"
 
 namespace tilecast {
@@ -14,7 +15,7 @@ using Times = std::vector<double>;
 constexpr int64_t kLeastFrames = 2;
 constexpr int64_t kMostFrames = 64;
 constexpr int64_t kPixelsToRun = 4096;
-/// Contention is left out of the run; this factor on delays, and these spare pixels, stand in for it.
+/// The run has no contention. This factor on delays, and these spare pixels, stand in for the briefest.
 constexpr double kDelayMargin = 2;
 constexpr int64_t kSparePixels = 2;
 
@@ -55,7 +56,8 @@ struct EnginePace {
 
 class UnblockedRun {
  public:
-  UnblockedRun(const Stage& stage, const Dataflow& dataflow, const Arch& arch, const Topology& topology)
+  UnblockedRun(const Stage& stage, const Dataflow& dataflow, const Arch& arch, const Topology& topology,
+               double rival_wait)
       : stage_(stage),
         dataflow_(dataflow),
         rule_{stage, dataflow},
@@ -64,6 +66,8 @@ class UnblockedRun {
         tiles_(tile_loads(stage, arch)),
         sharers_(sum_by_tile(stage, IdVector<UnitId, int64_t>(stage.units.size(), 1))),
         pace_(stage_load(stage, arch, topology).pace()),
+        rival_wait_(rival_wait),
+        rivals_(rival_cycles(stage, topology)),
         sent_(stage.flows.size()),
         sizes_{IdVector<ReceiverId, int64_t>(dataflow.receivers.size()),
                IdVector<FlowId, int64_t>(stage.flows.size())} {
@@ -92,11 +96,23 @@ class UnblockedRun {
   double delay_to(const Receiver& receiver) const {
     const NocConfig& noc = arch_.noc;
     const Way way = way_to(receiver);
-    const int64_t routing =
-        (way.links + 1) * noc.router_cycles + noc.link_cycles + topology_.flit_delay(way) + 2;
-    const int64_t gap = way.crossings > 0 ? topology_.die_link().flit_cycles : 1;
-    return kDelayMargin * (static_cast<double>(routing + gap * noc.packet_flits) +
-                           static_cast<double>(gap) * pixel_cycles(stage_.flows[receiver.flow]));
+    const Flow& flow = stage_.flows[receiver.flow];
+    const int64_t gap = topology_.flit_gap(way);
+    return kDelayMargin * (static_cast<double>(topology_.header_cycles(way) + 2 + gap * noc.packet_flits) +
+                           static_cast<double>(gap) * pixel_cycles(flow)) +
+           static_cast<double>(flow.source ? flow.hold_cycles : 0) +
+           rival_wait_ * std::max(rivals_[receiver.flow], tile_rivals(receiver));
+  }
+
+  /// The work of the other units on the receiver's tile.
+  double tile_rivals(const Receiver& receiver) const {
+    if (!receiver.unit) return 0;
+    const Unit& unit = stage_.units[*receiver.unit];
+    const UnitWork own = work_per_frame(unit, arch_);
+    const UnitWork& all = tiles_.at(unit.position);
+    return static_cast<double>(
+        std::max(own.crossbar_cycles > 0 ? all.crossbar_cycles - own.crossbar_cycles : 0,
+                 all.vector_cycles - own.vector_cycles));
   }
 
   /// When each pixel of a flow is sent. A unit's flows are known by the time that anyone asks.
@@ -214,11 +230,12 @@ class UnblockedRun {
     const Flow& flow = stage_.flows[id];
     const Staircase& emitted = dataflow_.flows[id].emitted;
     const double cycles = pixel_cycles(flow);
+    const double stay = cycles + rival_wait_ * rivals_[id];
     Times& times = sent_[id];
     int64_t gone = 0;
     int64_t most = 0;
     for (int64_t firing = 0; firing < std::ssize(ends); ++firing) {
-      while (gone < std::ssize(times) && times[gone] + cycles <= ends[firing]) ++gone;
+      while (gone < std::ssize(times) && times[gone] + stay <= ends[firing]) ++gone;
       for (const int64_t count = emitted.after(firing + 1); std::ssize(times) < count;) {
         times.push_back(std::max(ends[firing], times.empty() ? 0 : times.back() + cycles));
       }
@@ -227,7 +244,7 @@ class UnblockedRun {
     // Room for two whole packets, so that a busy link is not spent on headers.
     const int64_t packets =
         std::min(flow.pixels_per_frame(), 2 * arch_.noc.payload_bytes(false) / flow.pixel_bytes());
-    sizes_.queues[id] = std::max(most + kSparePixels, packets);
+    sizes_.queues[id] = std::max(most + kSparePixels, packets) + flow.gather_pixels - 1;
   }
 
   void size_inlet(ReceiverId id, const Times& frees) {
@@ -244,9 +261,10 @@ class UnblockedRun {
       while (times[arrived] + round_trip <= times[pixel]) ++arrived;
       most = std::max(most, pixel + 1 - receiver.demand.released(fired, arrived));
     }
-    sizes_.inlets[id] =
-        most + std::max(kSparePixels, std::min(flow.pixels_per_frame(),
-                                               arch_.noc.payload_bytes(false) / flow.pixel_bytes()));
+    sizes_.inlets[id] = most + flow.gather_pixels - 1 +
+
+                        std::max(kSparePixels, std::min(flow.pixels_per_frame(),
+                                                        arch_.noc.payload_bytes(false) / flow.pixel_bytes()));
   }
 
   const Stage& stage_;
@@ -259,6 +277,8 @@ class UnblockedRun {
 
   /// Cycles from one frame to the next.
   double pace_;
+  double rival_wait_;
+  IdVector<FlowId, double> rivals_;
   int64_t frames_;
   IdVector<FlowId, Times> sent_;
   BufferSizes sizes_;
@@ -267,8 +287,8 @@ class UnblockedRun {
 }  // namespace
 
 BufferSizes sizes_for_throughput(const Stage& stage, const Dataflow& dataflow, const Arch& arch,
-                                 const Topology& topology) {
-  return UnblockedRun(stage, dataflow, arch, topology).run();
+                                 const Topology& topology, double rival_wait) {
+  return UnblockedRun(stage, dataflow, arch, topology, rival_wait).run();
 }
 
 }  // namespace tilecast

@@ -21,6 +21,8 @@ struct SearchTools {
   std::function<Cycle(const Program&)> latency;
   /// Simulates frames without end, at any pace that the chip's keys ask for.
   std::function<Measurements(const Program&)> steady;
+  /// Simulates frames at full speed, unless that would move more than so many flits through routers.
+  std::function<std::optional<BriefRun>(const Program&, int64_t most_flits)> briefly;
   StageMemo stages;
   PlacementMemo placements;
 };

@@ -159,7 +159,10 @@ std::vector<Plan> plan_stage(const CutModel& cut_model, const Portions& portions
   if (mapping.replicate) {
     const double fastest = least_that_fits(std::max(enough, planner.best_pace()), kSlowest,
                                            [&](double pace) { return fits(planner.replicated(pace)); });
-    for (const double slower : {1.0, 1.25, 1.6, 2.2, 3.5}) {
+    // Where tiles are left over, a plan for a shorter pace leaves its parts time to spare.
+    const bool is_basic = mapping.effort == MappingEffort::kBasic || mapping.objective == Objective::kLatency;
+    for (const double slower : is_basic ? std::vector{1.0, 1.25, 1.6, 2.2, 3.5}
+                                        : std::vector{1.0, 0.85, 1.04, 1.12, 1.25, 1.6, 2.2, 3.5}) {
       const double pace = fastest * slower;
       if (slower > 1 && pace > natural) break;
       offer(planner.replicated(pace));

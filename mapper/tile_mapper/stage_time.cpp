@@ -84,4 +84,24 @@ double hidden_pace(const CutModel& cut_model, const Staging& staging, size_t sta
   return next.overlaps ? kMargin * next.cycles() / paces_in_a_batch(cut_model.arch) : 0;
 }
 
+double loading_per_frame(const Arch& arch, const Plan& plan, int64_t stages) {
+  const Store store = store_of(arch, Contents::kWeights);
+  const double multicast_cycles =
+      std::max(store.byte_cycles, arch.noc.byte_cycles(true) / static_cast<double>(store.ports));
+  double transfer = 0;
+  double writing = 0;
+  for (size_t index = 0; index < plan.units.size(); ++index) {
+    const UnitEstimate& unit = plan.units[index];
+    const TileView view(arch, unit.runs_on.type);
+    if (!unit.read || (!unit.runs_on.is_engine && view.tile.weight_banks >= stages)) continue;
+    if (unit.key.replica == 0)
+      transfer += static_cast<double>(unit.read->stored_bytes()) *
+                  (plan.replications[unit.portion].replicas > 1 ? multicast_cycles : store.byte_cycles);
+    if (unit.runs_on.is_engine) continue;
+    const int64_t rows = plan.packed.corners[UnitId(index)].y + unit.rows * unit.copies;
+    writing = std::max(writing, static_cast<double>(rows * write_cycles(view)));
+  }
+  return std::max(transfer, writing) / paces_in_a_batch(arch);
+}
+
 }  // namespace tilecast

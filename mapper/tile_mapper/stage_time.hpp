@@ -16,4 +16,8 @@ double stage_speed(const CutModel& cut_model, const Portions& portions, const Ti
 /// It is 0 if the two cannot overlap.
 double hidden_pace(const CutModel& cut_model, const Staging& staging, size_t stage);
 
+/// What loading a plan's weights adds to each frame of a batch, if it is one of that many stages. Copies have
+/// more rows to write, and the packets for replicas are multicast, and so shorter.
+double loading_per_frame(const Arch& arch, const Plan& plan, int64_t stages);
+
 }  // namespace tilecast

@@ -132,26 +132,36 @@ Staging cut_for_replicas(const CutModel& cut_model, const TileCounts& tiles) {
 
 }  // namespace
 
-Staging cut_into_stages(const CutModel& cut_model, const TileCounts& tiles) {
-  if (Portions all = whole_model(cut_model); can_fit(cut_model, all, tiles)) return {{std::move(all)}, tiles};
-  Staging best = cut_evenly(cut_model, tiles, tiles);
+std::vector<Staging> cut_into_stages(const CutModel& cut_model, const TileCounts& tiles) {
+  if (Portions all = whole_model(cut_model); can_fit(cut_model, all, tiles))
+    return {{{std::move(all)}, tiles}};
+  std::vector<std::pair<double, Staging>> ranked = {{0, cut_evenly(cut_model, tiles, tiles)}};
   const MappingConfig& mapping = cut_model.arch.mapping;
-  if (!mapping.replicas.empty()) return best;
-  double least = batch_cycles(cut_model, best, tiles);
+  if (!mapping.replicas.empty()) return {ranked.front().second};
+  ranked.front().first = batch_cycles(cut_model, ranked.front().second, tiles);
   const auto offer = [&](Staging staging, double worthwhile) {
     const double cycles = batch_cycles(cut_model, staging, tiles);
-    if (cycles >= worthwhile * least) return;
-    least = cycles;
-    best = std::move(staging);
+    ranked.emplace_back(cycles, std::move(staging));
+    if (cycles < worthwhile * ranked.front().first) std::swap(ranked.front(), ranked.back());
   };
   if (mapping.replicate) offer(cut_for_replicas(cut_model, tiles), 1);
   // More stages may also leave tiles to the first alone. With many stages, that saves too little to try.
   constexpr size_t kFewStages = 8;
   constexpr double kWorthMoreSpills = 0.9;
-  for (int64_t quarters = 3; quarters > 0 && best.stages.size() <= kFewStages && mapping.places.empty();
+  for (int64_t quarters = 3;
+       quarters > 0 && ranked.front().second.stages.size() <= kFewStages && mapping.places.empty();
        --quarters)
     offer(cut_evenly(cut_model, tiles, quarters_of(tiles, quarters)), kWorthMoreSpills);
-  return best;
+  // The model's time for a batch is rough, but seldom out by more than this.
+  constexpr double kNearlyAsFast = 1.15;
+  std::ranges::stable_sort(ranked.begin() + 1, ranked.end(), {}, &std::pair<double, Staging>::first);
+  std::vector<Staging> stagings;
+  for (auto& [cycles, staging] : ranked) {
+    if (cycles <= kNearlyAsFast * ranked.front().first &&
+        (stagings.empty() || cycles != ranked.front().first))
+      stagings.push_back(std::move(staging));
+  }
+  return stagings;
 }
 
 }  // namespace tilecast

@@ -15,7 +15,8 @@ struct Staging {
   /// Stages after the first keep to this many tiles, so that its weights can stay in the rest.
   TileCounts later_tiles;
 };
-Staging cut_into_stages(const CutModel& cut_model, const TileCounts& tiles);
+/// The first is the fastest by the performance model, and any others are not much slower.
+std::vector<Staging> cut_into_stages(const CutModel& cut_model, const TileCounts& tiles);
 
 /// One way to fill a stage.
 struct Plan {

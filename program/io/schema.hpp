@@ -83,6 +83,7 @@ struct Fields {
     a("element", x.element)("frame_pixels", x.frame_pixels)("pixels", x.pixels)(
         "queue_pixels", x.queue_pixels)("route", x.route);
     a("host_port", x.host_port)("sum_bits", x.sum_bits).added("codes", x.codes);
+    a.added("gather_pixels", x.gather_pixels).added("hold_cycles", x.hold_cycles);
   }
   void of(Stream& x) {
     a("name", x.name)("pixels", x.pixels)("channels", x.channels)("element", x.element)

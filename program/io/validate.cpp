@@ -114,7 +114,8 @@ class StageChecker {
 
   void check_flow(const Flow& flow) const {
     require(flow.kind <= FlowKind::kOutput && is_element(flow.element) && is_part(flow.channels) &&
-                within(flow.frame_pixels, 1) && within(flow.queue_pixels, 1) && are_codes(flow.codes),
+                within(flow.frame_pixels, 1) && within(flow.queue_pixels, 1) &&
+                within(flow.gather_pixels, 1) && within(flow.hold_cycles, 0) && are_codes(flow.codes),
             "a size is out of range");
     element_count({flow.frame_pixels, flow.channels.size()});
     check_pixels(flow.pixels, flow.frame_pixels);

@@ -85,8 +85,11 @@ StageLoad stage_load(const Stage& stage, const Arch& arch, const Topology& topol
       bytes += tensors[id] != nullptr && tensors[id]->spill ? stage.flows[id].bytes_per_frame() : 0;
     load.engines = std::max(load.engines, static_cast<double>(bytes) / memories[*holder].bytes_per_cycle);
   }
-  for (const LinkLoad& link : link_loads(stage, arch.noc))
-    load.links = std::max(load.links, link.flits * static_cast<double>(topology.link(link.at).flit_cycles));
+  for (const LinkLoad& link : link_loads(stage, arch.noc)) {
+    double& most = topology.mesh().has_link(link.at.router, link.at.side) ? load.between_routers : load.ports;
+    most = std::max(most, link.flits * static_cast<double>(topology.link(link.at).flit_cycles));
+  }
+  load.links = std::max(load.ports, load.between_routers);
   return load;
 }
 

@@ -22,10 +22,8 @@ inline double link_cycles(int64_t bytes, const Flow& flow, const NocConfig& noc)
 /// What a receiver must have room for, to keep a flow over that way at the full rate of its links.
 inline int64_t bytes_in_flight(const Topology& topology, Way way) {
   const NocConfig& noc = topology.noc();
-  const int64_t cycles = (way.links + 1) * noc.router_cycles + noc.link_cycles + topology.flit_delay(way) +
-                         topology.grant_cycles(way);
-  return (ceil_div(cycles, way.crossings > 0 ? topology.die_link().flit_cycles : 1) + 3 * noc.packet_flits) *
-         noc.link_bits / 8;
+  const int64_t cycles = topology.header_cycles(way) + topology.grant_cycles(way);
+  return (ceil_div(cycles, topology.flit_gap(way)) + 3 * noc.packet_flits) * noc.link_bits / 8;
 }
 
 /// Gives each of `flows` a port. The largest choose first, and each takes the nearest to its `tiles` that
@@ -59,6 +57,9 @@ struct StageLoad {
   double engines = 1;
   /// Of links, and of the ports between tiles and routers.
   double links = 0;
+  /// Of the ports alone, which no placement changes; and of the links between routers alone.
+  double ports = 0;
+  double between_routers = 0;
 
   /// No run's frames can follow each other more closely for long.
   double pace() const { return std::max(engines, links); }

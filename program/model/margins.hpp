@@ -11,5 +11,16 @@ inline constexpr double kSharedTileUse = 0.85;
 inline constexpr double kMergePortUse = 0.6;
 /// A link that is nearly full already slows the flows that cross it.
 inline constexpr double kLinkUse = 0.9;
+/// Flows come in bursts, so they begin to wait for each other on a link that is busy for this much of the
+/// time.
+inline constexpr double kCrowdedLinkUse = 0.5;
+
+/// Beyond this, a link has no time to spare for the headers of packets that are not full.
+inline constexpr double kLoosePacketUse = 0.7;
+/// Buffers let a flow fall behind by this share of a frame's work of the others on its busiest link or tile.
+inline constexpr double kRivalWait = 0.04;
+
+/// What waiting adds to the price of each byte on a link, whose load is that share of a crowded one's.
+inline double crowding(double share) { return share * share * share * share; }
 
 }  // namespace tilecast

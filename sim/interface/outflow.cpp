@@ -14,6 +14,7 @@ Outflow::Outflow(FlowId id, const Fabric& fabric)
       pixel_bytes_(flow_.pixel_bytes()),
       most_bytes_(fabric.program.arch.noc.payload_bytes(is_multicast(flow_.route))),
       limits_(1) {
+  if (flow_.hold_cycles > 0 && flow_.pixels_per_frame() > 0) gather_from(0);
   for (const ReceiverId to : fabric.dataflow.flows[id].receivers) {
     const Receiver& receiver = fabric.dataflow.receivers[to];
     // The host has room for everything.
@@ -67,12 +68,25 @@ void Outflow::grant(size_t receiver, int64_t pixels, Cycle cycle) {
   if (ready_at_ > cycle) find_ready_cycle(-1);
 }
 
+Cycle Outflow::may_send(int64_t pixels) const {
+  Cycle cycle = 0;
+  for (auto limit = limits_.begin(); limit != limits_.end() && cycle != kNever; ++limit)
+    cycle = std::max(cycle, limit->reaches(pixels));
+  return cycle;
+}
+
+void Outflow::gather_from(Cycle now) {
+  sent_at_ = now;
+  while (frame_end_pixels_ <= sent_pixels_) frame_end_pixels_ += flow_.pixels_per_frame();
+  gathered_pixels_ = std::min({sent_pixels_ + flow_.gather_pixels,
+                               ceil_div(sent_bytes_ + most_bytes_, pixel_bytes_), frame_end_pixels_});
+}
+
 void Outflow::find_ready_cycle(Cycle now) {
-  const Cycle poked = std::exchange(ready_at_, 0);
-  for (const TimedCount& limit : limits_) {
-    ready_at_ = std::max(ready_at_, limit.reaches(sent_pixels_ + 1));
-    if (ready_at_ == kNever) return;
-  }
+  const Cycle poked = std::exchange(ready_at_, may_send(sent_pixels_ + 1));
+  if (ready_at_ == kNever) return;
+  if (gathered_pixels_ > sent_pixels_ + 1)
+    ready_at_ = std::min(may_send(gathered_pixels_), std::max(ready_at_, sent_at_) + flow_.hold_cycles);
   if (ready_at_ > now && ready_at_ != poked) fabric_.mesh.poke(fabric_.at, ready_at_);
 }
 
@@ -102,7 +116,8 @@ std::optional<Packet> Outflow::send(Cycle now) {
     ring_when_sent_.reset();
     fabric_.alarm.ring(now);
   }
-  if (sent_pixels_ == pixels) find_ready_cycle(now);
+  if (flow_.hold_cycles > 0) gather_from(now);
+  if (sent_pixels_ == pixels || gathered_pixels_ > pixels) find_ready_cycle(now);
   const int64_t flits = fabric_.program.arch.noc.flits_for(size);
   sent_flits_ += flits;
   if (fabric_.observer != nullptr) {

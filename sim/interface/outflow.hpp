@@ -42,7 +42,10 @@ class Outflow {
   }
 
  private:
+  /// When that many pixels will have been made and granted; kNever if that is not known yet.
+  Cycle may_send(int64_t pixels) const;
   void find_ready_cycle(Cycle now);
+  void gather_from(Cycle now);
   void fill(Message& message);
 
   FlowId id_;
@@ -59,6 +62,10 @@ class Outflow {
   int64_t most_queued_ = 0;
   int64_t sent_pixels_ = 0;
   Cycle ready_at_ = kNever;
+  /// The next packet waits for this count of pixels, from when it could leave or from the last one on.
+  int64_t gathered_pixels_ = 1;
+  int64_t frame_end_pixels_ = 0;
+  Cycle sent_at_ = 0;
   std::optional<int64_t> ring_when_sent_;
   std::vector<std::byte> queue_;
   size_t queue_begin_ = 0;

@@ -276,7 +276,7 @@ void require_one_piece(const Topology& topology) {
 
 Cycle idle_latency(const Topology& topology, Way way, int64_t flits) {
   const NocConfig& noc = topology.noc();
-  const Cycle header = (way.links + 1) * noc.router_cycles + noc.link_cycles + topology.flit_delay(way) + 2;
+  const Cycle header = topology.header_cycles(way) + 2;
   const Cycle loop = Link{.cycles = noc.link_cycles}.credit_loop(noc);
   const auto rest = [&](Cycle gap) {
     return (flits - 1) * gap + (flits - 1) / noc.vc_depth * std::max<Cycle>(0, loop - noc.vc_depth * gap);

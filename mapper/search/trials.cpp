@@ -1,0 +1,154 @@
+#include "mapper/search/trials.hpp"
+
+#include <algorithm>
+
+#include "program/model/margins.hpp"
+#include "support/error.hpp"
+
+namespace tilecast {
+namespace {
+
+/// A brief run is good to about this much, so a smaller gain is no reason to change.
+constexpr double kNotable = 1.01;
+/// Each time that buffers are tried larger, flows may wait this many times as long.
+constexpr double kRoomier = 3;
+
+/// It counts work and not time, so that the choice is the same on every machine.
+struct TrialBudget {
+  int64_t mappings = 0;
+  int64_t flits = 0;
+};
+
+TrialBudget budget_of(MappingEffort effort) {
+  if (effort == MappingEffort::kHigh) return {16, 2'000'000'000};
+  return effort == MappingEffort::kNormal ? TrialBudget{6, 120'000'000} : TrialBudget{};
+}
+
+/// Whether anything in it is likely to wait for anything else.
+bool is_crowded(const Mapping& mapping) {
+  const Stage& stage = mapping.program.stages.front();
+  return mapping.load.links > kCrowdedLinkUse * mapping.load.pace() ||
+         tiles_used(stage) < std::ssize(stage.units);
+}
+
+class Trials {
+ public:
+  Trials(Mapping first, const TrialTools& with, double enough)
+      : with_(with),
+        enough_(enough),
+        left_(budget_of(first.program.arch.mapping.effort)),
+        best_(std::move(first)) {}
+
+  Mapping run() {
+    if (best_.program.stages.size() > 1) {
+      try_stagings();
+    } else if (!best_.program.stages.empty() && best_.choices.plan && is_crowded(best_) && measure_first()) {
+      try_buffers();
+      try_plans();
+      try_seeds();
+    }
+    return std::move(best_);
+  }
+
+ private:
+  /// One run alone would choose nothing, so it may take only half of the budget.
+  bool measure_first() {
+    if (left_.mappings == 0) return false;
+    const std::optional<double> interval = measure(best_, left_.flits / 2);
+    interval_ = interval.value_or(0);
+    first_flits_ = spent_flits_;
+    return interval.has_value();
+  }
+
+  std::optional<double> measure(const Mapping& mapping, int64_t most_flits) {
+    const std::optional<BriefRun> run = with_.tools.briefly(mapping.program, most_flits);
+    --left_.mappings;
+    if (!run) return std::nullopt;
+    left_.flits -= run->flits;
+    spent_flits_ += run->flits;
+    return run->interval_cycles;
+  }
+
+  /// Whether there is time for a mapping that can at best keep this pace, and any point in it.
+  bool may_gain(double pace) const {
+    return left_.mappings > 0 && left_.flits >= first_flits_ / 2 &&
+           interval_ > kNotable * std::max(pace, enough_);
+  }
+
+  /// True if it is the new best.
+  template <class Make>
+  bool offer(const Make& make) {
+    std::optional<Mapping> tried;
+    try {
+      tried = make();
+      with_.check(*tried);
+    } catch (const InputError&) {
+      // It has no replica that mapping.places names, or needs more buffers or tiles than there are.
+      --left_.mappings;
+      return false;
+    }
+
+    const std::optional<double> interval = measure(*tried, std::max(left_.flits, first_flits_));
+    if (!interval || kNotable * *interval >= interval_) return false;
+    interval_ = *interval;
+    best_ = std::move(*tried);
+    return true;
+  }
+
+  void try_stagings() {
+    const bool replicates = best_.program.arch.mapping.replicate;
+    if ((!replicates && with_.mapper.stagings() == 1) || !measure_first()) return;
+    MappingChoices choices = best_.choices;
+    if (replicates && may_gain(0)) offer(with_.without_replicas);
+    for (choices.staging = 1; choices.staging < with_.mapper.stagings() && may_gain(0); ++choices.staging)
+      offer([&] { return with_.mapper.run(choices); });
+  }
+
+  void try_buffers() {
+    const auto roomier = [&] {
+      Mapping tried = best_;
+      Program& program = tried.program;
+      tried.choices.rival_wait *= kRoomier;
+      tried.buffers = {size_buffers(program.stages.front(), program.arch,
+                                    floor_of(program.arch, program.mesh).topology, tried.choices.rival_wait)};
+      return tried;
+    };
+    while (best_.choices.rival_wait * kRoomier < 1 && may_gain(best_.load.pace()) && offer(roomier)) {
+    }
+  }
+
+  /// Half of what is left is kept for other seeds.
+  void try_plans() {
+    const std::vector<double> paces = best_.plan_paces;
+    MappingChoices choices = best_.choices;
+    const size_t first = choices.plan.value_or(0);
+    const int64_t kept = left_.mappings / 2;
+    for (size_t plan = 0; plan < paces.size() && left_.mappings > kept; ++plan) {
+      choices.plan = plan;
+      if (plan != first && may_gain(paces[plan])) offer([&] { return with_.mapper.run(choices); });
+    }
+  }
+
+  void try_seeds() {
+    if (best_.program.arch.mapping.placement != Placement::kAnneal) return;
+    MappingChoices choices = best_.choices;
+    for (choices.attempt = 1; may_gain(std::max(best_.load.engines, best_.load.ports)); ++choices.attempt)
+      offer([&] { return with_.mapper.run(choices); });
+  }
+
+  const TrialTools& with_;
+  double enough_;
+  TrialBudget left_;
+  int64_t spent_flits_ = 0;
+  int64_t first_flits_ = 0;
+  Mapping best_;
+  double interval_ = 0;
+};
+
+}  // namespace
+
+Mapping fastest_in_trials(Mapping first, const TrialTools& with, double enough) {
+  return Trials(std::move(first), with, enough).run();
+}
+
+}  // namespace tilecast
