@@ -93,6 +93,8 @@ class Result(_Report, Mapping[str, Any]):
     latency_cycles: int
     latency_us: float
     interval_cycles: int
+    interval_uncertainty_cycles: int
+    interval_bound_cycles: int
     frames_per_second: float | None
     tiles_used: int
     energy_uj: float

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "arch/cost/components.hpp"
+#include "program/model/bound.hpp"
 #include "program/model/costs.hpp"
 #include "program/model/host_steps.hpp"
 #include "report/advice/remedies.hpp"
@@ -255,6 +256,8 @@ Json result_document(const Analysis& analysis, const RunFacts& facts) {
   json["latency_cycles"] = measured.latency_cycles;
   json["latency_us"] = static_cast<double>(measured.latency_cycles) / program.arch.clock_mhz;
   json["interval_cycles"] = steady.interval_cycles;
+  json["interval_uncertainty_cycles"] = steady.uncertainty_cycles;
+  json["interval_bound_cycles"] = interval_bound(program).cycles;
   json["frames_per_second"] =
       steady.interval_cycles == 0
           ? Json()

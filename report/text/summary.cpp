@@ -6,6 +6,7 @@
 #include <map>
 
 #include "arch/cost/components.hpp"
+#include "program/model/bound.hpp"
 #include "program/model/costs.hpp"
 #include "program/model/host_steps.hpp"
 #include "report/advice/remedies.hpp"
@@ -322,8 +323,17 @@ std::string run_summary(const Analysis& analysis, const RunFacts& facts) {
   const double rate = mhz * 1e6 / static_cast<double>(steady.interval_cycles);
   text += line("latency", fmt::format("{} ({})", counted(measured.latency_cycles, "cycle"),
                                       duration(measured.latency_cycles, mhz)));
-  text += line("throughput", fmt::format("{} frames/s (one every {})", figure(rate),
-                                         counted(steady.interval_cycles, "cycle")));
+  const std::string doubt =
+      steady.uncertainty_cycles > 0
+          ? fmt::format(", give or take {}", counted(steady.uncertainty_cycles, "cycle"))
+          : "";
+  text += line("throughput", fmt::format("{} frames/s (one every {}{})", figure(rate),
+                                         counted(steady.interval_cycles, "cycle"), doubt));
+  const IntervalBound bound = interval_bound(program);
+  text += line("bound",
+               fmt::format("no mapping could beat {}, because of {}; this one takes {:.2f} times as long",
+                           counted(bound.cycles, "cycle"), bound.cause,
+                           static_cast<double>(steady.interval_cycles) / static_cast<double>(bound.cycles)));
   text += line("bottleneck",
                fmt::format("{} ({} busy)", steady.bottleneck.name, percent(steady.bottleneck.utilization)));
   if (const std::string sentence = advice_sentence(analysis, facts.advice); !sentence.empty())

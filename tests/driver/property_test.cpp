@@ -6,6 +6,7 @@
 #include "arch/load.hpp"
 #include "mapper/noc_mapper/buffers.hpp"
 #include "program/io/program_file.hpp"
+#include "program/model/bound.hpp"
 #include "program/model/loads.hpp"
 #include "program/model/pacing.hpp"
 #include "report/analysis.hpp"
@@ -219,6 +220,9 @@ Arch random_chip(Random& random) {
   add_random_types(arch, random);
   add_random_memories(arch, random);
   add_random_topology(arch, random);
+  // Trials take longer than all the rest.
+  arch.mapping.effort =
+      random.below(8) == 0 ? MappingEffort::kNormal : static_cast<MappingEffort>(random.below(2));
   return arch;
 }
 
@@ -267,6 +271,7 @@ TEST_P(RandomModel, RunsAsInferDoes) {
     const Measurements measured = run_program(program, 3, io);
     const Counters& with_values = measured.run;
     ASSERT_EQ(checked, 3);
+    ASSERT_LE(interval_bound(program).cycles, measured.steady.interval_cycles);
     const Analysis analysis(program, &measured);
     const Costs& costs = analysis.costs;
     DieFigures all{.power_w = 0};
