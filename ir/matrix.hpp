@@ -51,6 +51,17 @@ inline int64_t weight_slices(int64_t weight_bits, int64_t cell_bits, bool sign_p
   return ceil_div(weight_bits - (sign_pairs && weight_bits > 1 ? 1 : 0), cell_bits);
 }
 
+/// The code that a weight's cells hold as all zeros.
+inline int32_t weight_base(CodeRange codes, bool sign_pairs) {
+  return codes.low + (sign_pairs ? (codes.high - codes.low + 1) / 2 : 0);
+}
+/// One slice of the magnitude of a weight less that base. With sign pairs, the most negative weight's has one
+/// bit more than the rest, which the top slice takes.
+inline int32_t slice_level(int32_t magnitude, int64_t slice, int64_t slices, int64_t cell_bits) {
+  const int32_t level = magnitude >> (slice * cell_bits);
+  return slice + 1 < slices ? level & ((1 << cell_bits) - 1) : level;
+}
+
 /// Part of a whole layer's matrix, whose runs are each tap in turn with all its channels.
 /// `columns` is whole groups, or lies within one.
 Matrix cut_matrix(const Matrix& whole, std::vector<RowRun> runs, Range columns);

@@ -52,8 +52,7 @@ AnalogArray::AnalogArray(const std::vector<const int8_t*>& rows, int64_t columns
       columns_(columns),
       slices_(weight_slices(weight_codes.bits(), model.cell_bits, model.sign_pairs)),
       steps_(ceil_div(input_codes.bits(), model.dac_bits)),
-      weight_base_(weight_codes.low +
-                   (model.sign_pairs ? (weight_codes.high - weight_codes.low + 1) / 2 : 0)),
+      weight_base_(weight_base(weight_codes, model.sign_pairs)),
       input_base_(input_codes.low),
       column_sums_(columns),
       fineness_(model.program_noise + model.drift_seconds + model.wire_resistance > 0 ? kDigit * kDigit / 8
@@ -94,9 +93,7 @@ AnalogArray::Conductance AnalogArray::program_cell(int32_t level, Programming& p
 /// Writes the conductance of one slice of a weight; with sign pairs, that of its twin after it.
 void AnalogArray::program(int32_t weight, int64_t slice, Programming& programming, double* cells) const {
   const int32_t code = weight - weight_base_;
-  int32_t level = std::abs(code) >> (slice * model_.cell_bits);
-  // The most negative weight's magnitude has one bit more than the rest, which the top slice takes.
-  if (slice + 1 < slices_) level &= (1 << model_.cell_bits) - 1;
+  const int32_t level = slice_level(std::abs(code), slice, slices_, model_.cell_bits);
   const Conductance positive = program_cell(code > 0 ? level : 0, programming);
   const Conductance negative =
       model_.sign_pairs ? program_cell(code < 0 ? level : 0, programming) : Conductance();

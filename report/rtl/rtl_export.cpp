@@ -17,7 +17,7 @@ namespace {
 Json range_json(Range range) { return Json::array({range.begin, range.end}); }
 
 /// The whole rectangle. A cell outside its row's group holds its column's zero point, and so adds nothing.
-std::vector<int32_t> cells_of(const Matrix& matrix) {
+std::vector<int32_t> weights_of(const Matrix& matrix) {
   std::vector<int32_t> cells;
   const auto* weight = matrix.weights.data<int8_t>();
   for (const RowRun& run : matrix.runs) {
@@ -29,6 +29,56 @@ std::vector<int32_t> cells_of(const Matrix& matrix) {
     }
   }
   return cells;
+}
+
+/// The kinds of step that parameters.svh numbers, from 1.
+constexpr std::array<std::string_view, 8> kNumberedSteps = {
+    "rescale", "leaky", "add", "multiply", "table", "max_pool", "average_pool", "average_pool_with_padding"};
+
+/// 0 for other steps, and for a pool whose windows are not a plain grid over rows and columns.
+int64_t step_number(const Json& step) {
+  const auto found = std::ranges::find(kNumberedSteps, step["step"].get<std::string>());
+  if (step.contains("window")) {
+    const Json& window = step["window"];
+    const auto is_plain = [](const Json& axis) { return axis["spread"] == 1 && axis["picks"].empty(); };
+    if (window.contains("z") || !is_plain(window["y"]) || !is_plain(window["x"])) return 0;
+  }
+  return found == kNumberedSteps.end() ? 0 : found - kNumberedSteps.begin() + 1;
+}
+
+/// The fields of manifest.json's steps as arrays, each with a 0 after the last step, so that none is empty.
+std::string step_arrays(const Json& steps) {
+  std::vector<std::pair<std::string, std::string>> fields = {{"KIND", "/number"},
+                                                             {"ZERO", "/zero_point"},
+                                                             {"LOW", "/clamp/0"},
+                                                             {"HIGH", "/clamp/1"},
+                                                             {"SIDE", "/side"},
+                                                             {"REPEAT", "/repeat"},
+                                                             {"SIZE", "/size"},
+                                                             {"TABLES", "/tables"},
+                                                             {"FILL", "/fill"},
+                                                             {"BATCH", "/window/batch"},
+                                                             {"PERIOD", "/windows/period"},
+                                                             {"PHASE_BEGIN", "/windows/phases/0"},
+                                                             {"PHASE_END", "/windows/phases/1"}};
+  for (const char* axis : {"y", "x"}) {
+    for (const char* field : {"input", "output", "kernel", "stride", "dilation", "pad_before", "pad_after"}) {
+      std::string name = fmt::format("{}_{}", axis, field);
+      std::ranges::transform(name, name.begin(),
+                             [](char letter) { return static_cast<char>(std::toupper(letter)); });
+      fields.emplace_back(name, fmt::format("/window/{}/{}", axis, field));
+    }
+  }
+  std::string text;
+  for (const auto& [name, place] : fields) {
+    text += fmt::format("localparam int STEP_{}[{}] = '{{", name, steps.size() + 1);
+    for (Json step : steps) {
+      step["number"] = step_number(step);
+      text += fmt::format("{}, ", step.value(Json::json_pointer(place), int64_t{0}));
+    }
+    text += "0};\n";
+  }
+  return text;
 }
 
 class UnitWriter {
@@ -51,8 +101,15 @@ class UnitWriter {
     parameter("COLUMNS", unit_.channels.size());
     parameter("SUM_BITS", arch.tile_of(unit_.runs_on.type).sum_bits);
     parameter("STEPS", std::ssize(unit_.steps));
+    parameter("FRAME_WINDOWS", unit_.window.output_pixels());
+    parameter("PERIOD", unit_.windows.period);
+    parameter("PHASE_BEGIN", unit_.windows.phases.begin);
+    parameter("PHASE_END", unit_.windows.phases.end);
     if (const auto& matrix = unit_.matrix) {
-      sink_(folder_ + "weights.hex", hex_text(cells_of(*matrix), 8, unit_.channels.size()));
+      const std::vector<int32_t> weights = weights_of(*matrix);
+      sink_(folder_ + "weights.hex", hex_text(weights, 8, unit_.channels.size()));
+      if (!unit_.runs_on.is_engine)
+        json["cells"] = write_cells(weights, matrix->weight_codes, arch.tile_of(unit_.runs_on.type).array);
       sink_(folder_ + "weight_zeros.hex", hex_text(matrix->zero_points, 8));
       json.update({{"corner", Json::array({unit_.corner.y, unit_.corner.x})},
                    {"copies", unit_.copies},
@@ -65,7 +122,7 @@ class UnitWriter {
       step_ = std::ssize(json["steps"]);
       json["steps"].push_back(std::visit([&](const auto& held) { return write_step(held); }, step));
     }
-    sink_(folder_ + "parameters.svh", parameters_);
+    sink_(folder_ + "parameters.svh", parameters_ + step_arrays(json["steps"]));
     return json;
   }
 
@@ -75,6 +132,32 @@ class UnitWriter {
   }
   std::string step_file(std::string_view what) const {
     return fmt::format("{}step{}_{}.hex", folder_, step_, what);
+  }
+
+  Json write_cells(const std::vector<int32_t>& weights, CodeRange codes, const ArrayConfig& array) {
+    const int64_t slices = weight_slices(codes.bits(), array.cell_bits, array.sign_pairs);
+    const int32_t base = weight_base(codes, array.sign_pairs);
+    std::vector<int32_t> levels;
+    for (const int32_t weight : weights) {
+      for (int64_t slice = 0; slice < slices; ++slice) {
+        const int32_t level = slice_level(std::abs(weight - base), slice, slices, array.cell_bits);
+        levels.push_back(weight > base ? level : 0);
+        if (array.sign_pairs) levels.push_back(weight < base ? level : 0);
+      }
+    }
+    const int64_t twins = array.sign_pairs ? 2 : 1;
+    const int word_bits = array.cell_bits + twins - 1 <= 4 ? 4 : 8;
+    sink_(folder_ + "cells.hex", hex_text(levels, word_bits, unit_.channels.size() * slices * twins));
+    parameter("CELL_BITS", array.cell_bits);
+    parameter("SLICES", slices);
+    parameter("TWINS", twins);
+    parameter("WEIGHT_BASE", base);
+    return {{"cell_bits", array.cell_bits},
+            {"slices", slices},
+            {"sign_pairs", array.sign_pairs},
+            {"base", base},
+            {"over_range",
+             std::ranges::count_if(levels, [&](int32_t level) { return level >> array.cell_bits != 0; })}};
   }
 
   Json ports_json() const {

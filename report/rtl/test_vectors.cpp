@@ -137,10 +137,20 @@ void VectorRecorder::write(int64_t frames, const FileSink& sink) const {
       sink(folder + "windows.hex", hex_text(windows_of(record, *matrix, frames), 8, matrix->rows()));
       sink(folder + "sums.hex", hex_text(sums_of(record, frames), 32, unit.channels.size()));
     }
+    int64_t sides = 0;
+    int64_t side_pixels = 1;
+    for (size_t port = 0; port < unit.ports.size(); ++port) {
+      if (unit.ports[port].role != PortRole::kSide) continue;
+      const Elements pixels = assembled(record, port, frames);
+      side_pixels = std::max(side_pixels, std::ssize(pixels) / unit.ports[port].channels);
+      sink(fmt::format("{}side{}.hex", folder, sides++), hex_text(pixels, 32, unit.ports[port].channels));
+    }
     sink(folder + "output.hex", hex_text(record.output, 32, unit.channels.size()));
-    sink(folder + "counts.svh", fmt::format("localparam int WINDOWS = {};\nlocalparam int OUTPUTS = {};\n",
-                                            frames * unit.windows.below(unit.window.output_pixels()),
-                                            std::ssize(record.output) / unit.channels.size()));
+    sink(folder + "counts.svh",
+         fmt::format("localparam int WINDOWS = {};\nlocalparam int OUTPUTS = {};\n"
+                     "localparam int FRAMES = {};\nlocalparam int SIDE_PIXELS = {};\n",
+                     frames * unit.windows.below(unit.window.output_pixels()),
+                     std::ssize(record.output) / unit.channels.size(), frames, side_pixels));
   }
 }
 
