@@ -154,6 +154,13 @@ struct StageTiming {
   Cycle batch_start = 0;
 };
 
+/// One stage's part in the frame that has the chip to itself. Cycles count from that frame's start.
+struct LoneStage {
+  Range loading;
+  /// From each unit's first window to its last.
+  IdVector<UnitId, Range> units;
+};
+
 struct Measurements {
   /// Of the frames that were asked for.
   Counters run;
@@ -166,6 +173,7 @@ struct Measurements {
   /// For each stage, a run of frames back to back. Its `frames`, `cycles` and `flits`, and its units' busy
   /// and blocked cycles, leave out the start.
   std::vector<Counters> busy_runs;
+  std::vector<LoneStage> lone_stages;
 };
 
 }  // namespace tilecast

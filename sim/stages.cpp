@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "program/model/pacing.hpp"
+#include "program/model/power_meter.hpp"
 #include "sim/batch_bottleneck.hpp"
-#include "sim/power_meter.hpp"
 
 namespace tilecast {
 

@@ -17,9 +17,13 @@ class StageTracer final : public Observer {
     bool is_loading = false;
     int64_t first_frame = 0;
   };
-  explicit StageTracer(const Setup& setup) : setup_(setup), tracks_(setup.tracks) {}
+  explicit StageTracer(const Setup& setup)
+      : setup_(setup),
+        tracks_(setup.tracks),
+        meter_(tracks_.meter().follow(setup.stage, setup.is_loading, setup.first_frame)) {}
 
-  void begin_stage(const Stage& stage, const Dataflow& dataflow, Range /*reload*/) override {
+  void begin_stage(const Stage& stage, const Dataflow& dataflow, Range reload) override {
+    meter_->begin_stage(stage, dataflow, reload);
     for (const Unit& unit : stage.units)
       units_.push_back({.place = tracks_.place_at({unit.position, kLocal}),
                         .unit = &unit,
@@ -34,6 +38,8 @@ class StageTracer final : public Observer {
   }
 
   void work(UnitId id, Engine engine, Range cycles, int64_t frame, Cycle now) override {
+    tracks_.pass_to(now);
+    meter_->work(id, engine, cycles, frame, now);
     if (engine == Engine::kWriter) tracks_.add_programming(cycles);
     UnitState& unit = units_[id];
     if (unit.place == nullptr) return;
@@ -45,9 +51,11 @@ class StageTracer final : public Observer {
     constexpr std::array kTrackOf = {kCrossbarTrack, kVectorTrack, kWriterTrack};
     tracks_.add_span(
         *unit.place, kTrackOf.at(static_cast<size_t>(engine)), cycles,
-        {.quoted = unit.quoted, .value = unit.unit->key.layer.value, .detail = "frame", .number = frame},
-        now);
+        {.quoted = unit.quoted, .value = unit.unit->key.layer.value, .detail = "frame", .number = frame});
   }
+
+  void multiply(UnitId id, Range cycles, Cycle now) override { meter_->multiply(id, cycles, now); }
+  void carry(FlowId id, int64_t bytes, Range cycles) override { meter_->carry(id, bytes, cycles); }
 
   void block(UnitId id, Cycle start, Cycle /*now*/) override {
     if (units_[id].place == nullptr) return;
@@ -56,15 +64,17 @@ class StageTracer final : public Observer {
   }
 
   void send(FlowId id, int64_t flits, Cycle now) override {
+    tracks_.pass_to(now);
     if (!setup_.is_loading && !std::exchange(has_begun_, true)) tracks_.begin_stage(setup_.stage, now);
     const FlowState& flow = flows_[id];
     if (flow.crossings > 0) tracks_.count_die_flits(flits * flow.crossings, now);
     if (flow.place != nullptr)
       tracks_.add_span(*flow.place, flow.track, {now, now + flits},
-                       {.quoted = flow.quoted, .value = id.value, .detail = "flow", .number = id.value}, now);
+                       {.quoted = flow.quoted, .value = id.value, .detail = "flow", .number = id.value});
   }
 
   void receive(ReceiverId id, Cycle now) override {
+    tracks_.pass_to(now);
     if (receivers_[id] != nullptr) tracks_.count_packet(*receivers_[id], now);
   }
 
@@ -86,6 +96,7 @@ class StageTracer final : public Observer {
 
   Setup setup_;
   TraceTracks& tracks_;
+  std::unique_ptr<Observer> meter_;
   bool has_begun_ = false;
   IdVector<UnitId, UnitState> units_;
   IdVector<FlowId, FlowState> flows_;
@@ -105,11 +116,15 @@ class FileTracer final : public Tracer {
                                                             .first_frame = first_frame});
   }
   void end_frame(Cycle now) override { tracks_.end_frame(now); }
-  void host_work(const Node& node, int64_t /*operations*/, Range cycles, int64_t frame) override {
+  void watch_mesh(const MeshProbe& probe) override { tracks_.watch_mesh(probe); }
+  void host_work(const Node& node, int64_t operations, Range cycles, int64_t frame) override {
+    tracks_.pass_to(cycles.begin);
+    tracks_.meter().host_work(node, operations, cycles, frame);
     tracks_.add_host_work(node, cycles, frame);
   }
   void memory_work(size_t memory, bool is_write, Range cycles, Cycle now) override {
-    tracks_.add_memory_work(memory, is_write, cycles, now);
+    tracks_.pass_to(now);
+    tracks_.add_memory_work(memory, is_write, cycles);
   }
   void finish() override { tracks_.close(); }
 

@@ -90,6 +90,13 @@ void EventTrace::add_span(int64_t process, int64_t track, Range cycles, const st
   last = {.cycles = cycles, .quoted = quoted, .detail = detail, .number = number};
 }
 
+void EventTrace::add_level(int64_t process, const std::string& name, Cycle cycle, double value) {
+  file_.add(
+      fmt::format(",\n"
+                  R"({{"ph":"C","name":"{}","pid":{},"ts":{},"args":{{"value":{:.6g}}}}})",
+                  name, process, microseconds_text(nanoseconds(cycle, clock_mhz_)), value));
+}
+
 void EventTrace::write(int64_t process, int64_t track, const Span& span) {
   if (span.cycles.empty()) return;
   const int64_t start = nanoseconds(span.cycles.begin, clock_mhz_);

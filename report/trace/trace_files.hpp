@@ -38,6 +38,8 @@ class EventTrace {
   /// `quoted` is a JSON string. A span that continues the track's last one is joined to it.
   void add_span(int64_t process, int64_t track, Range cycles, const std::string& quoted,
                 std::string_view detail, int64_t number);
+  /// A counter of that process has this value from that cycle on.
+  void add_level(int64_t process, const std::string& name, Cycle cycle, double value);
   void close();
 
  private:

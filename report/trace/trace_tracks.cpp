@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "program/model/costs.hpp"
+#include "program/model/energy.hpp"
 #include "program/model/host_steps.hpp"
 #include "support/error.hpp"
 
@@ -30,10 +32,19 @@ std::set<Position> traced_tiles(const Program& program, const TraceLimits& limit
 
 TraceTracks::TraceTracks(const Program& program, const TraceLimits& limits, const FileSink& sink)
     : program_(program),
-      floor_(floor_of(program.arch, program.mesh)),
+      schedule_(program),
+      floor_(schedule_.floor),
       cycles_(limits.cycles),
       events_(sink, program.arch.clock_mhz),
       waves_(sink, program.arch.clock_mhz, limits.cycles),
+      gauges_(events_, waves_, limits.cycles),
+      meter_(program, schedule_,
+             [this](Range cycles, double pj) {
+               if (cycles.end > cycles_.begin)
+                 gauges_.show_power(cycles.begin, idle_w_ + pj * 1e-6 * program_.arch.clock_mhz /
+                                                                PowerMeter::kStretchCycles);
+             }),
+      idle_w_(idle_watts(program, hardware_of(program))),
       last_id_(kChipProcess) {
   const std::set<Position> tiles = traced_tiles(program, limits);
   waves_.begin_scope("chip");
@@ -41,6 +52,7 @@ TraceTracks::TraceTracks(const Program& program, const TraceLimits& limits, cons
   stage_signal_ = waves_.declare("stage", 32);
   programming_signal_ = waves_.declare("programming", 1);
   if (topology().has_dies()) die_flits_signal_ = waves_.declare("flits_between_dies", 32);
+  gauges_.add_power(kChipProcess);
   frame_track_ = add_track(kChipProcess, "frames");
   if (limits.tiles.empty()) {
     if (host_cycles(program) > 0) host_ = add_worker("host", "host");
@@ -53,6 +65,7 @@ TraceTracks::TraceTracks(const Program& program, const TraceLimits& limits, cons
       add_place(port, fmt::format("memory_{}_{}", memory, side_name(port.side)));
   }
   for (const Position at : tiles) add_place({at, kLocal}, "tile");
+  gauges_.add_routers(program, schedule_, limits, last_id_);
   waves_.end_scope();
   waves_.end_declarations();
 }
@@ -93,8 +106,14 @@ TraceTracks::Worker TraceTracks::add_worker(const std::string& name, const std::
   worker.track = add_track(worker.process, "working");
   waves_.begin_scope(scope);
   worker.signal = waves_.declare("working", 1);
+  worker.load = gauges_.add_share(worker.process, "load");
   waves_.end_scope();
   return worker;
+}
+
+void TraceTracks::pass_to(Cycle now, bool ends_frame) {
+  meter_.pass_to(now);
+  waves_.write_before(std::min(gauges_.pass_to(now, ends_frame), now - now % PowerMeter::kStretchCycles));
 }
 
 void TraceTracks::pulse(size_t signal, Range cycles, int64_t value) {
@@ -103,23 +122,18 @@ void TraceTracks::pulse(size_t signal, Range cycles, int64_t value) {
   waves_.change(signal, cycles.end, -value);
 }
 
-void TraceTracks::add_span(const Place& place, Track track, Range cycles, const Label& label, Cycle now) {
+void TraceTracks::add_span(const Place& place, Track track, Range cycles, const Label& label) {
   if (cycles.overlap(cycles_).empty()) return;
   events_.add_span(place.process, place.tracks.at(track), cycles.overlap(cycles_), label.quoted, label.detail,
                    label.number);
   pulse(place.signals.at(track), cycles, 1);
   pulse(place.signals.at(track) + 1, cycles, label.value);
-  waves_.write_before(now);
 }
 
-void TraceTracks::count_die_flits(int64_t flits, Cycle now) {
-  waves_.change(die_flits_signal_, now, flits);
-  waves_.write_before(now);
-}
+void TraceTracks::count_die_flits(int64_t flits, Cycle now) { waves_.change(die_flits_signal_, now, flits); }
 
 void TraceTracks::count_packet(const Place& place, Cycle now) {
   waves_.change(place.received_signal, now, 1);
-  waves_.write_before(now);
 }
 
 /// Units of one tile can be blocked at once, so each has a track.
@@ -151,6 +165,7 @@ void TraceTracks::end_frame(Cycle now) {
   events_.add_span(kChipProcess, frame_track_, gap.overlap(cycles_),
                    fmt::format("\"until frame {} ends\"", frames_done_), "frame", frames_done_);
   ++frames_done_;
+  pass_to(now, true);
 }
 
 void TraceTracks::add_host_work(const Node& node, Range cycles, int64_t frame) {
@@ -158,18 +173,20 @@ void TraceTracks::add_host_work(const Node& node, Range cycles, int64_t frame) {
   events_.add_span(host_->process, host_->track, cycles.overlap(cycles_), json_string(node.name), "frame",
                    frame);
   pulse(host_->signal, cycles, 1);
+  gauges_.add_work(host_->load, cycles.size());
 }
 
-void TraceTracks::add_memory_work(size_t memory, bool is_write, Range cycles, Cycle now) {
+void TraceTracks::add_memory_work(size_t memory, bool is_write, Range cycles) {
   if (memories_.empty()) return;
   const Worker& own = memories_[memory];
   events_.add_span(own.process, own.track, cycles.overlap(cycles_), is_write ? "\"write\"" : "\"read\"",
                    "memory", static_cast<int64_t>(memory));
   pulse(own.signal, cycles, 1);
-  waves_.write_before(now);
+  gauges_.add_work(own.load, cycles.size());
 }
 
 void TraceTracks::close() {
+  meter_.peak_cycle_pj();
   events_.close();
   waves_.close();
 }

@@ -3,7 +3,8 @@
 
 #include <array>
 
-#include "arch/topology/floor.hpp"
+#include "program/model/power_meter.hpp"
+#include "report/trace/gauges.hpp"
 #include "report/trace/trace.hpp"
 #include "report/trace/trace_files.hpp"
 
@@ -32,9 +33,15 @@ class TraceTracks {
 
   TraceTracks(const Program& program, const TraceLimits& limits, const FileSink& sink);
 
+  void watch_mesh(const MeshProbe& probe) { gauges_.watch(probe); }
+  /// It must be told of all events.
+  PowerMeter& meter() { return meter_; }
+  /// To be called at each event. It writes what can no longer change.
+  void pass_to(Cycle now, bool ends_frame = false);
+
   /// Null if it is not traced.
   const Place* place_at(Attachment at) const { return places_.contains(at) ? &places_.at(at) : nullptr; }
-  void add_span(const Place& place, Track track, Range cycles, const Label& label, Cycle now);
+  void add_span(const Place& place, Track track, Range cycles, const Label& label);
   /// A packet that sets out now will put that many flits on links between dies.
   void count_die_flits(int64_t flits, Cycle now);
   const Topology& topology() const { return floor_.topology; }
@@ -49,15 +56,16 @@ class TraceTracks {
   void add_stage(int64_t stage, bool is_loading, Range cycles);
   void end_frame(Cycle now);
   void add_host_work(const Node& node, Range cycles, int64_t frame);
-  void add_memory_work(size_t memory, bool is_write, Range cycles, Cycle now);
+  void add_memory_work(size_t memory, bool is_write, Range cycles);
   void close();
 
  private:
-  /// One track, with one wire.
+  /// One track, with one wire and one gauge.
   struct Worker {
     int64_t process = 0;
     int64_t track = 0;
     size_t signal = 0;
+    size_t load = 0;
   };
   /// Spans that overlap need tracks of their own.
   struct StageTrack {
@@ -71,10 +79,14 @@ class TraceTracks {
   void pulse(size_t signal, Range cycles, int64_t value);
 
   const Program& program_;
-  Floor floor_;
+  Schedule schedule_;
+  const Floor& floor_;
   Range cycles_;
   EventTrace events_;
   Waveform waves_;
+  Gauges gauges_;
+  PowerMeter meter_;
+  double idle_w_;
   int64_t last_id_;
   std::map<Attachment, Place> places_;
   std::optional<Worker> host_;

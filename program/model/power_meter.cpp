@@ -1,4 +1,4 @@
-#include "sim/power_meter.hpp"
+#include "program/model/power_meter.hpp"
 
 #include <algorithm>
 
@@ -74,8 +74,11 @@ class PowerMeter::StageMeter final : public Observer {
   IdVector<FlowId, FlowEnergy> flows_;
 };
 
-PowerMeter::PowerMeter(const Program& program, const Schedule& schedule, int64_t most_bins)
-    : program_(program), schedule_(schedule), hardware_(hardware_of(program)), most_bins_(most_bins) {}
+PowerMeter::PowerMeter(const Program& program, const Schedule& schedule, Listener listener)
+    : program_(program),
+      schedule_(schedule),
+      hardware_(hardware_of(program)),
+      listener_(std::move(listener)) {}
 
 std::unique_ptr<Observer> PowerMeter::follow(size_t stage, bool is_loading, int64_t /*first_frame*/) {
   if (is_loading)
@@ -89,8 +92,10 @@ void PowerMeter::host_work(const Node& /*node*/, int64_t operations, Range cycle
 }
 
 void PowerMeter::record(Range stretches, double pj) {
+  constexpr int64_t kMostBins = 1024;
+  if (listener_) listener_({stretches.begin * kStretchCycles, stretches.end * kStretchCycles}, pj);
   std::vector<double>& bins = curve_.pj;
-  for (; stretches.end > most_bins_ * (curve_.bin_cycles / kStretchCycles); curve_.bin_cycles *= 2) {
+  for (; stretches.end > kMostBins * (curve_.bin_cycles / kStretchCycles); curve_.bin_cycles *= 2) {
     for (size_t bin = 1; bin < bins.size(); ++bin) bins[bin / 2] += std::exchange(bins[bin], 0);
     bins.resize((bins.size() + 1) / 2);
   }
@@ -118,7 +123,8 @@ void PowerMeter::close_before(int64_t stretch) {
 
 void PowerMeter::add(double pj, Range cycles, Cycle now) {
   constexpr int64_t kMostOpen = 64;
-  close_before(now / kStretchCycles);
+  seen_ = now;
+  pass_to(now);
   const bool is_far = cycles.end / kStretchCycles - first_ >= kMostOpen;
   for (Cycle from = cycles.begin; from < cycles.end;) {
     const int64_t stretch = from / kStretchCycles;
@@ -137,9 +143,10 @@ void PowerMeter::add(double pj, Range cycles, Cycle now) {
   }
 }
 
-const EnergyCurve& PowerMeter::curve() {
-  close_before(INT64_MAX);
-  return curve_;
+EnergyCurve PowerMeter::curve() const {
+  EnergyCurve curve = curve_;
+  curve.pj.resize(seen_ / curve.bin_cycles);
+  return curve;
 }
 
 double PowerMeter::peak_cycle_pj() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 
 #include "arch/hardware.hpp"
@@ -15,16 +16,20 @@ class PowerMeter final : public Observer {
  public:
   static constexpr Cycle kStretchCycles = 1000;
 
-  /// Its curve joins stretches as far as it must to keep to `most_bins`.
-  PowerMeter(const Program& program, const Schedule& schedule, int64_t most_bins = 1024);
+  /// Told of stretches as they end, in order: their cycles, and the energy of each.
+  using Listener = std::function<void(Range cycles, double pj)>;
+
+  PowerMeter(const Program& program, const Schedule& schedule, Listener listener = {});
 
   std::unique_ptr<Observer> follow(size_t stage, bool is_loading, int64_t first_frame) override;
   void host_work(const Node& node, int64_t operations, Range cycles, int64_t frame) override;
 
-  /// For each cycle of that stretch.
+  /// For each cycle of that stretch. It ends the measurement.
   double peak_cycle_pj();
-  /// This and the peak end the measurement.
-  const EnergyCurve& curve();
+  /// Of the stretches that are over. They are joined as far as they must be to keep to 1,024 bins.
+  EnergyCurve curve() const;
+  /// No event will start before that cycle.
+  void pass_to(Cycle now) { close_before(now / kStretchCycles); }
 
  private:
   class StageMeter;
@@ -44,7 +49,9 @@ class PowerMeter final : public Observer {
   double level_pj_ = 0;
   std::map<int64_t, double> rises_pj_;
   double most_pj_ = 0;
-  int64_t most_bins_;
+  Listener listener_;
+  /// The latest cycle at which an event was told of. What lies beyond it is only the part that was booked.
+  Cycle seen_ = 0;
   EnergyCurve curve_{.bin_cycles = kStretchCycles};
 };
 
