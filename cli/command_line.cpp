@@ -22,7 +22,7 @@ class CommandLine {
     app_.set_version_flag("--version", "tilecast " TILECAST_VERSION);
     app_.require_subcommand(0, 1);
     add_model_commands();
-    add_sweep();
+    add_sweep_and_search();
     add_check_and_regress();
     add_quantize_and_variants();
     add_export_and_diff();
@@ -82,33 +82,30 @@ class CommandLine {
     add_optional(command, "-o,--output", request_.folder, "DIR", help);
   }
 
-  Printed sweep() {
+  const SweepRequest& space() {
     sweep_.base = request_;
     for (const std::string& word : swept_) {
       const std::string ending = lower_case(std::filesystem::path(word).extension().string());
       const bool is_sweep = ending == ".yaml" || ending == ".yml" || ending == ".json";
-      require(!is_sweep || !sweep_.file, "{}: a sweep has one YAML file; a chip goes after --arch", word);
+      require(!is_sweep || !sweep_.file, "{}: a space has one YAML file; a chip goes after --arch", word);
       if (is_sweep) {
         sweep_.file = word;
       } else {
         sweep_.models.emplace_back(word);
       }
     }
-    return sweep_command(sweep_);
+    return sweep_;
   }
 
-  void add_sweep() {
+  void add_space_options(CLI::App* command) {
     constexpr int64_t kMaxJobs = 1024;
-    CLI::App* command = add_command("sweep", "Run each point of a design space, and show the Pareto front",
-                                    [this] { return sweep(); });
-    command->add_option("MODEL", swept_,
-                        "ONNX files, or a sweep's YAML file, or both; without any, the built-in example");
+    command->add_option(
+        "MODEL", swept_,
+        "ONNX files, or a YAML file of the space, or both; without any, the built-in example");
     add_repeated(
         command, "--vary", sweep_.vary, "KEY=A,B",
         "Values of a chip key, weight_bits or activation_bits; or a range: 1..8, 0..1+0.25, 16..256x2");
-    add_whole(command, "--samples", sweep_.samples, 1, kMaxSamples,
-              "Takes only this many points of the grid, at random");
-    add_whole(command, "--seed", sweep_.seed, 0, UINT32_MAX, "Seeds that choice (default: 0)");
+    add_whole(command, "--seed", sweep_.seed, 0, UINT32_MAX, "Seeds the choice of points (default: 0)");
     add_repeated(command, "--limit", sweep_.limits, "FIGURE<=X",
                  "Keeps points beyond this off the front; >= is a least value");
     CLI::Option* jobs = add_whole(command, "--jobs,-j", sweep_.jobs, 1, kMaxJobs,
@@ -116,6 +113,27 @@ class CommandLine {
     add_optional(command, "--scheduler", sweep_.scheduler, "ADDRESS", "Runs the points on this Dask cluster")
         ->excludes(jobs);
     add_folder(command, "Where results go, and finished points are kept (default: out)");
+  }
+
+  void add_sweep_and_search() {
+    CLI::App* command = add_command("sweep", "Run each point of a design space, and show the Pareto front",
+                                    [this] { return sweep_command(space()); });
+    add_space_options(command);
+    add_whole(command, "--samples", sweep_.samples, 1, kMaxSamples,
+              "Takes only this many points of the grid, at random");
+
+    command =
+        add_command("search", "Find the best chip of a design space for some models, within limits", [this] {
+          search_.space = space();
+          return search_command(search_);
+        });
+    add_space_options(command);
+    add_optional(command, "--objective", search_.objective, "FIGURE",
+                 "What the chip must be best in (default: frames_per_second)");
+    add_whole(command, "--budget", search_.budget, 1, SearchRequest::kMaxBudget,
+              "How many chips to simulate (default: 30)");
+    add_numbers(command, "--model-weights", search_.model_weights,
+                "How much each model counts in the objective (default: equally)");
 
     // A Dask worker runs this.
     command = add_command("point", "", [this] { return point_command(compared_[0]); })->group("");
@@ -194,8 +212,11 @@ class CommandLine {
                                     [this] { return export_command(request_); });
     add_optional(command, "DIR", request_.source, "", "The folder that `map` or `run` wrote")->required();
     add_folder(command, "Where the files go (default: DIR/export)");
-    CLI::App* diff = add_command("diff", "Show what changed between two runs",
-                                 [this] { return diff_command(compared_[0], compared_[1]); });
+    CLI::App* diff = add_command("diff", "Show what changed between two runs", [this] {
+      return request_.folder ? diff_command(compared_[0], compared_[1], *request_.folder)
+                             : diff_command(compared_[0], compared_[1]);
+    });
+    add_folder(diff, "Writes the same there as a page, diff.html");
     diff->add_option("A", compared_[0], "A result.json, or its folder")->required();
     diff->add_option("B", compared_[1], "Another")->required();
   }
@@ -234,6 +255,7 @@ class CommandLine {
   NocRequest noc_;
   VariantsRequest variants_;
   SweepRequest sweep_;
+  SearchRequest search_;
   std::vector<std::string> swept_;
   RegressRequest regress_;
   std::vector<std::string> tolerances_;

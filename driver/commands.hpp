@@ -87,6 +87,19 @@ struct SweepRequest {
   std::optional<std::string> python;
 };
 
+struct SearchRequest {
+  static constexpr int64_t kMaxBudget = 10'000;
+
+  /// All of it but `samples` is read.
+  SweepRequest space;
+  /// frames_per_second, if absent.
+  std::optional<std::string> objective;
+  /// How many chips may be simulated; 30 if absent.
+  std::optional<int64_t> budget;
+  /// One for each model, in the objective's geometric mean. They are equal if it is empty.
+  std::vector<double> model_weights;
+};
+
 struct RegressRequest {
   /// Of this, `source` is the suite; `folder`, `no_cache` and `progress` are read too.
   Request base;
@@ -120,11 +133,16 @@ Printed quantize_command(const Request& request, const std::optional<std::filesy
 Printed variants_command(const VariantsRequest& request, const Progress& progress = {});
 /// Each is a result.json, or the folder that holds one.
 Printed diff_command(const std::filesystem::path& before, const std::filesystem::path& after);
+/// The same, and diff.html in `folder`.
+Printed diff_command(const std::filesystem::path& before, const std::filesystem::path& after,
+                     const std::filesystem::path& folder);
 /// Each tolerance is "2%" or "FIGURE=2%".
 Printed check_command(const std::filesystem::path& baseline, const std::filesystem::path& result,
                       const std::vector<std::string>& tolerances = {});
 Printed regress_command(const RegressRequest& request);
 Printed sweep_command(const SweepRequest& request);
+/// Its status is 1 if no chip that it simulated is within the limits.
+Printed search_command(const SearchRequest& request);
 /// One point of a sweep on another machine, from the files that the sweep sent.
 Printed point_command(const std::filesystem::path& task);
 Printed cache_command(bool clears);

@@ -248,7 +248,9 @@ std::string RunOption::flag() const {
   return text;
 }
 
-bool RunOption::is_of(std::string_view command) const { return std::ranges::count(commands, command) > 0; }
+bool RunOption::is_of(std::string_view command) const {
+  return std::ranges::count(commands, command == "search" ? "sweep" : command) > 0;
+}
 
 bool RunOption::takes_many() const {
   using enum OptionKind;

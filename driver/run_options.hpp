@@ -45,7 +45,7 @@ struct OptionAccess {
 struct RunOption {
   std::string key;
   OptionAccess access;
-  /// The commands that take it.
+  /// The commands that take it. `search` takes those of `sweep`.
   std::vector<std::string_view> commands;
   /// For --help: what stands for its value, what it does, and its heading.
   std::string value;

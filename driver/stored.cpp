@@ -4,6 +4,7 @@
 #include "driver/digest.hpp"
 #include "driver/files/result_folder.hpp"
 #include "program/io/program_file.hpp"
+#include "report/html/diff_page.hpp"
 #include "report/text/check.hpp"
 #include "report/text/diff.hpp"
 #include "support/files.hpp"
@@ -58,6 +59,16 @@ Printed check_command(const fs::path& baseline, const fs::path& result,
 
 Printed diff_command(const fs::path& before, const fs::path& after) {
   return {diff_text(load_result(before), load_result(after))};
+}
+
+Printed diff_command(const fs::path& before, const fs::path& after, const fs::path& folder) {
+  const NamedResult a = load_result(before);
+  const NamedResult b = load_result(after);
+  const std::string page = diff_page(diff_runs(a, b));
+  ResultFolder files(folder, {before, after});
+  files.append(kDiffFile, page);
+  files.commit();
+  return {fmt::format("{}the page is {}\n", diff_text(a, b), (folder / kDiffFile).string())};
 }
 
 }  // namespace tilecast

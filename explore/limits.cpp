@@ -9,10 +9,14 @@
 
 namespace tilecast {
 
+void require_figure(const std::string& name) {
+  if (std::ranges::count(figure_names(), name) == 0)
+    refuse("no figure is called '{}'{}", name,
+           did_you_mean(name, figure_names(), "; the figures are " + join(figure_names())));
+}
+
 void Limits::add(const Limit& limit) {
-  if (std::ranges::count(figure_names(), limit.figure) == 0)
-    refuse("no figure is called '{}'{}", limit.figure,
-           did_you_mean(limit.figure, figure_names(), "; the figures are " + join(figure_names())));
+  require_figure(limit.figure);
   std::erase_if(limits_, [&](const Limit& other) {
     return other.figure == limit.figure && other.is_least == limit.is_least;
   });

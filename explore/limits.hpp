@@ -3,12 +3,14 @@
 
 #include <string>
 #include <vector>
-
-#include "report/sweep_row.hpp"
+#include "report/sweep_table.hpp"
 
 namespace tilecast {
 
 struct YamlEntry;
+
+/// Refuses a name that is not one of `figure_names`.
+void require_figure(const std::string& name);
 
 class Limits {
  public:
@@ -19,13 +21,9 @@ class Limits {
   /// A sentence for each limit that the result is beyond, or has no figure for.
   std::vector<std::string> exceeded_by(const PointResult& result) const;
 
- private:
-  struct Limit {
-    std::string figure;
-    bool is_least = false;
-    double bound = 0;
-  };
+  const std::vector<Limit>& list() const { return limits_; }
 
+ private:
   void add(const Limit& limit);
 
   std::vector<Limit> limits_;

@@ -117,13 +117,18 @@ std::string simulate_mapped(const MappedModel& mapped, const std::string& json, 
   }));
 }
 
-std::string sweep_file(const fs::path& file, const std::string& json, bool cache, const fs::path& folder,
-                       std::optional<int64_t> jobs, const std::optional<std::string>& scheduler,
-                       const std::string& python) {
+/// `command` is "sweep" or "search".
+std::string explore_file(const std::string& command, const fs::path& file, const std::string& json,
+                         bool cache, const fs::path& folder, std::optional<int64_t> jobs,
+                         const std::optional<std::string>& scheduler, const std::string& python) {
   return shown(released([&] {
     require(jobs.value_or(1) >= 1, "jobs must be 1 or more");
-    return sweep_command(
-        {request_of(json, cache, folder), {}, file, {}, {}, {}, {}, jobs, scheduler, python});
+    const SweepRequest space{.base = request_of(json, cache, folder),
+                             .file = file,
+                             .jobs = jobs,
+                             .scheduler = scheduler,
+                             .python = python};
+    return command == "sweep" ? sweep_command(space) : search_command({space});
   }));
 }
 
@@ -182,7 +187,7 @@ void define(nb::module_& module) {
     return released([&] { return MappedModel{load_program(folder).program, {}}; });
   });
   module.def("run", run_model);
-  module.def("sweep", sweep_file, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+  module.def("explore", explore_file, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
              nb::arg().none(), nb::arg());
 }
 

@@ -60,6 +60,21 @@ std::vector<LayerFigures> layer_figures(const Program& program, const Counters& 
   return {layers.begin(), layers.end()};
 }
 
+std::vector<LayerShares> steady_shares(const Program& program, const Measurements& measured) {
+  Counters counters = measured.busy_runs.size() == 1 ? measured.busy_runs[0] : measured.sample;
+  if (program.stages.size() > 1) counters.cycles = counters.frames * measured.steady.interval_cycles;
+  const auto share = [&](Cycle cycles) {
+    return static_cast<double>(cycles) / static_cast<double>(std::max<Cycle>(1, counters.cycles));
+  };
+  std::vector<LayerShares> shares;
+  for (const LayerFigures& layer : layer_figures(program, counters))
+    shares.push_back({.busy = share(layer.busy_cycles),
+                      .starved = share(layer.starved_cycles),
+                      .blocked = share(layer.blocked_cycles),
+                      .off_chip = share(layer.off_chip_cycles)});
+  return shares;
+}
+
 std::vector<StageFigures> stage_figures(const Program& program, const Schedule& schedule) {
   std::vector<StageFigures> stages;
   if (program.stages.size() < 2) return stages;

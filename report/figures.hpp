@@ -38,6 +38,14 @@ struct LayerFigures {
 
 /// Without counters, the cycles are zero.
 std::vector<LayerFigures> layer_figures(const Program& program, const Counters& counters = {});
+/// How a layer's units spend their time while frames follow each other. The shares add up to 1.
+struct LayerShares {
+  double busy = 0;
+  double starved = 0;
+  double blocked = 0;
+  double off_chip = 0;
+};
+std::vector<LayerShares> steady_shares(const Program& program, const Measurements& measured);
 std::string operator_types(const LayerInfo& layer);
 
 struct StageFigures {

@@ -19,7 +19,7 @@ void write_report(const Analysis& analysis, const RunFacts& facts, bool with_map
   for (const Stage& stage : program.stages) {
     links.push_back(stage_links(program, analysis.schedule.floor.topology, stage,
                                 measured != nullptr ? &measured->busy_runs[links.size()] : nullptr));
-    parts.plans.push_back(stage_plan_svg(program, analysis.schedule, stage, links.back()));
+    parts.plans.push_back(stage_plan_svg(analysis, links.size() - 1, links.back()));
   }
   sink("floor.svg", floor_plan_svg(program, parts.plans));
   parts.tables = data_tables(analysis, parts.result, links);

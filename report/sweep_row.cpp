@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "report/json/documents.hpp"
 #include "support/text.hpp"
@@ -37,7 +38,10 @@ const std::vector<std::string>& figure_names() {
                                                  "power_w",
                                                  "peak_power_w",
                                                  "power_w_per_mm2",
-                                                 "energy_delay_uj_us"};
+                                                 "energy_delay_uj_us",
+                                                 "bytes_between_dies",
+                                                 "interval_uncertainty_cycles",
+                                                 "interval_bound_cycles"};
   return names;
 }
 
@@ -45,6 +49,21 @@ const std::vector<std::string>& remark_names() {
   static const std::vector<std::string> names = {
       "bottleneck.kind", "bottleneck.name", "output_sha256", "problems", "notes", "chip", "chip_differs"};
   return names;
+}
+
+bool is_more_better(const std::string& figure) {
+  return figure == "frames_per_second" || figure == "accuracy" || figure == "cell_use" ||
+         figure == "macs.device" || figure == "bottleneck.utilization" || figure.starts_with("tops") ||
+         figure.ends_with("_db");
+}
+
+double log_of(const std::string& figure, double number) {
+  constexpr double kLeast = 1e-9;
+  return figure.ends_with("_db") ? number * std::numbers::ln10 / 10 : std::log(std::max(number, kLeast));
+}
+
+std::string PointResult::text(const std::string& name) const {
+  return figures.contains(name) ? figures.at(name) : "";
 }
 
 std::optional<double> PointResult::number(const std::string& name) const {
@@ -93,6 +112,10 @@ PointResult PointResult::of(const std::string& result_json) {
   json["chip"] = fmt::format("{}x{} tiles of {} KiB", arch["mesh"]["width"].dump(),
                              arch["mesh"]["height"].dump(), arch["tile"]["buffer_kib"].dump());
   PointResult result;
+  const Json& host = arch["host"]["ops_per_cycle"];
+  const bool is_flat = arch["cost_model"] == "flat";
+  if ((host == "free" || (is_flat && host == "auto")) && (!is_flat || !json["host_operators"].empty()))
+    result.figures[kFreeHost] = "true";
   for (const auto* names : {&figure_names(), &remark_names()}) {
     for (const std::string& name : *names) {
       const Json::json_pointer place("/" + join(split(name, '.'), "/"));

@@ -17,6 +17,8 @@ struct PointResult {
   std::map<std::string, std::string> figures;
 
   std::optional<double> number(const std::string& name) const;
+  /// Empty if it lacks that one.
+  std::string text(const std::string& name) const;
   std::string line() const;
   /// Absent if the line is not whole.
   static std::optional<PointResult> parse(std::string_view line);
@@ -28,5 +30,11 @@ struct PointResult {
 /// The fields of result.json that a row has, in order. Those of the first list are numbers.
 const std::vector<std::string>& figure_names();
 const std::vector<std::string>& remark_names();
+bool is_more_better(const std::string& figure);
+/// The natural logarithm, of the ratio if the figure is in decibels. That of 0 is large, but finite.
+double log_of(const std::string& figure, double number);
+
+/// A result has this remark if a free host spares it time or area.
+inline constexpr const char* kFreeHost = "free_host";
 
 }  // namespace tilecast

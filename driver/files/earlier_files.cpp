@@ -58,7 +58,9 @@ FileNames earlier_report(const fs::path& folder) {
   if (!starts_with(folder / "floor.svg", "<svg xmlns='http://www.w3.org/2000/svg' width='")) return {};
   FileNames names =
       matching(folder, "tables",
-               std::regex(R"(tables/(layers|stages|host_operators|links|buffers|energy|area)\.csv)"), false);
+               std::regex(R"(tables/(layers|stages|memories|dies|host_operators|links|weight_links|buffers|)"
+                          R"(latency_path|power|energy|area|unit_costs)\.csv)"),
+               false);
   names.emplace_back("floor.svg");
   // A sweep's page has the same name.
   if (!is_file(folder / "results.csv") &&
@@ -118,11 +120,11 @@ FileNames earlier_graphs(const fs::path& folder) {
 FileNames earlier_export(const fs::path& folder) {
   if (record(folder / "manifest.json", "units").is_null()) return {};
   FileNames names = {"manifest.json"};
-  add(names, matching(folder, "routers", std::regex(R"(routers/stage\d+/\d+_\d+\.hex)"), true));
+  add(names, matching(folder, "routers", std::regex(R"(routers/(stage|weights)\d+/\d+_\d+\.hex)"), true));
   const std::regex unit_file(
-      R"(units/\d+(_\d+){3,4}/(parameters\.svh|(weights|weight_zeros|inlet_table\d+|)"
+      R"(units/\d+(_\d+){3,4}/(parameters\.svh|(weights|cells|weight_zeros|inlet_table\d+|)"
       R"(step\d+_(bias|mantissas|shifts|addends|table|exponentials|[zyx]_weights))\.hex|)"
-      R"(vectors/(counts\.svh|(port\d+_inlet\d+|windows|sums|output)\.hex)))");
+      R"(vectors/(counts\.svh|(port\d+_inlet\d+|side\d+|windows|sums|output)\.hex)))");
   add(names, matching(folder, "units", unit_file, true));
   return names;
 }

@@ -49,6 +49,7 @@ std::optional<PointResult> Journal::find(const std::string& key) const {
 }
 
 void Journal::add(const std::string& key, const PointResult& result) {
+  points_[key] = result;
   const std::string line = result.line();
   append(fmt::format("{}\t{}\t{}\n", key, seal_of(key, line), line));
 }

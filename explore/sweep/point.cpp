@@ -4,10 +4,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include "arch/soundness.hpp"
 #include "driver/commands/job.hpp"
 #include "driver/digest.hpp"
+#include "explore/search/estimate.hpp"
 #include "frontend/npy.hpp"
 #include "program/io/program_file.hpp"
+#include "report/problems.hpp"
 #include "support/files.hpp"
 
 namespace tilecast {
@@ -44,7 +47,8 @@ PointResult run_task(const fs::path& path) {
                           .key = task.at("key")};
   Cache cache = cache_of(request);
   cache.keeps_programs = false;
-  return run_point(request, workload, arch, cache, folder);
+  return task.at("estimate") ? estimate_point(workload, arch, cache)
+                             : run_point(request, workload, arch, cache, folder);
 }
 
 }  // namespace
@@ -97,6 +101,35 @@ PointResult run_point(const Request& request, const Workload& workload, const Ar
   });
 }
 
+PointResult estimate_point(const Workload& workload, const Arch& arch, Cache& cache) {
+  return catching([&] {
+    Arch quick = arch;
+    quick.mapping.effort = MappingEffort::kQuick;
+    quick.mapping.frames_per_second = quick.mapping.power_w = std::nullopt;
+    std::vector<std::string> notes;
+    Program program = map_workload(workload, quick, notes, cache);
+    program.arch = arch;
+    const Measurements estimated = estimate_run(program);
+    const Analysis analysis(program, &estimated);
+    RunFacts facts{.problems = chip_problems(arch, analysis.hardware)};
+    add_fidelity(facts, program.host, program.fidelity);
+    PointResult result = PointResult::of(analysis, facts);
+    for (const char* unknown :
+         {"frames", "total_cycles", "flit_hops", "bottleneck.utilization", "interval_uncertainty_cycles"})
+      result.figures.erase(unknown);
+    const auto add_size = [&](const std::string& key, std::optional<int64_t> given, int64_t chosen) {
+      if (!given)
+        result.figures[std::string(kSizePrefix) + key] = std::to_string(std::max<int64_t>(1, chosen));
+    };
+    add_size("mesh.width", arch.mesh.width, program.mesh.width);
+    add_size("mesh.height", arch.mesh.height, program.mesh.height);
+    for (int32_t type = 0; type < arch.type_count(); ++type)
+      add_size(arch.type_key(type, "buffer_kib"), arch.tile_of(type).buffer_kib,
+               analysis.hardware.choices[type].buffer_kib);
+    return result;
+  });
+}
+
 std::string write_bundle(ResultFolder& folder, const std::string& prefix, const Request& request,
                          const Workload& workload) {
   const Feeds& feeds = workload.feeds;
@@ -134,8 +167,9 @@ std::string write_bundle(ResultFolder& folder, const std::string& prefix, const 
   return task.dump();
 }
 
-std::string point_task(const std::string& bundle, const Arch& arch) {
+std::string point_task(const std::string& bundle, const Arch& arch, Depth depth) {
   Json task = Json::parse(bundle);
+  task["estimate"] = depth == Depth::kEstimate;
   for (const Key* key : keys_set_in(arch)) task["arch"][key->name] = key_words(key->access.get(arch));
   return task.dump();
 }

@@ -7,6 +7,9 @@
 
 namespace tilecast {
 
+/// Whether a point's figures come from the performance model or from the simulator.
+enum class Depth : uint8_t { kEstimate, kSimulation };
+
 /// Runs `work`. Whatever it throws, but an interruption, becomes the result's error.
 PointResult catching(const std::function<PointResult()>& work);
 
@@ -28,11 +31,16 @@ PointResult run_point(const Request& request, const Workload& workload, const Ar
                       const std::filesystem::path& scratch,
                       const std::function<void(const Analysis&, PointResult&)>& add_figures = {});
 
+/// From a quick mapping, and with only the figures that the performance model can tell. For each size that is
+/// `auto`, it has one more, named by `kSizePrefix` and the key.
+PointResult estimate_point(const Workload& workload, const Arch& arch, Cache& cache);
+inline constexpr std::string_view kSizePrefix = "size of ";
+
 /// Writes all that another machine needs of a model: converted, and with its frames as it is given them.
 /// Gives the start of a task for `point_task`.
 std::string write_bundle(ResultFolder& folder, const std::string& prefix, const Request& request,
                          const Workload& workload);
 /// What `point_command` reads: a line of JSON, whose `files` names the files of the bundle.
-std::string point_task(const std::string& bundle, const Arch& arch);
+std::string point_task(const std::string& bundle, const Arch& arch, Depth depth);
 
 }  // namespace tilecast

@@ -105,17 +105,24 @@ Axis read_axis(const YamlEntry& entry) {
 }
 
 /// Gives what all its models have in common.
-Request read_sweep_file(const fs::path& path, Space& space, SweepRequest& asked) {
+Request read_sweep_file(const fs::path& path, Space& space, std::vector<std::string> own_keys) {
+  extend(own_keys, {"models", "vary", "limits", "seed"});
   const std::vector<YamlEntry> entries =
-      yaml_root(read_file(path, kMaxSweepBytes))
-          .entries(request_keys({"models", "vary", "limits", "samples", "seed"}));
+      yaml_root(read_file(path, kMaxSweepBytes)).entries(request_keys(own_keys));
   require(!entries.empty(), "it is empty; list a model, and the keys to `vary`");
   const fs::path folder = path.parent_path();
   Request shared;
   read_request(shared, entries, folder);
   for (const YamlEntry& entry : entries) {
-    if (entry.key == "samples" && !asked.samples) asked.samples = entry.whole(1, kMaxPoints);
-    if (entry.key == "seed" && !asked.seed) asked.seed = entry.whole(0, UINT32_MAX);
+    if (entry.key == "samples" && !space.samples) space.samples = entry.whole(1, kMaxPoints);
+    if (entry.key == "seed" && !space.seed) space.seed = entry.whole(0, UINT32_MAX);
+    if (entry.key == "budget" && !space.budget) space.budget = entry.whole(1, SearchRequest::kMaxBudget);
+    if (entry.key == "model_weights" && space.model_weights.empty()) space.model_weights = entry.reals();
+    if (entry.key == "objective" && !space.objective) {
+      const std::string figure = entry.word();
+      at_place(fmt::format("line {}", entry.line), [&] { require_figure(figure); });
+      space.objective = figure;
+    }
     if (entry.key == "limits") space.limits.set(entry);
     for (const YamlEntry& item : entry.key == "vary" ? entry.entries() : std::vector<YamlEntry>()) {
       const Axis axis = read_axis(item);
@@ -132,54 +139,11 @@ Request read_sweep_file(const fs::path& path, Space& space, SweepRequest& asked)
   return shared;
 }
 
-/// The whole grid with its last axis fastest, or `samples` different points of it in the same order.
-void choose_points(Space& space, std::optional<int64_t> samples, int64_t seed) {
-  double all = 1;
-  for (const Axis& axis : space.axes) all *= static_cast<double>(axis.values.size());
-  const double wanted = std::min(all, samples ? static_cast<double>(*samples) : all);
-  require(wanted * static_cast<double>(space.models.size()) <= kMaxPoints,
-          "that is {:.0f} points, and the limit is {}; take some with --samples",
-          wanted * static_cast<double>(space.models.size()), with_commas(kMaxPoints));
-  std::set<std::vector<int64_t>> chosen;
-  Random random(seed);
-  while (static_cast<double>(chosen.size()) < wanted) {
-    std::vector<int64_t> picks(space.axes.size());
-    int64_t rest = std::ssize(chosen);
-    for (size_t axis = 0; axis < picks.size(); ++axis) {
-      const int64_t size = std::ssize(space.axes[axis].values);
-      picks[axis] = wanted < all ? random.below(size) : rest % size;
-      rest /= size;
-    }
-    chosen.insert(picks);
-  }
-  for (const std::vector<int64_t>& picks : chosen) {
-    std::vector<std::string>& values = space.points.emplace_back();
-    for (size_t axis = 0; axis < picks.size(); ++axis) values.push_back(space.axes[axis].values[picks[axis]]);
-  }
-}
-
-}  // namespace
-
-Request Space::request(size_t model, const std::vector<std::string>& values) const {
-  Request made = models[model];
-  for (size_t axis = 0; axis < axes.size(); ++axis) {
-    const std::string& key = axes[axis].key;
-    if (const RunOption* option = varied_option(key)) {
-      require(option->access.add(made, values[axis]), "{} is '{}', but must be {}", key, values[axis],
-              option->access.takes);
-    } else {
-      made.settings.push_back(key + "=" + values[axis]);
-    }
-  }
-  return made;
-}
-
-Space space_of(const SweepRequest& request) {
-  SweepRequest asked = request;
-  Space space;
+/// What `space` has already wins over the file.
+Space read_space(const SweepRequest& request, Space space, const std::vector<std::string>& own_keys) {
   Request shared;
   if (const auto& file = request.file)
-    shared = at_place(valid_utf8(file->string()), [&] { return read_sweep_file(*file, space, asked); });
+    shared = at_place(valid_utf8(file->string()), [&] { return read_sweep_file(*file, space, own_keys); });
   if (!request.models.empty()) space.models.clear();
   for (const fs::path& model : request.models) space.models.emplace_back(shared).source = model;
   if (space.models.empty()) space.models.push_back(shared);
@@ -199,8 +163,79 @@ Space space_of(const SweepRequest& request) {
     });
   }
   for (const std::string& text : request.limits) at_place("--limit " + text, [&] { space.limits.set(text); });
-  choose_points(space, asked.samples, asked.seed.value_or(0));
   return space;
+}
+
+}  // namespace
+
+Request Space::request(size_t model, const std::vector<std::string>& values) const {
+  Request made = models[model];
+  for (size_t axis = 0; axis < axes.size(); ++axis) {
+    const std::string& key = axes[axis].key;
+    if (const RunOption* option = varied_option(key)) {
+      require(option->access.add(made, values[axis]), "{} is '{}', but must be {}", key, values[axis],
+              option->access.takes);
+    } else {
+      made.settings.push_back(key + "=" + values[axis]);
+    }
+  }
+  return made;
+}
+
+SweepTable Space::empty_table() const {
+  SweepTable table{.limits = limits.list(), .model_weights = model_weights};
+  for (const Axis& axis : axes) table.keys.push_back(axis.key);
+  table.model_weights.resize(models.size(), 1);
+  return table;
+}
+
+Space space_of(const SweepRequest& request) {
+  return read_space(request, {.samples = request.samples, .seed = request.seed}, {"samples"});
+}
+
+Space space_of(const SearchRequest& request) {
+  if (const auto& figure = request.objective) at_place("--objective", [&] { require_figure(*figure); });
+  Space space = read_space(request.space,
+                           {.seed = request.space.seed,
+                            .objective = request.objective,
+                            .budget = request.budget,
+                            .model_weights = request.model_weights},
+                           {"objective", "budget", "model_weights"});
+  require(!space.axes.empty(),
+          "there is nothing to choose from; give the values of a key, as in --vary noc.link_bits=32,64");
+  const std::vector<double>& weights = space.model_weights;
+  require(weights.empty() ||
+              (weights.size() == space.models.size() &&
+               std::ranges::all_of(weights, [](double weight) { return weight > 0 && weight <= 1e9; })),
+          "the models' weights must be a number above 0 for each of the {} models", space.models.size());
+  return space;
+}
+
+std::vector<std::vector<std::string>> sweep_points(const Space& space) {
+  double all = 1;
+  for (const Axis& axis : space.axes) all *= static_cast<double>(axis.values.size());
+  const double wanted = std::min(all, space.samples ? static_cast<double>(*space.samples) : all);
+  require(wanted * static_cast<double>(space.models.size()) <= kMaxPoints,
+          "that is {:.0f} points, and the limit is {}; take some with --samples, or use `search`",
+          wanted * static_cast<double>(space.models.size()), with_commas(kMaxPoints));
+  std::set<std::vector<int64_t>> chosen;
+  Random random(space.seed.value_or(0));
+  while (static_cast<double>(chosen.size()) < wanted) {
+    std::vector<int64_t> picks(space.axes.size());
+    int64_t rest = std::ssize(chosen);
+    for (size_t axis = 0; axis < picks.size(); ++axis) {
+      const int64_t size = std::ssize(space.axes[axis].values);
+      picks[axis] = wanted < all ? random.below(size) : rest % size;
+      rest /= size;
+    }
+    chosen.insert(picks);
+  }
+  std::vector<std::vector<std::string>> points;
+  for (const std::vector<int64_t>& picks : chosen) {
+    std::vector<std::string>& values = points.emplace_back();
+    for (size_t axis = 0; axis < picks.size(); ++axis) values.push_back(space.axes[axis].values[picks[axis]]);
+  }
+  return points;
 }
 
 }  // namespace tilecast

@@ -1,4 +1,4 @@
-// The points that a sweep asks for.
+// What a sweep or a search asks for.
 #pragma once
 
 #include "driver/commands.hpp"
@@ -17,13 +17,22 @@ struct Space {
   std::vector<Request> models;
   std::vector<Axis> axes;
   Limits limits;
-  /// For each point, a value of each axis. Every model gets them all.
-  std::vector<std::vector<std::string>> points;
+  std::optional<int64_t> samples;
+  std::optional<int64_t> seed;
+  /// Of a search. There is a weight for each model, or none.
+  std::optional<std::string> objective;
+  std::optional<int64_t> budget;
+  std::vector<double> model_weights;
 
   /// What `run` would be asked for that point.
   Request request(size_t model, const std::vector<std::string>& values) const;
+  SweepTable empty_table() const;
 };
 
 Space space_of(const SweepRequest& request);
+Space space_of(const SearchRequest& request);
+/// For each point, a value of each axis: the whole grid with its last axis fastest, or `samples` different
+/// points of it in the same order. Every model gets them all.
+std::vector<std::vector<std::string>> sweep_points(const Space& space);
 
 }  // namespace tilecast

@@ -167,16 +167,28 @@ Costs costs_of(const Program& program, const Hardware& hardware, const std::vect
   };
   const Topology& topology = schedule.floor.topology;
   costs.die_uj.resize(topology.dies().routers());
+  std::vector<double> tile_uj(program.mesh.routers());
+  bool is_tiles = false;
   const EventPricer pricer(program, hardware, [&](Owner owner, Spent part, double pj) {
     const double uj = pj * kMicro / static_cast<double>(measured.sample.frames);
     add(part, uj);
     if (owner.layer) costs.layer_uj[*owner.layer] += uj;
+    // The control's share is charged right after the work that it controls.
+    using enum Spent;
+    if (part != kControl) is_tiles = part != kMesh && part != kHost && part != kMemories && part != kDieLinks;
+    if (is_tiles) tile_uj[program.mesh.index(owner.at)] += uj;
     costs.die_uj[topology.dies().index(topology.die_of(owner.at))] += uj;
   });
   price_events(pricer, program, dataflows, schedule, measured.sample);
   const double mhz = program.arch.clock_mhz;
   const double us = static_cast<double>(measured.steady.interval_cycles) / mhz;
   EventPricer(program, hardware, [&](Owner, Spent part, double pj) { add(part, pj * kMicro); }).pass_time(us);
+  for (int32_t place = 0; place < program.mesh.routers(); ++place) {
+    const CostTable& own = hardware.types[schedule.floor.types[place]].costs;
+    const double idle_mw = own[Priced::kTileIdleMw] + own[Priced::kTileClockMw] + own[Priced::kTileLeakageMw];
+    costs.tile_w.push_back(schedule.floor.dead[place] ? 0
+                                                      : idle_mw / 1000 + (us > 0 ? tile_uj[place] / us : 0));
+  }
   const double uj = costs.energy_uj.total();
   costs.achieved = efficiency(static_cast<double>(macs_done(program)), us, uj, costs.area_mm2.total());
   costs.peak = peak_of(program, hardware, costs.area_mm2.total());

@@ -46,6 +46,8 @@ struct Costs {
   double energy_delay_uj_us = 0;
   /// By die, row after row: what one frame's events take there.
   std::vector<double> die_uj;
+  /// By MeshSize::index: what the tile there draws at the steady pace, without the mesh.
+  std::vector<double> tile_w;
 
   std::optional<double> power_w_per_mm2() const {
     return area_mm2.total() > 0 ? std::optional(power_w / area_mm2.total()) : std::nullopt;

@@ -17,7 +17,7 @@ from typing import Any, Unpack
 from . import _core
 from ._core import CheckError, InputError
 from ._request import Chip, File, Files, FrameOptions, Inputs, ModelOptions, ModelSource, RunOptions, to_json
-from ._results import MappedModel, Model, Result, Sweep, Tables
+from ._results import MappedModel, Model, Result, Search, Sweep, Tables
 
 __all__ = [
     "CheckError",
@@ -25,12 +25,14 @@ __all__ = [
     "MappedModel",
     "Model",
     "Result",
+    "Search",
     "Sweep",
     "Tables",
     "convert",
     "infer",
     "map",
     "run",
+    "search",
     "simulate",
     "sweep",
 ]
@@ -145,18 +147,74 @@ def sweep(
 
     `models` may also be a sweep's YAML file. With `out`, a sweep that was interrupted goes on where it was.
     """
+    space = {"vary": vary, "limits": limits, "samples": samples, "seed": seed}
+    with _explored(
+        "sweep", models, space, options, out, cache, jobs, scheduler, arch=arch, input=inputs, set=set
+    ) as done:
+        return Sweep(*done)
+
+
+def search(
+    models: ModelSource | Sequence[ModelSource] | None = None,
+    vary: Mapping[str, Iterable[Any]] | None = None,
+    *,
+    objective: str | None = None,
+    budget: int | None = None,
+    model_weights: Sequence[float] | None = None,
+    arch: Chip | None = None,
+    set: Mapping[str, Any] | None = None,
+    inputs: Inputs | None = None,
+    limits: Mapping[str, float | Mapping[str, float]] | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    out: File | None = None,
+    cache: bool = True,
+    **options: Unpack[RunOptions],
+) -> Search:
+    """Finds the one chip that is best in `objective` for all the models, and simulates at most `budget` of them.
+
+    The other arguments are those of `sweep`.
+    """
+    space = {
+        "vary": vary,
+        "limits": limits,
+        "seed": seed,
+        "objective": objective,
+        "budget": budget,
+        "model_weights": model_weights,
+    }
+    with _explored(
+        "search", models, space, options, out, cache, jobs, scheduler, arch=arch, input=inputs, set=set
+    ) as done:
+        return Search(*done)
+
+
+@contextmanager
+def _explored(
+    command: str,
+    models: ModelSource | Sequence[ModelSource] | None,
+    space: Mapping[str, object],
+    options: Mapping[str, Any],
+    out: File | None,
+    cache: bool,
+    jobs: int | None,
+    scheduler: str | None,
+    **given: Any,
+) -> Iterator[tuple[Path, str]]:
+    """The folder and the summary of a sweep or a search."""
     with _workspace(out) as (files, folder):
         # A row's command must still find a model or an array that was given in memory.
         files = files if out is None else Files(folder / "inputs")
-        request = files.request("sweep", options, arch=arch, input=inputs, set=set)
-        space: dict[str, object] = {"vary": vary, "limits": limits, "samples": samples, "seed": seed}
+        request = to_json(files.request(command, options, **given))
         if isinstance(models, str | os.PathLike) and Path(models).suffix.lower() in (".yaml", ".yml", ".json"):
             if any(value is not None for value in space.values()):
-                raise TypeError("with a sweep's file, vary, limits, samples and seed belong in that")
+                raise TypeError(f"with a {command}'s file, {', '.join(space)} belong in that")
             file = Path(models)
         else:
+            whole = {**space, "vary": space["vary"] or {}}
             if models is not None:
                 listed = models if isinstance(models, Sequence) and not isinstance(models, str) else [models]
-                space["models"] = [files.model(model) for model in listed]
-            file = Path(files.write(to_json(space | {"vary": vary or {}}).encode(), "sweep.json"))
-        return Sweep(folder, _core.sweep(file, to_json(request), cache, folder, jobs, scheduler, sys.executable))
+                whole["models"] = [files.model(model) for model in listed]
+            file = Path(files.write(to_json(whole).encode(), f"{command}.json"))
+        yield folder, _core.explore(command, file, request, cache, folder, jobs, scheduler, sys.executable)

@@ -32,6 +32,14 @@ def options(command: str, /) -> list[tuple[str, str, Kind]]: ...
 def convert(request: str, cache: bool, /) -> Converted: ...
 def load(folder: Path, /) -> Mapped: ...
 def run(command: str, request: str, cache: bool, trace: bool, advise: bool, folder: Path, /) -> str: ...
-def sweep(
-    file: Path, request: str, cache: bool, folder: Path, jobs: int | None, scheduler: str | None, python: str, /
+def explore(
+    command: str,
+    file: Path,
+    request: str,
+    cache: bool,
+    folder: Path,
+    jobs: int | None,
+    scheduler: str | None,
+    python: str,
+    /,
 ) -> str: ...

@@ -144,14 +144,19 @@ def _typed(name: str, cell: str) -> object:
         return cell
 
 
+def _rows(path: Path) -> list[Row]:
+    with path.open(encoding="utf-8", newline="") as file:
+        return [{name: _typed(name, cell) for name, cell in row.items()} for row in csv.DictReader(file)]
+
+
 class Sweep(_Report, Sequence[Row]):
     """The rows of results.csv, with numbers as numbers and None for an empty cell. pandas.DataFrame takes `rows`."""
 
     def __init__(self, folder: Path, summary: str) -> None:
         super().__init__(folder, summary)
-        with (folder / "results.csv").open(encoding="utf-8", newline="") as file:
-            self.rows: list[Row] = [{k: _typed(k, cell) for k, cell in row.items()} for row in csv.DictReader(file)]
+        self.rows: list[Row] = _rows(folder / "results.csv")
         self.front: list[Row] = [row for row in self.rows if row["pareto"]]
+        self.joint_front: list[Row] = [row for row in self.rows if row["joint_pareto"]]
 
     @overload
     def __getitem__(self, index: int) -> Row: ...
@@ -162,3 +167,15 @@ class Sweep(_Report, Sequence[Row]):
 
     def __len__(self) -> int:
         return len(self.rows)
+
+
+class Search(Sweep):
+    """The rows of the simulated chips. `best` is empty, and `best_yaml` None, if none is within the limits."""
+
+    def __init__(self, folder: Path, summary: str) -> None:
+        super().__init__(folder, summary)
+        #: The best chip's row for each model.
+        self.best: list[Row] = [row for row in self.rows if row["best"]]
+        self.best_yaml: str | None = (folder / "best.yaml").read_text(encoding="utf-8") if self.best else None
+        #: The rows of keys.csv.
+        self.effects: list[Row] = _rows(folder / "keys.csv")

@@ -15,8 +15,8 @@ std::string port_mark(MeshSize mesh, Attachment port, char letter, std::string_v
                       const std::string& title) {
   const Position step = beside({}, port.side);
   const Position tile = tile_at_side(mesh, port);
-  const int x = centre(tile.x) + step.x * 40;
-  const int y = centre(tile.y) + step.y * 40;
+  const int x = centre(tile.x) + step.x * kPortOffset;
+  const int y = centre(tile.y) + step.y * kPortOffset;
   return fmt::format(
       "<g><title>{}</title><rect x='{}' y='{}' width='16' height='16' rx='3' fill='{}'/><text "
       "x='{}' y='{}' fill='#fff'>{}</text></g>\n",

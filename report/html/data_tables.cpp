@@ -30,8 +30,9 @@ DataTable layer_table(const Program& program, const Json& result) {
   std::vector<std::string> headings = {"layer", "name",     "op_type", "stage",
                                        "tiles", "replicas", "copies",  "macs"};
   if (!result.is_null()) {
-    headings.insert(headings.end(), {"busy_cycles", "starved_cycles", "blocked_cycles", "energy_uj",
-                                     "off_chip_cycles", "tile_type"});
+    headings.insert(headings.end(),
+                    {"busy_cycles", "starved_cycles", "blocked_cycles", "energy_uj", "off_chip_cycles",
+                     "tile_type", "busy_share", "starved_share", "blocked_share", "off_chip_share"});
     return columns_of("layers", result["layers"], headings);
   }
   headings.emplace_back("tile_type");
@@ -68,17 +69,45 @@ DataTable weight_link_table(const Analysis& analysis) {
   return table;
 }
 
+/// A link that carries only weights has a row too.
 DataTable link_table(const Analysis& analysis, const std::vector<StageLinks>& links) {
   DataTable table{"links",
-                  {"stage", "mesh", "from", "to", "bytes_per_frame", "flits_per_frame", "utilization"}};
+                  {"stage", "mesh", "from", "to", "bytes_per_frame", "flits_per_frame", "utilization",
+                   "weight_bytes_per_batch", "share_with_weights"}};
+  const Arch& arch = analysis.program.arch;
+  const Topology& topology = analysis.schedule.floor.topology;
   for (size_t stage = 0; stage < links.size(); ++stage) {
-    for (const LinkLoad& load : links[stage].links) {
-      const auto [from, to] = ends_of_link(analysis, load);
-      table.rows.push_back({stage, load.mesh == 0 ? "main" : "merge", from, to, load.bytes,
-                            std::llround(load.flits),
-                            share(links[stage].use(load, analysis.schedule.floor.topology), 1)});
+    std::map<std::tuple<int32_t, Attachment, bool>, std::array<LinkLoad, 2>> loads;
+    for (const LinkLoad& load : links[stage].links) loads[{load.mesh, load.at, load.is_injection}][0] = load;
+    for (const LinkLoad& load : link_loads(analysis.schedule.loadings[stage].stage, arch.noc))
+      loads[{load.mesh, load.at, load.is_injection}][1] = load;
+    for (const auto& [name, both] : loads) {
+      const auto& [work, weights] = both;
+      const LinkLoad& link = work.bytes > 0 ? work : weights;
+      const auto [from, to] = ends_of_link(analysis, link);
+      const double cycles = (work.flits + weights.flits / static_cast<double>(arch.mapping.batch)) *
+                            static_cast<double>(topology.link(link.at).flit_cycles);
+      table.rows.push_back(
+          {stage, link.mesh == 0 ? "main" : "merge", from, to, work.bytes, std::llround(work.flits),
+           share(links[stage].use(work, topology), 1), weights.bytes,
+           analysis.measured != nullptr
+               ? Json(std::min(1.0,
+                               share(cycles, static_cast<double>(analysis.measured->steady.interval_cycles))))
+               : Json()});
     }
   }
+  return table;
+}
+
+DataTable power_table(const Analysis& analysis) {
+  DataTable table{"power", {"start", "cycles", "power_w"}};
+  if (analysis.measured == nullptr) return table;
+  const EnergyCurve& curve = analysis.measured->steady.energy_curve;
+  const double idle_w = idle_watts(analysis.program, analysis.hardware);
+  const double bin_us = static_cast<double>(curve.bin_cycles) / analysis.program.arch.clock_mhz;
+  for (const double pj : curve.pj)
+    table.rows.push_back({std::ssize(table.rows) * curve.bin_cycles, curve.bin_cycles,
+                          parse_real(fmt::format("{:.5g}", idle_w + pj * 1e-6 / bin_us)).value_or(0)});
   return table;
 }
 
@@ -140,6 +169,9 @@ std::vector<DataTable> data_tables(const Analysis& analysis, const Json& result,
       link_table(analysis, links),
       weight_link_table(analysis),
       std::move(buffers),
+      columns_of("latency_path", result.is_null() ? result : result["latency_path"],
+                 {"start", "cycles", "step", "layer"}),
+      power_table(analysis),
       part_table("energy", "energy_uj", analysis.costs.energy_uj),
       part_table("area", "area_mm2", analysis.costs.area_mm2),
       columns_of("unit_costs", unit_costs_json(analysis), {"key", "value", "origin", "source", "tile_type"})};

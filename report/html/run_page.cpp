@@ -2,14 +2,18 @@
 
 #include <fmt/core.h>
 
+#include "report/html/floor_plan.hpp"
 #include "report/html/page.hpp"
+#include "report/short_names.hpp"
 #include "support/text.hpp"
 
 namespace tilecast {
 
 namespace embedded {
 std::string_view page_html();
+std::string_view blocks_js();
 std::string_view figures_js();
+std::string_view charts_js();
 std::string_view floor_js();
 std::string_view timeline_js();
 std::string_view tables_js();
@@ -79,12 +83,15 @@ Json timeline_of(const Program& program, const Measurements& measured) {
 
 std::string run_page(const Analysis& analysis, const RunFacts& facts, PageParts&& parts) {
   const Program& program = analysis.program;
+  constexpr size_t kNameBytes = 30;
   const Measurements* measured = analysis.measured;
   Json data = {{"version", TILECAST_VERSION},
                {"command", facts.command},
                {"model_sha256", program.model_sha256},
                {"arch", arch_json(program)},
                {"notes", facts.notes},
+               {"short_names", short_layer_names(program, kNameBytes)},
+               {"colours", kLayerColours},
                {"tiles_used", tiles_used(program)},
                {"crossbar_bound_cycles", crossbar_bound_cycles(program)},
                {"mapping", mapping_for_page(std::move(parts.mapping))},
@@ -95,8 +102,8 @@ std::string run_page(const Analysis& analysis, const RunFacts& facts, PageParts&
   data["problems"] = Json::array();
   for (const Problem& problem : facts.problems) data["problems"].push_back(problem.text());
   std::string script;
-  for (const auto part :
-       {embedded::figures_js, embedded::floor_js, embedded::timeline_js, embedded::tables_js})
+  for (const auto part : {embedded::blocks_js, embedded::figures_js, embedded::charts_js, embedded::floor_js,
+                          embedded::timeline_js, embedded::tables_js})
     script += part();
   return html_page(program.model_name + " on " + program.arch.name, embedded::page_html(), data, script,
                    {{"plans", join(parts.plans, "")}});

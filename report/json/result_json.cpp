@@ -10,6 +10,7 @@
 #include "report/die_figures.hpp"
 #include "report/json/documents.hpp"
 #include "report/json/topology_json.hpp"
+#include "report/latency_path.hpp"
 #include "support/text.hpp"
 
 namespace tilecast {
@@ -168,9 +169,22 @@ Json analog_json(const Program& program, const Counters& counters, const RunFact
   return json;
 }
 
-Json layers_json(const Program& program, const Counters& counters, const Costs& costs) {
+Json path_json(const Analysis& analysis) {
   Json list = Json::array();
-  for (const LayerFigures& layer : layer_figures(program, counters)) {
+  for (const PathStep& step : latency_path(analysis))
+    list.push_back({{"step", step.name()},
+                    {"layer", step.layer ? Json(step.layer->value) : Json()},
+                    {"start", step.cycles.begin},
+                    {"cycles", step.cycles.size()}});
+  return list;
+}
+
+Json layers_json(const Program& program, const Measurements& measured, const Costs& costs) {
+  const std::vector<LayerShares> shares = steady_shares(program, measured);
+  const auto rounded = [](double share) { return std::round(share * 1e4) / 1e4; };
+  Json list = Json::array();
+  for (const LayerFigures& layer : layer_figures(program, measured.run)) {
+    const LayerShares& steady = shares[list.size()];
     list.push_back({{"name", layer.name},
                     {"op_type", layer.operators},
                     {"stage", layer.first_stage},
@@ -183,7 +197,11 @@ Json layers_json(const Program& program, const Counters& counters, const Costs& 
                     {"starved_cycles", layer.starved_cycles},
                     {"blocked_cycles", layer.blocked_cycles},
                     {"off_chip_cycles", layer.off_chip_cycles},
-                    {"energy_uj", costs.layer_uj[LayerId(std::ssize(list))]}});
+                    {"energy_uj", costs.layer_uj[LayerId(std::ssize(list))]},
+                    {"busy_share", rounded(steady.busy)},
+                    {"starved_share", rounded(steady.starved)},
+                    {"blocked_share", rounded(steady.blocked)},
+                    {"off_chip_share", rounded(steady.off_chip)}});
     if (layer.analog.conversions > 0) list.back()["analog"] = adc_json(layer.analog);
     if (layer.widest_sum_bits > 0)
       list.back().update({{"sum_overflows", layer.overflows}, {"widest_sum_bits", layer.widest_sum_bits}});
@@ -285,7 +303,8 @@ Json result_document(const Analysis& analysis, const RunFacts& facts) {
   json["faults"] = {{"tiles", dead_tiles(analysis.schedule.floor).size()},
                     {"links", links_in_state(analysis.schedule.floor.topology, LinkState::kDead).size()}};
   json["host_cycles"] = host_cycles(program);
-  json["layers"] = layers_json(program, measured.run, costs);
+  json["layers"] = layers_json(program, measured, costs);
+  json["latency_path"] = path_json(analysis);
   json["host_operators"] = host_operators_json(program);
   if (facts.ideal) json["analog"] = analog_json(program, measured.run, *facts.ideal);
   return with_facts(std::move(json), facts);

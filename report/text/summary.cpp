@@ -12,6 +12,7 @@
 #include "report/advice/remedies.hpp"
 #include "report/die_figures.hpp"
 #include "report/escape.hpp"
+#include "report/short_names.hpp"
 #include "report/text/table.hpp"
 #include "support/text.hpp"
 
@@ -31,9 +32,15 @@ std::string figure(double number) {
   return number < 100 ? fmt::format("{:.3g}", number) : with_commas(std::llround(number));
 }
 
-std::string layer_table(const Program& program, const Counters& counters, const Costs& costs) {
+constexpr size_t kNameBytes = 40;
+
+std::string layer_table(const Analysis& analysis) {
+  const Program& program = analysis.program;
   if (program.layers.empty()) return "";
-  const std::vector<LayerFigures> layers = layer_figures(program, counters);
+  const std::vector<LayerFigures> layers = layer_figures(program);
+  const std::vector<std::string> names = short_layer_names(program, kNameBytes);
+  const std::vector<LayerShares> shares =
+      analysis.measured != nullptr ? steady_shares(program, *analysis.measured) : std::vector<LayerShares>();
   const bool is_spread = std::ranges::any_of(
       layers, [](const LayerFigures& layer) { return layer.replicas * layer.copies > 1; });
   std::vector<std::string> headings = {">#", "layer", "operators", ">tiles", ">MACs"};
@@ -41,25 +48,24 @@ std::string layer_table(const Program& program, const Counters& counters, const 
   if (has_types) headings.emplace_back("type");
   if (is_spread) headings.insert(headings.end(), {">replicas", ">copies"});
   const bool is_staged = program.stages.size() > 1;
-  if (counters.cycles > 0) {
+  if (!shares.empty()) {
     headings.insert(headings.end(), {">busy", ">starved", ">blocked", ">uJ"});
     if (is_staged) headings.insert(headings.end() - 1, ">off chip");
   }
   Table table(headings);
-  const auto share = [&](Cycle cycles) {
-    return percent(static_cast<double>(cycles) / static_cast<double>(counters.cycles));
-  };
+
   for (const LayerId id : program.layers.ids()) {
     const LayerFigures& layer = layers[id.value];
-    std::vector<std::string> cells = {std::to_string(id.value), layer.name, layer.operators,
+    std::vector<std::string> cells = {std::to_string(id.value), names[id.value], layer.operators,
                                       with_commas(layer.tiles),
                                       with_si_prefix(static_cast<double>(layer.macs))};
     if (has_types) cells.push_back(program.arch.type_name(layer.runs_on.type));
     if (is_spread) cells.insert(cells.end(), {with_commas(layer.replicas), with_commas(layer.copies)});
-    if (counters.cycles > 0) {
-      cells.insert(cells.end(), {share(layer.busy_cycles), share(layer.starved_cycles),
-                                 share(layer.blocked_cycles), figure(costs.layer_uj[id])});
-      if (is_staged) cells.insert(cells.end() - 1, share(layer.off_chip_cycles));
+    if (!shares.empty()) {
+      const LayerShares& own = shares[id.value];
+      cells.insert(cells.end(), {percent(own.busy), percent(own.starved), percent(own.blocked),
+                                 figure(analysis.costs.layer_uj[id])});
+      if (is_staged) cells.insert(cells.end() - 1, percent(own.off_chip));
     }
     table.add(std::move(cells));
   }
@@ -227,10 +233,13 @@ std::string accuracy_text(RunFacts::Accuracy accuracy) {
 std::string analog_table(const Program& program, const Counters& counters) {
   Table table({"analog error of", ">conversions", ">clipped", ">peak current", ">SNR of sums"});
   bool any = false;
+  const std::vector<std::string> names = short_layer_names(program, kNameBytes);
+  auto next_name = names.begin();
   for (const LayerFigures& layer : layer_figures(program, counters)) {
+    const std::string& name = *next_name++;
     const AnalogCounts& counts = layer.analog;
     if (counts.conversions == 0) continue;
-    table.add({layer.name, with_si_prefix(static_cast<double>(counts.conversions)),
+    table.add({name, with_si_prefix(static_cast<double>(counts.conversions)),
                fmt::format("{:.3g}%", 100 * static_cast<double>(counts.clipped) /
                                           static_cast<double>(counts.conversions)),
                percent(counts.peak), decibels_text(Difference{counts.signal, counts.error}.decibels())});
@@ -307,16 +316,16 @@ std::string advice_tables(const Analysis& analysis, const Advice& advice) {
 
 std::string mapping_summary(const Analysis& analysis, const RunFacts& facts) {
   const Program& program = analysis.program;
-  return layer_table(program, {}, {}) + host_table(program.host) + stage_table(analysis, {}) +
-         chip_lines(analysis) + value_lines(facts);
+  return layer_table(analysis) + host_table(program.host) + stage_table(analysis, {}) + chip_lines(analysis) +
+         value_lines(facts);
 }
 
 std::string run_summary(const Analysis& analysis, const RunFacts& facts) {
   const Program& program = analysis.program;
   const Measurements& measured = *analysis.measured;
   const Costs& costs = analysis.costs;
-  std::string text = layer_table(program, measured.run, costs) + analog_table(program, measured.run) +
-                     host_table(program.host) + stage_table(analysis, measured.stages) + chip_lines(analysis);
+  std::string text = layer_table(analysis) + analog_table(program, measured.run) + host_table(program.host) +
+                     stage_table(analysis, measured.stages) + chip_lines(analysis);
   if (measured.steady.interval_cycles == 0) return text + value_lines(facts);
   const double mhz = program.arch.clock_mhz;
   const SteadyState& steady = measured.steady;

@@ -1,7 +1,9 @@
 // diff, and the refusals of traces and the export. tests/tools has what needs a browser, a parser or
 // Verilator.
+#include <nlohmann/json.hpp>
 #include "driver/digest.hpp"
 #include "report/escape.hpp"
+#include "report/latency_path.hpp"
 #include "tests/support/net.hpp"
 #include "tests/support/support.hpp"
 
@@ -74,6 +76,40 @@ TEST(Digest, IsThatOfFips180) {
   const Scratch scratch;
   EXPECT_EQ(sha256("a", {scratch.write("b", "b"), scratch.write("c", "c")}),
             "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+}
+
+/// The example's first layer has 784 windows, and its second a quarter as many.
+TEST(Figures, OfFramesBackToBackAndOfTheLatencyFindTheSlowLayer) {
+  const Scratch scratch;
+  ASSERT_EQ(
+      tilecast({"run", "--timing-only", "--frames", "1", "--set", "tile.mvm_cycles=100", "-o", scratch / "a"})
+          .status,
+      0);
+  const nlohmann::json result = nlohmann::json::parse(contents(scratch / "a/result.json"));
+  EXPECT_NEAR(result["layers"][0]["busy_share"], 1, 0.01);
+  EXPECT_NEAR(result["layers"][1]["busy_share"], 0.25, 0.01);
+  EXPECT_NEAR(result["layers"][1]["starved_share"], 0.75, 0.01);
+  const nlohmann::json& path = result["latency_path"];
+  EXPECT_EQ(path[0]["step"], "input");
+  EXPECT_EQ(path[1]["step"], "work");
+  EXPECT_EQ(path[1]["layer"], 0);
+  EXPECT_NEAR(path[1]["cycles"], 784 * 100, 10);
+  EXPECT_EQ(path[path.size() - 2]["layer"], result["layers"].size() - 1);
+  EXPECT_EQ(path.back()["step"], "host");
+}
+
+TEST(LatencyPath, BlamesTheSlowLayerAndNotTheOneThatItHoldsUp) {
+  Net net;
+  const Program program = net.map({net.conv(net.conv(net.round(net.input({1, 4, 16, 16})), 1), 64)},
+                                  chip({"tile.vector_lanes=1", "tile.mvm_cycles=8"}));
+  const Measurements measured = run_program(program, 1, std::nullopt);
+  const std::vector<PathStep> path = latency_path(Analysis(program, &measured));
+  const PathStep longest =
+      std::ranges::max(path, {}, [](const PathStep& step) { return step.cycles.size(); });
+  EXPECT_EQ(longest.kind, PathStep::kWork);
+  EXPECT_EQ(longest.layer, LayerId(1));
+  // A pass over 64 channels for each of 256 pixels, after the first read.
+  EXPECT_EQ(longest.cycles.size(), 256 * 64 + 8);
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ namespace {
 
 TEST(RunOptions, AreInTheHelpOfJustTheirCommands) {
   for (const char* command :
-       {"run", "map", "sim", "infer", "inspect", "sweep", "quantize", "export", "regress"}) {
+       {"run", "map", "sim", "infer", "inspect", "sweep", "search", "quantize", "export", "regress"}) {
     const std::string help = tilecast({command, "--help"}).out;
     for (const RunOption& option : run_options())
       EXPECT_EQ(help.find("\n  " + option.flag() + " ") != std::string::npos, option.is_of(command))

@@ -74,6 +74,24 @@ def test_sweep(cli):
     assert len(tilecast.sweep("space.yaml")) == 3
 
 
+def test_search_and_advice(cli):
+    found = tilecast.search(None, {"tile.mvm_cycles": [16, 32, 64]}, limits={"area_mm2": 60}, budget=2, frames=1)
+    assert len(found) == 2 and [row["tile.mvm_cycles"] for row in found.best] == [32]
+    assert found.effects[0]["key"] == "tile.mvm_cycles"
+    Path("best.yaml").write_text(found.best_yaml)
+    result = tilecast.run(arch="best.yaml", timing_only=True, frames=1, advise=True)
+    assert result.area_mm2 == found.best[0]["area_mm2"]
+    advised = tilecast.run(arch="best.yaml", timing_only=True, frames=1, set=result.advice[0]["set"])
+    assert advised.interval_cycles == result.advice[0]["interval_cycles"]
+
+
+def test_optuna_drives_the_module(cli):
+    pytest.importorskip("optuna")
+    example = Path(__file__).parents[2] / "examples/optuna_search.py"
+    done = subprocess.run([sys.executable, example, "--trials", "6"], capture_output=True, text=True, check=False)
+    assert "frames/s with {'mesh'" in done.stdout, done.stderr
+
+
 @pytest.mark.parametrize(
     "work",
     [

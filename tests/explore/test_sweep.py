@@ -159,6 +159,7 @@ def test_dask_survives_a_killed_worker(cli, monkeypatch):
     Path("images.npy").write_bytes(cli.images.read_bytes())
     # A relative path means nothing in a worker's folder.
     words = [cli.model, "--input", "images.npy", *slow_sweep(cli)[3:], "--vary", "noc.vc_depth=1,4", "--verify"]
+    search = ["--frames", 1, "--vary", "tile.mvm_cycles=16,32,64", "--budget", 1]
     started = []
 
     def dask(name, *more):
@@ -193,10 +194,13 @@ def test_dask_survives_a_killed_worker(cli, monkeypatch):
             started[1].kill()
             assert len(journal()) < 24
             assert "12 of 24 points are ok" in process.communicate(timeout=100)[0]
+        cli("search", *search, "--scheduler", address, "-o", "searched")
     finally:
         for process in started:
             process.kill()
             process.wait()
+    cli("search", *search, "-o", "here")
+    assert Path("searched/results.csv").read_text() == Path("here/results.csv").read_text()
     cli.rows(*words, folder="local")
     assert Path("out/results.csv").read_text() == Path("local/results.csv").read_text()
     monkeypatch.setenv("TILECAST_PYTHON", "no-such-python")

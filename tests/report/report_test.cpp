@@ -1,5 +1,6 @@
 #include "driver/commands.hpp"
 #include "report/html/plot.hpp"
+#include "report/short_names.hpp"
 #include "report/text/dot.hpp"
 #include "report/text/table.hpp"
 #include "tests/support/support.hpp"
@@ -25,6 +26,18 @@ TEST(Manual, HasTheTablesThatTheCodeGives) {
       << "paste in `tilecast list keys`";
   EXPECT_THAT(contents(source_path("docs/operators.md")), HasSubstr(operators_table()))
       << "paste in `tilecast list operators`";
+}
+
+TEST(ShortNames, KeepWhatTellsThemApart) {
+  EXPECT_THAT(short_names({"/a/a.1/Conv", "/b/Conv"}, 20), ElementsAre("/a/a.1/Conv", "/b/Conv"));
+  EXPECT_THAT(
+      short_names({"/features/features.1/conv/conv.0/Conv", "/features/features.2/conv/conv.0/Conv"}, 24),
+      ElementsAre("features.1/conv.0/Conv", "features.2/conv.0/Conv"));
+  EXPECT_THAT(short_names({"model.layers.3.attention.query", "model.layers.4.attention.query",
+                           "model.layers.4.attention.key"},
+                          16),
+              ElementsAre("~layers.3.~query", "~layers.4.~query", "~layers.4.~key"));
+  EXPECT_THAT(short_names({"/one/x", "one/x"}, 3), ElementsAre("/one/x", "one/x"));
 }
 
 }  // namespace

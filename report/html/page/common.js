@@ -17,8 +17,15 @@ const WHOLE = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const ROUGH = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
 const figure = (x) => (Number.isInteger(x) || Math.abs(x) >= 100 ? WHOLE : ROUGH).format(x);
 const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
-/** Keeps the end, which is where the names of nodes differ. */
-const clipped = (name, most) => (name.length > most ? `\u2026${name.slice(1 - most)}` : name);
+const clipped = (name, most) => (name.length > most ? `${name.slice(0, most / 2 - 1)}\u2026${name.slice(-most / 2)}` : name);
+const card = (label, value, detail) =>
+  html("div", { class: "figure", id: `figure-${label.toLowerCase()}` }, label, html("b", {}, value), html("span", { class: "hint" }, detail));
+const compareText = new Intl.Collator("en", { numeric: true }).compare;
+/** The least of 1, 2 and 5 times a power of ten that cuts `span` into at most `count` steps. */
+function roundStep(span, count) {
+  const unit = 10 ** Math.floor(Math.log10(span / count));
+  return unit * [1, 2, 5, 10, 20].find((factor) => span / (factor * unit) <= count);
+}
 const definitions = (pairs) => pairs.map(([term, text]) => [html("dt", {}, term), html("dd", {}, text)]);
 
 /** A table's rows as objects. */
@@ -35,5 +42,3 @@ function grouped(items, keysOf) {
   }
   return groups;
 }
-
-const layers = data.tables ? records("layers") : [];

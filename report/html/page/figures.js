@@ -1,8 +1,6 @@
 // The first section and the last.
 (() => {
   const { result, arch } = data;
-  const card = (label, value, detail) =>
-    html("div", { class: "figure", id: `figure-${label.toLowerCase()}` }, label, html("b", {}, value), html("span", { class: "hint" }, detail));
   const ratio = (value, unit) => (value === null ? "" : `${figure(value)} ${unit}`);
   const tiles = card("Tiles", figure(data.tiles_used), `of ${arch.mesh.width} \u00d7 ${arch.mesh.height}` + (result ? `, ${percent(result.cell_use)} full` : ""));
 
@@ -15,11 +13,22 @@
     ]));
   }
 
+  /** What --advise simulated, beside this run. */
+  function showRemedies(id, title, remedies) {
+    const change = (after, before) => html("td", { class: "number" }, before > 0 ? `${after >= before ? "+" : "\u2212"}${figure(Math.round(Math.abs(1000 * (after / before - 1))) / 10)}%` : "");
+    const settings = (set) => Object.entries(set).map(([key, value]) => `${key}=${Array.isArray(value) ? `[${value.join(", ")}]` : value}`).join(" ");
+    if (remedies.length === 0) return;
+    byId("remedies").append(html("div", { class: "table", id }, html("table", {},
+      html("thead", {}, html("tr", {}, html("th", {}, title), ["throughput", "latency", "energy", "area"].map((heading) => html("th", { class: "number" }, heading)))),
+      html("tbody", {}, remedies.map((one) => html("tr", {}, html("td", { class: "remedy" }, `${one.what} `, html("code", {}, settings(one.set))), change(result.interval_cycles, one.interval_cycles),
+        ["latency_cycles", "energy_uj", "area_mm2"].map((name) => change(one[name], result[name]))))))));
+  }
+
   function showResult() {
     const { bottleneck, interval_cycles: interval, crossbar_bound_cycles: bound, latency_us: us } = result;
     byId("figures").append(
       card("Latency", us < 1000 ? `${figure(us)} \u00b5s` : `${figure(us / 1000)} ms`, `${figure(result.latency_cycles)} cycles`),
-      card("Throughput", `${figure(result.frames_per_second)} frames/s`, `one every ${figure(interval)} cycles`),
+      card("Throughput", `${figure(result.frames_per_second)} frames/s`, `one every ${figure(interval)} cycles${result.interval_uncertainty_cycles > 0 ? ` \u00b1 ${figure(result.interval_uncertainty_cycles)}` : ""}`),
       card("Energy", `${figure(result.energy_uj)} \u00b5J`, ["a frame", ratio(result.tops_per_w, "TOPS/W")].filter(Boolean).join(", ")),
       card("Power", `${figure(result.power_w)} W`, [`${figure(result.peak_power_w)} W at peak`, ratio(result.power_w_per_mm2, "W/mm\u00b2")].filter(Boolean).join(", ")),
       card("Area", `${figure(result.area_mm2)} mm\u00b2`, ratio(result.tops_per_mm2, "TOPS/mm\u00b2")),
@@ -28,8 +37,12 @@
     const rest = data.mapping.stages > 1 ? "Programming, the network and all else" : "The network and all else";
     byId("bottleneck").append("The bottleneck is ", html("b", {}, bottleneck.name), `: it takes ${percent(bottleneck.utilization)} of the time. `,
       bound > 0 ? `${rest} add ${percent(Math.max(0, interval / bound - 1))} to what the crossbars alone would take.` : "");
-    showBounds([["Crossbars alone", bound], ["Simulated", interval]]);
+    showBounds([["No mapping beats", result.interval_bound_cycles], ["Crossbars alone", bound], ["Simulated", interval]]);
     byId("advice").append(html("b", {}, "To go faster: "), bottleneck.advice);
+    if (!result.advice) return void byId("advice").append(html("span", { class: "hint" }, " ", html("code", {}, "run --advise"), " simulates these, and finds what is oversized."));
+    showRemedies("faster", "To go faster, as simulated", result.advice);
+    showRemedies("oversized", "To shrink at no loss, as simulated", result.oversized);
+    filled(byId("notes"), {}, result.rejected_advice.map((reason) => html("li", {}, `Tried in vain: ${reason}.`)));
   }
 
   if (result && result.interval_cycles > 0) {

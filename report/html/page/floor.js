@@ -68,7 +68,7 @@
     const here = unitsAt.get(`${stage}:${tile.dataset.at}`);
     const flows = flowsOf(here);
     byId("details").replaceChildren(filled(document.createDocumentFragment(), {}, [
-      html("h3", {}, `Tile (${tile.dataset.at.replace(",", ", ")}): ${percent(tile.dataset.fill)} full, ${percent(tile.dataset.activity)} busy`),
+      html("h3", {}, `Tile (${tile.dataset.at.replace(",", ", ")}): ${percent(tile.dataset.fill)} full, ${percent(tile.dataset.activity)} busy${data.result ? `, ${figure(1000 * tile.dataset.power)} mW` : ""}`),
       html("ul", { id: "flows" }, flows.map((flow) =>
         pointable(html("li", {}, html("b", {}, flow.kind), ` ${few(flow.sources)} \u2192 ${few(flow.destinations)}, ${figure(flow.bytes_per_frame ?? flow.bytes_per_batch)} bytes`), () => lightUp(ends(flow), [flow])))),
       here.map(unitDetails),
@@ -85,19 +85,23 @@
   /** One hue, from light to dark. The number is on the tile too. */
   function colourTiles() {
     const by = byId("colour").value;
-    for (const tile of byId("plans").querySelectorAll(".tile")) {
+    const all = [...byId("plans").querySelectorAll(".tile")];
+    const most = by === "power" ? all.reduce((watts, tile) => Math.max(watts, tile.dataset.power), 1e-12) : 1;
+    const [perWatt, unit] = most < 1 ? [1000, "mW"] : [1, "W"];
+    for (const tile of all) {
       const label = tile.querySelector("text");
       tile.dataset.label ??= label.textContent;
-      const share = by === "layer" ? null : Number(tile.dataset[by]);
+      const share = by === "layer" ? null : tile.dataset[by] / most;
       for (const stripe of tile.querySelectorAll("rect")) stripe.style.fill = share === null ? "" : `hsl(208 70% ${93 - 65 * share}%)`;
       label.style.fill = share > 0.6 ? "#fff" : "";
-      label.textContent = share === null ? tile.dataset.label : percent(share);
+      label.textContent = share === null ? tile.dataset.label : by === "power" ? String(+(share * most * perWatt).toFixed(most * perWatt < 10 ? 2 : 0)) : percent(share);
     }
     byId("legend").textContent = {
       layer: "A tile shows its first layer's number, and + if it has more.",
       fill: "A tile shows the share of its cells that hold a weight.",
       activity: "A tile shows the share of the time for which its crossbar or its vector unit works.",
-    }[by] + " Wider, darker links are busier; H is a host port, and M a memory's. A dashed frame is a die, tiles on one grey patch share a router, and a cross marks what is dead. Lit routes are solid for pixels, dashed for partial sums, dotted for second operands and thin for weights.";
+    power: `A tile shows the ${unit} that it draws at the steady pace, over all stages and without the mesh.`,
+    }[by] + (byId("plans").querySelector(".bottleneck") ? " A red ring marks the bottleneck." : "") + " H is a host port, and M a memory's. A dashed frame is a die, tiles on one grey patch share a router, and a cross marks what is dead. Lit routes are solid for pixels, dashed for partial sums, dotted for second operands and thin for weights.";
   }
 
   function showStage(wanted) {
@@ -110,10 +114,17 @@
     byId("earlier").disabled = stage === 0;
     byId("later").disabled = stage === plans.length - 1;
     byId("details").replaceChildren(html("p", { class: "hint" }, "Point at a tile to see what it holds, or at a layer to see its routes. Click a tile to keep it here while you point at its flows."));
+    listLayers();
+  }
+
+  function listLayers() {
     const here = layers.filter(({ layer }) => unitsOfLayer.get(layer).some((unit) => unit.entry.stage === stage));
-    byId("layer-list").replaceChildren(...here.map(({ layer, name }) => {
-      const own = unitsOfLayer.get(layer);
-      return pointable(html("li", { title: name }, html("b", {}, String(layer)), ` ${clipped(name, 24)}`), () => lightUp(own.map((unit) => unit.key), flowsOf(own)));
+    byId("layer-list").replaceChildren(...folding.rows(here).map(({ layers: some, number, label, title, open }) => {
+      const own = some.flatMap(({ layer }) => unitsOfLayer.get(layer));
+      const item = html("li", { title, class: open ? "fold" : "" }, open ? "" : html("span", { class: "swatch", style: `background: ${some[0].colour}` }), html("b", {}, number), ` ${label}`);
+      if (open) item.addEventListener("click", open);
+      if (open) item.addEventListener("keydown", (event) => event.key === "Enter" && open());
+      return pointable(item, () => lightUp(own.map((unit) => unit.key), flowsOf(own)));
     }));
   }
 
@@ -129,6 +140,8 @@
   byId("earlier").addEventListener("click", () => showStage(stage - 1));
   byId("later").addEventListener("click", () => showStage(stage + 1));
   byId("stepper").hidden = plans.length === 1;
+  if (data.result) byId("colour").append(html("option", {}, "power"));
+  folding.onChange(listLayers);
   showStage(0);
   colourTiles();
 })();

@@ -1,116 +1,126 @@
-// The page of a sweep: a plot of any two figures, and a table of every point.
+// The page of a sweep or a search: a plot of any two figures, and a table of every point.
 (() => {
-  const { keys, points } = data;
-  // Each figure's label, and -1 if more is better.
-  const FIGURES = Object.entries({
-    latency_us: ["latency, \u00b5s", 1], frames_per_second: ["frames/s", -1], energy_uj: ["energy, \u00b5J", 1], area_mm2: ["area, mm\u00b2", 1],
-    accuracy: ["accuracy", -1], tiles_used: ["tiles", 1], tops_per_w: ["TOPS/W", -1], power_w: ["power, W", 1],
-    peak_power_w: ["peak power, W", 1], power_w_per_mm2: ["W/mm\u00b2", 1], energy_delay_uj_us: ["energy \u00d7 delay, \u00b5J \u00b5s", 1],
-  }).filter(([name]) => points.some((point) => name in point)).map(([name, [label, sign]]) => ({ name, label, sign }));
-  const [WIDTH, HEIGHT, LEFT, BOTTOM, MARGIN, MOST_LABELS, MOST_ROWS] = [760, 460, 74, 48, 30, 14, 2000];
+  const { keys, limits, search } = data;
+  const LABELS = {
+    latency_us: "latency, \u00b5s", frames_per_second: "frames/s", energy_uj: "energy, \u00b5J", area_mm2: "area, mm\u00b2", power_w: "power, W", accuracy: "accuracy",
+    tiles_used: "tiles", tops: "TOPS", tops_per_w: "TOPS/W", tops_per_mm2: "TOPS/mm\u00b2", peak_power_w: "peak power, W", power_w_per_mm2: "W/mm\u00b2",
+    energy_delay_uj_us: "energy \u00d7 delay, \u00b5J \u00b5s", "macs.device": "MACs on tiles", "macs.host": "MACs on the host",
+  };
+  const CHIEF = ["latency_us", "frames_per_second", "energy_uj", "area_mm2", "power_w", "accuracy", search?.objective, ...limits.map((limit) => limit.figure)];
+  const [ALL_MODELS, MOST_ROWS] = ["all, as a geometric mean", 2000];
+  const labelOf = (name) => LABELS[name] ?? name.replaceAll(/[._]/g, " ");
+
+  const withFigures = (point, numbers) => Object.assign(point, ...data.figures.map(({ name }, i) => (numbers[i] === null ? {} : { [name]: numbers[i] })));
+  const own = data.points.map((point) => withFigures({ ...point, isSound: point.status === "ok" && !point.problems }, point.figures));
+  for (const chip of data.chips) for (const row of chip.rows) own[row].best = chip.best;
+  const joint = data.chips.filter((chip) => chip.figures).map(({ rows, fault, pareto, best, figures }) => withFigures({
+    model: ALL_MODELS, values: own[rows[0]].values, chip: own[rows[0]].chip, status: fault || "ok", isSound: !fault, pareto, best,
+    command: rows.map((row) => own[row].command).join("\n"),
+  }, figures));
+  const points = [...(joint.some((point) => point.isSound) ? joint : []), ...own];
   const models = [...new Set(points.map((point) => point.model))];
-  const isSound = (point) => point.status === "ok" && !point.problems;
+  const figures = data.figures.filter(({ name }) => own.some((point) => name in point)).map((one) => ({ ...one, label: labelOf(one.name) }))
+    .sort((a, b) => CHIEF.includes(b.name) - CHIEF.includes(a.name));
+  const chief = figures.filter(({ name }) => CHIEF.includes(name));
   const shown = (point, name) => (name in point ? figure(point[name]) : "");
+  const limitText = (limit) => `${labelOf(limit.figure)} ${limit.is_least ? "\u2265" : "\u2264"} ${limit.bound}`;
+
+  const filters = keys.map((key, i) => {
+    const values = [...new Set(own.map((point) => point.values[i]))].sort(compareText);
+    const select = html("select", { "data-key": key }, html("option", { value: "" }, "any"), values.map((value) => html("option", { value }, value)));
+    if (values.length > 1) byId("filters").append(html("label", {}, `${key} `, select));
+    return select;
+  });
+  const chosen = () => points.filter((point) => point.model === byId("model").value && filters.every(({ value }, i) => !value || point.values[i] === value));
 
   function showPoint(point) {
-    const pairs = [["model", point.model], ...keys.map((key, i) => [key, point.values[i]]), ["chip", point.chip], ["status", point.status], ["problems", point.problems],
-      ...FIGURES.map(({ name, label }) => [label, shown(point, name)]), ["bottleneck", point.bottleneck], ["notes", point.notes]];
-    byId("details").replaceChildren(html("h3", {}, point.pareto ? "On the front" : "Not on the front"),
-      html("dl", { style: "grid-template-columns: max-content 1fr" }, definitions(pairs.filter(([, text]) => text))),
-      html("h4", {}, "To run it again"), html("pre", {}, point.command));
-  }
-
-  /** Where a value goes between two edges, and round values to mark. */
-  function scale(values, from, to) {
-    const isLog = byId("log").checked && values.every((value) => value > 0);
-    const warp = isLog ? Math.log10 : (value) => value;
-    const [least, most] = values.map(warp).reduce(([a, b], x) => [Math.min(a, x), Math.max(b, x)], [Infinity, -Infinity]);
-    const room = (most - least) * 0.06 || Math.abs(most) * 0.06 || 1;
-    const [low, high] = [least - room, most + room];
-    const ticks = [];
-    if (isLog && high - low > 0.8) {
-      for (let power = Math.floor(low); power <= high; power++) ticks.push(...(high - low > 3 ? [1] : [1, 2, 5]).map((x) => x * 10 ** power));
-    } else {
-      const [first, last] = isLog ? [10 ** low, 10 ** high] : [low, high];
-      const unit = 10 ** Math.floor(Math.log10((last - first) / 6));
-      const step = unit * [1, 2, 5, 10].find((x) => (last - first) / (x * unit) <= 7);
-      for (let i = Math.ceil(first / step); i * step <= last; i++) ticks.push(i * step);
-    }
-    return { at: (value) => from + ((warp(value) - low) / (high - low)) * (to - from), ticks: ticks.filter((x) => warp(x) >= low && warp(x) <= high) };
+    const list = (pairs) => html("dl", {}, definitions(pairs.filter(([, text]) => text)));
+    const pairsOf = (some) => some.map(({ name, label }) => [label, shown(point, name)]);
+    byId("details").replaceChildren(html("h3", {}, point.best ? "The best chip" : point.pareto ? "On the front" : "Not on the front"),
+      list([["model", point.model], ...keys.map((key, i) => [key, point.values[i]]), ["chip", point.chip], ["status", point.status], ["problems", point.problems],
+        ...pairsOf(chief), ["bottleneck", point.bottleneck]]),
+      html("details", {}, html("summary", {}, "Other figures and notes"), list([...pairsOf(figures.filter((one) => !chief.includes(one))), ["notes", point.notes]])),
+      html("details", { id: "command" }, html("summary", {}, "To run it again"), html("pre", {}, point.command)));
   }
 
   function draw() {
-    const [a, b] = ["across", "up"].map((id) => FIGURES[byId(id).selectedIndex]);
-    const drawn = points.filter((point) => a && point.model === byId("model").value && a.name in point && b.name in point);
-    if (drawn.length === 0) return byId("plot").replaceChildren("No point has these figures.");
-    const x = scale(drawn.map((point) => point[a.name]), LEFT, WIDTH - MARGIN);
-    const y = scale(drawn.map((point) => point[b.name]), HEIGHT - BOTTOM, MARGIN / 2);
-    const place = (point) => [x.at(point[a.name]).toFixed(1), y.at(point[b.name]).toFixed(1)];
-    const tick = (value) => Number(value.toPrecision(8)).toLocaleString("en-US", { maximumSignificantDigits: 8 });
-    const best = [];
-    for (const point of drawn.filter((one) => one.pareto).sort((p, q) => a.sign * (p[a.name] - q[a.name]) || b.sign * (p[b.name] - q[b.name]))) {
-      if (best.length === 0 || b.sign * (point[b.name] - best.at(-1)[b.name]) < 0) best.push(point);
-    }
-    const marks = drawn.sort((p, q) => p.pareto - q.pareto).map((point) => {
-      const [cx, cy] = place(point);
-      const mark = svg("circle", {
-        cx, cy, r: 5.5, class: point.pareto ? "pareto" : "other", fill: point.pareto ? "#0072b2" : "#fff", "stroke-width": 1.5,
-        stroke: point.pareto ? "#fff" : isSound(point) ? "#5c5c68" : "#d55e00", "stroke-dasharray": isSound(point) ? "none" : "2 2", tabindex: point.pareto ? 0 : -1,
-      }, svg("title", {}, keys.map((key, i) => `${key}=${point.values[i]}`).join(" ")));
-      for (const event of ["mouseenter", "focus"]) mark.addEventListener(event, () => showPoint(point));
-      return mark;
-    });
-    let labelled = [-1e9, -1e9];
-    const labels = best.length > MOST_LABELS ? [] : best.flatMap((point) => {
-      const [left, top] = place(point).map(Number);
-      if (Math.abs(left - labelled[0]) < 50 && Math.abs(top - labelled[1]) < 13) return [];
-      labelled = [left, top];
-      const flips = left > WIDTH - 120;
-      return svg("text", { x: left + (flips ? -9 : 9), y: top - 7, "text-anchor": flips ? "end" : "start", "pointer-events": "none" }, clipped(point.values.join(", "), 24));
-    });
-    byId("plot").replaceChildren(svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, "font-family": "sans-serif", "font-size": 12, role: "img", "aria-label": `${b.label} against ${a.label}` },
-      svg("rect", { width: WIDTH, height: HEIGHT, fill: "#fff" }),
-      x.ticks.map((value) => [svg("path", { d: `M${x.at(value).toFixed(1)} ${MARGIN / 2}V${HEIGHT - BOTTOM}`, stroke: "#e4e4ea" }),
-        svg("text", { x: x.at(value).toFixed(1), y: HEIGHT - BOTTOM + 16, "text-anchor": "middle" }, tick(value))]),
-      y.ticks.map((value) => [svg("path", { d: `M${LEFT} ${y.at(value).toFixed(1)}H${WIDTH - MARGIN}`, stroke: "#e4e4ea" }),
-        svg("text", { x: LEFT - 6, y: (y.at(value) + 4).toFixed(1), "text-anchor": "end" }, tick(value))]),
-      svg("text", { x: (LEFT + WIDTH) / 2, y: HEIGHT - 8, "text-anchor": "middle" }, a.label),
-      svg("text", { transform: `translate(13 ${(HEIGHT - BOTTOM) / 2}) rotate(-90)`, "text-anchor": "middle" }, b.label),
-      svg("polyline", { points: best.map(place).join(" "), fill: "none", stroke: "#0072b2" }), marks, labels));
+    const [a, b] = ["across", "up"].map((id) => figures[byId(id).selectedIndex]);
+    const drawn = chosen().filter((point) => a && a.name in point && b.name in point);
+    const { plot, legend } = drawn.length === 0 ? { plot: "No point has these figures.", legend: [] }
+      : scatter(drawn, a, b, { width: Math.max(320, byId("plot").clientWidth), isLog: byId("log").checked, limits, keys, onPoint: showPoint });
+    byId("plot").replaceChildren(plot);
+    byId("labels").replaceChildren(...legend.map((text) => html("li", {}, text)));
   }
 
-  const columns = [
-    ...(models.length > 1 ? [["model", (point) => point.model]] : []),
-    ...keys.map((key, i) => [key, (point) => point.values[i]]),
-    ...FIGURES.map(({ name, label }) => [label, (point) => point[name] ?? ""]),
-    ["front", (point) => (point.pareto ? "yes" : "")], ["status", (point) => point.status],
-    ...(points.some((point) => point.problems) ? [["problems", (point) => point.problems]] : []), ["command", (point) => point.command],
-  ];
+  function commandButton(point) {
+    const button = html("button", {}, "command");
+    button.addEventListener("click", () => {
+      showPoint(point);
+      byId("command").open = true;
+      byId("command").scrollIntoView({ block: "nearest" });
+    });
+    return button;
+  }
 
-  function fillTable(sortedBy, sign) {
-    const value = columns[sortedBy]?.[1];
-    const compare = (p, q) => sign * (value(p) - value(q) || String(value(p)).localeCompare(String(value(q))));
-    const rows = value ? [...points].sort(compare) : points;
-    const headings = columns.map(([label], index) => {
+  let [sortedBy, sign] = [null, 1];
+  function fillTable() {
+    const columns = [
+      ...keys.map((key, i) => [key, (point) => point.values[i]]),
+      ...(byId("every-figure").checked ? figures : chief).map(({ name, label }) => [label, (point) => point[name] ?? "", name]),
+      ["front", (point) => (point.best ? "best" : point.pareto ? "yes" : "")], ["status", (point) => point.status],
+      ...(own.some((point) => point.problems) ? [["problems", (point) => point.problems ?? ""]] : []),
+    ];
+    const rows = chosen().filter((point) => point.pareto || !byId("only-front").checked);
+    const value = columns.find(([label]) => label === sortedBy)?.[1];
+    if (value) rows.sort((p, q) => sign * (value(p) - value(q) || compareText(value(p), value(q))));
+    const headings = columns.map(([label, , name]) => {
       const button = html("button", {}, label);
-      button.addEventListener("click", () => fillTable(index, index === sortedBy ? -sign : 1));
-      return html("th", index === sortedBy ? { "aria-sort": sign > 0 ? "ascending" : "descending" } : {}, button);
+      button.addEventListener("click", () => {
+        [sortedBy, sign] = [label, label === sortedBy ? -sign : 1];
+        fillTable();
+      });
+      return html("th", { class: name ? "number" : "", ...(label === sortedBy ? { "aria-sort": sign > 0 ? "ascending" : "descending" } : {}) }, button);
     });
-    const cell = (content, label) => (typeof content === "number" ? html("td", { class: "number" }, figure(content)) : html("td", {}, label === "command" ? html("code", {}, content) : content));
-    byId("points").replaceChildren(rows.length > MOST_ROWS ? html("caption", {}, `The first ${figure(MOST_ROWS)}; results.csv has all.`) : "", html("thead", {}, html("tr", {}, headings)),
-      html("tbody", {}, rows.slice(0, MOST_ROWS).map((point) => html("tr", {}, columns.map(([label, of]) => cell(of(point), label))))));
+    const isBeyond = (name, number) => limits.some((limit) => limit.figure === name && (limit.is_least ? number < limit.bound : number > limit.bound));
+    const cell = (content, name) => (typeof content === "number"
+      ? html("td", { class: isBeyond(name, content) ? "number beyond" : "number" }, figure(content)) : html("td", { class: "line", title: content }, content));
+    byId("points").replaceChildren(rows.length > MOST_ROWS ? html("caption", {}, `The first ${figure(MOST_ROWS)}; results.csv has all.`) : "",
+      html("thead", {}, html("tr", {}, headings, html("th", {}))),
+      html("tbody", {}, rows.slice(0, MOST_ROWS).map((point) => html("tr", {}, columns.map(([, of, name]) => cell(of(point), name)), html("td", {}, commandButton(point))))));
   }
 
-  const count = (holds) => figure(points.filter(holds).length);
-  byId("counts").append(`${count((point) => point.status === "ok")} of ${figure(points.length)} points are ok, and ${count((point) => point.pareto)} on the front`);
+  function showSearch() {
+    const best = points.filter((point) => point.best);
+    const head = (labels, firstNumber) => html("thead", {}, html("tr", {}, labels.map((label, i) => html("th", { class: i >= firstNumber ? "number" : "" }, label))));
+    byId("search").hidden = false;
+    byId("verdict").append(best.length === 0 ? "No chip that was simulated is sound and within the limits."
+      : `By ${labelOf(search.objective)}, it is the one in best.yaml, with ${best[0].chip} and the keys below.`);
+    if (best.length > 0) byId("best").append(head(["model", ...chief.map(({ label }) => label)], 1), html("tbody", {}, best.map((point) =>
+      html("tr", {}, html("td", { class: "line" }, point.model), chief.map(({ name }) => html("td", { class: "number" }, shown(point, name)))))));
+    const order = keys.map((_, i) => i).sort((i, j) => search.effects[0][j] - search.effects[0][i]);
+    byId("effects").append(head(["key", "best", "within 5% of the best", labelOf(search.objective), ...limits.map((limit) => labelOf(limit.figure))]),
+      html("tbody", {}, order.map((i) => html("tr", {}, [keys[i], best[0]?.values[i] ?? "", search.near_best[i].sort(compareText).join(", ")].map((text) => html("td", { class: "line", title: text }, text)),
+        search.effects.map((shares) => html("td", { class: "line" }, html("span", { class: "bar", style: `width: ${100 * shares[i]}px` }), ` ${percent(shares[i])}`))))));
+  }
+
+  const count = (list, holds) => figure(list.filter(holds).length);
+  byId("counts").append(search
+    ? `Of ${figure(search.size)} chips, ${figure(search.screened)} were screened and ${figure(data.chips.length)} simulated`
+    : `${count(own, (point) => point.status === "ok")} of ${figure(own.length)} points are ok, and ${count(own, (point) => point.pareto)} on the front`);
+  if (limits.length > 0) byId("limits").append(html("b", {}, models.length > 1 ? "Limits for each model: " : "Limits: "), limits.map(limitText).join("; "));
+  const warnings = data.warnings.map((text) => html("p", { class: "warning" }, `${text}.`));
+  filled(byId("warnings"), {}, [warnings.slice(0, 2), warnings.length > 2 ? html("details", {}, html("summary", {}, `${warnings.length - 2} more warnings`), warnings.slice(2)) : ""]);
+  if (search) showSearch();
   filled(byId("model"), {}, models.map((model) => html("option", { value: model }, model)));
   byId("model-choice").hidden = models.length < 2;
-  for (const [id, first] of [["across", "area_mm2"], ["up", "latency_us"]]) {
-    filled(byId(id), {}, FIGURES.map(({ name, label }) => html("option", name === first ? { value: name, selected: "" } : { value: name }, label)));
+  const up = search?.objective ?? "latency_us";
+  for (const [id, first] of [["across", up === "area_mm2" ? "frames_per_second" : "area_mm2"], ["up", up]]) {
+    filled(byId(id), {}, figures.map(({ name, label }) => html("option", name === first ? { value: name, selected: "" } : { value: name }, label)));
   }
-  for (const id of ["model", "across", "up", "log"]) byId(id).addEventListener("change", draw);
+  const refresh = () => [draw(), fillTable()];
+  for (const control of [...filters, ...["model", "across", "up", "log", "only-front", "every-figure"].map(byId)]) control.addEventListener("change", refresh);
+  addEventListener("resize", draw);
   filled(byId("notes"), {}, data.notes.map((note) => html("li", {}, note)));
-  draw();
-  fillTable(-1, 1);
-  showPoint(points.find((point) => point.pareto) ?? points[0]);
+  refresh();
+  showPoint(points.find((point) => point.best) ?? points.find((point) => point.pareto) ?? points[0]);
 })();

@@ -7,17 +7,23 @@
   const FIRST_SORT = { links: "utilization", weight_links: "bytes_per_batch", buffers: "bytes", energy: "share", area: "share" };
   const UNITS = { energy_uj: "energy (\u00b5J)", area_mm2: "area (mm\u00b2)", power_w: "power (W)", macs: "MACs", op_type: "operators" };
   const MORE_ROWS = 500;
-  const compareText = new Intl.Collator("en", { numeric: true }).compare;
+  // These count the frames that were asked for, and the page shows frames back to back.
+  const LEFT_OUT = { layers: ["busy_cycles", "starved_cycles", "blocked_cycles", "off_chip_cycles", ...(data.mapping.stages > 1 ? [] : ["off_chip_share"])],
+    links: data.mapping.stages > 1 ? [] : ["weight_bytes_per_batch", "share_with_weights"] };
 
-  function makeTable(name, { headings, rows }) {
+  const shortNames = new Map(layers.map((layer) => [layer.name, layer.short]));
+
+  function makeTable(name, table) {
+    const isKept = (_, column) => !LEFT_OUT[name]?.includes(table.headings[column]);
+    const [headings, rows] = [table.headings.filter(isKept), table.rows.map((row) => row.filter(isKept))];
     const isNumber = headings.map((_, column) => typeof rows[0][column] !== "string");
     const body = html("tbody", {});
     const more = html("button", {});
-    let shown = { links: 12, weight_links: 12, buffers: 12 }[name] ?? 60;
+    let shown = { links: 12, weight_links: 12, buffers: 12, unit_costs: 12 }[name] ?? 25;
 
     const cell = (value, column) => {
-      const write = ["share", "utilization"].includes(headings[column]) ? percent : figure;
-      return isNumber[column] ? html("td", { class: "number" }, value === null ? "" : write(value)) : html("td", {}, value);
+      const write = /share|utilization/.test(headings[column]) ? percent : figure;
+      return isNumber[column] ? html("td", { class: "number" }, value === null ? "" : write(value)) : html("td", /^(bottleneck|source|reason)$/.test(headings[column]) ? { class: "prose" } : { class: "line", title: value }, name === "layers" && headings[column] === "name" ? shortNames.get(value) : value);
     };
     function draw() {
       body.replaceChildren(...rows.slice(0, shown).map((row) => html("tr", {}, row.map(cell))));
@@ -33,7 +39,7 @@
       draw();
     }
     const heads = headings.map((heading, column) => {
-      const head = html("th", { scope: "col", class: isNumber[column] ? "number" : "" }, html("button", {}, UNITS[heading] ?? heading.replaceAll("_", " ")));
+      const head = html("th", { scope: "col", class: isNumber[column] ? "number" : "" }, html("button", {}, UNITS[heading] ?? heading.replace(/_share$/, "").replaceAll("_", " ")));
       head.addEventListener("click", () => sortBy(column));
       return head;
     });
@@ -48,6 +54,6 @@
   }
 
   for (const [name, table] of Object.entries(data.tables)) {
-    if (table.rows.length > 0) byId("tables").append(makeTable(name, table));
+    if (name in TITLES && table.rows.length > 0) byId("tables").append(makeTable(name, table));
   }
 })();
