@@ -221,7 +221,7 @@ void relieve_links(Layout& layout, const std::vector<Net>& nets, const Topology&
       (!topology.is_whole() && topology.mesh().routers() > kMostRoutersWithDetours))
     return;
   LinkPrices prices(layout, nets, topology);
-  if (topology.is_whole() && prices.busiest() <= crowded_bytes) return;
+  if (topology.is_whole() && layout.pressed.empty() && prices.busiest() <= crowded_bytes) return;
   const Layout start = layout;
   const auto units = static_cast<double>(layout.movable.size());
   const auto heaviest = static_cast<double>(std::ranges::max(nets, {}, &Net::bytes).bytes);

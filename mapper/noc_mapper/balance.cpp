@@ -6,6 +6,7 @@
 
 #include "mapper/noc_mapper/routing.hpp"
 #include "program/measurements.hpp"
+#include "program/model/margins.hpp"
 
 namespace tilecast {
 namespace {
@@ -30,15 +31,20 @@ constexpr std::array<TurnModel, 4> kTurnModels = {
 
 class Balancer {
  public:
-  Balancer(const Stage& stage, const Topology& topology, double pace, TurnModel turns)
+  Balancer(const Stage& stage, const Topology& topology, double pace, TurnModel turns,
+           const std::vector<Position>& pressed)
       : stage_(stage),
         topology_(topology),
         mesh_(topology.mesh()),
         noc_(topology.noc()),
         turns_(turns),
+
         loads_(static_cast<size_t>(mesh_.routers()) * kSides * noc_.meshes()),
+        tolls_(loads_.size()),
         routers_(mesh_.routers()),
         states_(static_cast<size_t>(mesh_.routers()) * kSides) {
+    for (const Position at : pressed)
+      std::fill_n(tolls_.begin() + mesh_.port_index(at, kEast), kLocal, kPressedToll);
     for (const FlowId id : stage.flows.ids()) {
       routes_.push_back(stage.flows[id].route);
       carry(id, 1);
@@ -60,7 +66,8 @@ class Balancer {
 
   double cost() const {
     double sum = 0;
-    for (const int64_t load : loads_) sum += link_cost(load);
+    for (size_t link = 0; link < loads_.size(); ++link)
+      sum += link_cost(loads_[link]) + tolls_[link] * static_cast<double>(loads_[link]);
     return sum;
   }
   const IdVector<FlowId, Route>& routes() const { return routes_; }
@@ -89,7 +96,8 @@ class Balancer {
     return topology_.has_dies() ? bytes_ * topology_.link(attachment_at(mesh_, link)).flit_cycles : bytes_;
   }
   double price(int32_t link) const {
-    return link_cost(loads_[first_link_ + link] + load_on(link)) - link_cost(loads_[first_link_ + link]);
+    return link_cost(loads_[first_link_ + link] + load_on(link)) - link_cost(loads_[first_link_ + link]) +
+           tolls_[first_link_ + link] * static_cast<double>(load_on(link));
   }
 
   bool allows(Position at, Side heading, Side next) const {
@@ -213,11 +221,13 @@ class Balancer {
   MeshSize mesh_;
   const NocConfig& noc_;
   TurnModel turns_;
+
   IdVector<FlowId, Route> routes_;
   std::vector<FlowId> order_;
   /// In bytes for each frame, times the cycles of a flit. A link costs twice as much for each byte at
   /// `busy_`, and none may pass `ceiling_`.
   std::vector<int64_t> loads_;
+  std::vector<double> tolls_;
   double busy_ = 1;
   int64_t ceiling_ = 0;
 
@@ -235,11 +245,12 @@ class Balancer {
 
 }  // namespace
 
-void balance_routes(Stage& stage, const Topology& topology, double pace, bool shares_mesh) {
+void balance_routes(Stage& stage, const Topology& topology, double pace, bool shares_mesh,
+                    const std::vector<Position>& pressed) {
   IdVector<FlowId, Route> best;
   double least = 0;
   for (const TurnModel turns : kTurnModels) {
-    Balancer balancer(stage, topology, pace, turns);
+    Balancer balancer(stage, topology, pace, turns, pressed);
     balancer.run();
     if (!best.empty() && balancer.cost() >= least) continue;
     least = balancer.cost();

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "program/model/loads.hpp"
 #include "program/model/margins.hpp"
@@ -68,6 +69,17 @@ void fill_packets(Stage& stage, const Topology& topology, double pace, bool hurr
     flow.hold_cycles =
         std::llround(std::ceil(pixel_gap * static_cast<double>(flow.source ? pixels - 1 : 2 * pixels)));
   }
+}
+
+std::vector<Position> pressed_routers(const Stage& stage, const Topology& topology, double pace,
+                                      bool edge_only) {
+  std::set<Position> routers;
+  for (const LinkLoad& link : link_loads(stage, topology.noc())) {
+    if (link.is_injection && link.mesh == 0 && link.flits > kLinkUse * pace &&
+        !(edge_only && link.at.side == kLocal))
+      routers.insert(topology.mesh().router_of(link.at.router));
+  }
+  return {routers.begin(), routers.end()};
 }
 
 IdVector<FlowId, double> rival_cycles(const Stage& stage, const Topology& topology) {

@@ -27,6 +27,13 @@ LinkPrices::LinkPrices(const Layout& layout, const std::vector<Net>& nets, const
     links_[index].length = static_cast<float>(
         distance(topology.spot(back.router), topology.spot(mesh_.across(back.router, back.side))));
   }
+  for (const Position at : layout.pressed) {
+    for (const Side side : {kEast, kWest, kSouth, kNorth}) {
+      if (mesh_.has_link(at, side))
+        links_[mesh_.index(mesh_.across(at, side)) * kLocal + side].length +=
+            static_cast<float>(kPressedToll);
+    }
+  }
   for (size_t net = 0; net < nets.size(); ++net) {
     trace(nets[net], trees_[net]);
     for (const int32_t link : trees_[net]) links_[link].bytes += nets[net].bytes;

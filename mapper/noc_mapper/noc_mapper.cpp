@@ -1,5 +1,6 @@
 #include "mapper/noc_mapper/noc_mapper.hpp"
 
+#include "mapper/noc_mapper/contention.hpp"
 #include "mapper/noc_mapper/placement.hpp"
 #include "mapper/noc_mapper/routing.hpp"
 #include "program/model/dataflow.hpp"
@@ -48,13 +49,17 @@ StageLoad place_and_route(Stage& stage, const Packing& packing, const Floor& flo
   grow_merge_trees(stage, floor.topology, packing.pace);
   const Dataflow dataflow(stage);
   route_flows(stage, dataflow, floor.topology);
+  const StageLoad load = stage_load(stage, arch, floor.topology);
+  const double pace = std::max(load.engines, load.ports);
   if (spreads) {
-    const StageLoad load = stage_load(stage, arch, floor.topology);
-    spread_tiles(stage, packing, floor, std::max(load.engines, load.ports), options);
+    spread_tiles(stage, packing, floor, pace, options);
     route_flows(stage, dataflow, floor.topology);
   }
   if (arch.mapping.routing == Routing::kBalanced)
-    balance_routes(stage, floor.topology, packing.pace, floor.is_shared);
+    balance_routes(stage, floor.topology, packing.pace, floor.is_shared,
+                   arch.mapping.effort == MappingEffort::kBasic
+                       ? std::vector<Position>()
+                       : pressed_routers(stage, floor.topology, pace, false));
   check_routes(stage, floor.mesh);
   return stage_load(stage, arch, floor.topology);
 }

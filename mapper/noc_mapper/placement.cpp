@@ -1,4 +1,5 @@
 #include "mapper/noc_mapper/placement.hpp"
+#include "mapper/noc_mapper/contention.hpp"
 #include "program/model/margins.hpp"
 #include "support/error.hpp"
 
@@ -35,10 +36,11 @@ std::vector<Net> nets_of(const Stage& stage, const Packing& packing,
                                 (std::ranges::find(host_ports, flow.host_port) - host_ports.begin()));
   };
   IdVector<FlowId, Net> nets;
-  for (const Flow& flow : stage.flows)
+  for (const Flow& flow : stage.flows) {
     nets.push_back({{flow.source ? packing.tile_of[*flow.source] : port_of(flow)},
                     flow.bytes_per_frame(),
                     flow.kind == FlowKind::kMerge});
+  }
   for (const UnitId id : stage.units.ids()) {
     Net merge{.pins = {packing.tile_of[id]}, .bytes = 0, .is_merge = true};
     for (const Port& port : stage.units[id].ports) {
@@ -71,6 +73,7 @@ std::string problem_text(const Layout& layout, const std::vector<Net>& nets, con
   for (const Position at : layout.places) text += position_text(at);
   text += position_text({topology.die().width, topology.die().height}) + position_text(mesh.span()) +
           position_text(topology.spot({mesh.width - 1, mesh.height - 1}));
+  for (const Position at : layout.pressed) text += "!" + position_text(at);
   for (const Net& net : nets)
     text += fmt::format(" {} {} [{}]", net.bytes, net.is_merge, fmt::join(net.pins, " "));
   return text;
@@ -157,6 +160,7 @@ void spread_tiles(Stage& stage, const Packing& packing, const Floor& floor, doub
   for (const UnitId id : stage.units.ids()) layout.places[packing.tile_of[id]] = stage.units[id].position;
   const std::vector<Net> nets = nets_of(stage, packing, edge_ports(floor), true);
   const Topology& topology = floor.topology;
+  layout.pressed = pressed_routers(stage, topology, pace, true);
   const double crowded_bytes = kCrowdedLinkUse * pace / topology.noc().byte_cycles(false);
   const auto solve = [&] {
     relieve_links(layout, nets, topology, crowded_bytes, options.seed, options.effort);

@@ -21,6 +21,8 @@ struct Layout {
   std::vector<int32_t> movable;
   std::vector<bool> barred;
   std::vector<int32_t> types;
+  /// Routers whose links are to be left to their own ports.
+  std::vector<Position> pressed;
 };
 
 /// Moves tiles to lower the bytes that cross links. With dies, it first lowers only those between them.
@@ -28,7 +30,8 @@ void anneal(Layout& layout, const std::vector<Net>& nets, const Topology& topolo
             Effort effort);
 
 /// Moves tiles off the topology's own routes' busiest links, at some cost in length. It leaves alone a whole
-/// mesh on which no link has more than `crowded_bytes`. No net may be a merge of more than two pins.
+/// mesh on which no router is pressed and no link has more than `crowded_bytes`. No net may be a merge of
+/// more than two pins.
 void relieve_links(Layout& layout, const std::vector<Net>& nets, const Topology& topology,
                    double crowded_bytes, uint64_t seed, Effort effort);
 

@@ -20,6 +20,10 @@ inline constexpr double kLoosePacketUse = 0.7;
 /// Buffers let a flow fall behind by this share of a frame's work of the others on its busiest link or tile.
 inline constexpr double kRivalWait = 0.04;
 
+/// A link out of a router whose port is nearly full is priced as this many more links. The port loses about
+/// half of the cycles in which another flow wants the same link.
+inline constexpr double kPressedToll = 16;
+
 /// What waiting adds to the price of each byte on a link, whose load is that share of a crowded one's.
 inline double crowding(double share) { return share * share * share * share; }
 

@@ -42,6 +42,14 @@ TEST(Placer, MovesATileOffACrowdedLinkAndAwayFromADeadOne) {
   EXPECT_EQ(layout.places[1], (Position{0, 1}));
 }
 
+TEST(Placer, LeavesTheLinksOfAPressedRouterToItsOwnPort) {
+  // Tile 1 is one link from tile 0 at either end of the row.
+  Layout layout = layout_of({{1, 0}, {0, 0}}, {3, 1}, {1});
+  layout.pressed = {{0, 0}};
+  relieve_links(layout, {{{1, 0}, 100}}, Topology({3, 1}, {}), 1e9, 0, Effort::kFull);
+  EXPECT_EQ(layout.places[1], (Position{2, 0}));
+}
+
 /// Its pixels have 3 bytes, so a packet for each would take 2 flits.
 struct Crowded : testing::Test {
   Arch chip_with(const std::string& effort) const {
