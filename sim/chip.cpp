@@ -43,6 +43,9 @@ RunningChip::RunningChip(const Program& program, const Schedule& schedule, Simul
   if (options_.observer != nullptr)
     options_.observer->watch_mesh({.flits = [this] { return around_.network.flits(); },
                                    .stalled_ports = [this] { return around_.network.stalled_ports(); }});
+  // An observer is told of pixels, and must be told in order with the rest.
+  if (with_values && options_.observer == nullptr && may_use_second_core())
+    parts_.messages.work().use_thread();
   around.host_alarm.wake(*this);
   for (const Attachment at : program.host_ports)
     parts_.edge.ports[at] = std::make_unique<HostPort>(MeshPort{at, around.mesh, around.host_alarm},
@@ -85,7 +88,10 @@ void RunningChip::advance(Cycle now) {
   if (goes_on) add_runs(now);
   has_ended_ =
       !goes_on || (counters_.frames >= options_.frames && std::ranges::all_of(runs_, &StageRun::is_over));
-  if (has_ended_) return around_.end();
+  if (has_ended_) {
+    parts_.messages.work().finish();
+    return around_.end();
+  }
   open_runs(now);
   host_.work(now);
   for (StageRun& run : runs_) {
@@ -105,6 +111,7 @@ bool RunningChip::end_frames(Cycle now) {
 
 bool RunningChip::retire_runs() {
   while (parts_.is_staged && !runs_.empty() && runs_.front().is_over()) {
+    parts_.messages.work().finish();
     const StageResult result = runs_.front().finish();
     add_result(result);
     report_progress(runs_.front(), static_cast<double>(result.counters.frames));

@@ -28,6 +28,7 @@ class RunningChip final : public Part {
   RunningChip(const Program& program, const Schedule& schedule, SimulationOptions options,
               const Surroundings& around);
   RunningChip(const RunningChip&) = delete;
+  ~RunningChip() override { parts_.messages.work().abandon(); }
 
   void advance(Cycle now) override;
   bool has_ended() const { return has_ended_; }

@@ -30,6 +30,7 @@ class Endpoint : public Terminal {
  protected:
   const Message& message(int64_t tag) const { return messages_[tag]; }
   FlowEnds& ends_for(int64_t tag) const {
+    if (stages_.size() == 1) return *stages_.front();
     return **std::ranges::find(stages_, messages_[tag].turn, &FlowEnds::turn);
   }
 

@@ -16,6 +16,7 @@ Inflow::Inflow(ReceiverId id, const Fabric& fabric, PortBuffer& buffer)
       buffer_(buffer),
       pixel_bytes_(flow_.pixel_bytes()),
       is_packed_(flow_.is_packed()),
+      has_unread_(receiver_.unit && receiver_.demand.unread.per_frame() > 0),
       grant_cycles_(fabric.topology.grant_cycles(fabric.topology.shortest_way(
           flow_.route.front().router, attachment_of(receiver_, fabric.stage).router))),
       pixels_per_frame_(flow_.pixels_per_frame()) {}
@@ -40,7 +41,7 @@ void Inflow::receive(int64_t tag, Cycle now) {
   if (received_bytes_ < (arrived_ + 1) * pixel_bytes_) return;
   arrived_ = received_bytes_ / pixel_bytes_;
   if (fabric_.watch_inlets) most_held_ = std::max(most_held_, arrived_ - let_go_.at(now));
-  if (receiver_.unit && receiver_.demand.unread.per_frame() > 0) {
+  if (has_unread_) {
     const int64_t unread = receiver_.demand.unread.after(arrived_);
     send_grant(unread - std::exchange(unread_, unread), now);
   }
@@ -60,10 +61,19 @@ void Inflow::read(int64_t tag) {
 }
 
 void Inflow::unload() {
+  if (loaded_.empty()) return;
+  unload_in_tasks();
+  fabric_.messages.work().finish();
+}
+
+void Inflow::unload_in_tasks() {
+  const auto run = [](const ByteWork::Task& task) {
+    static_cast<Inflow*>(task.target)->assemble(task.bytes->data(), task.count);
+  };
   for (const int64_t tag : loaded_) {
     const Message& message = fabric_.messages[tag];
     if (message.owed_by != nullptr) message.owed_by->catch_up();
-    assemble(message.bytes.data(), message.size);
+    fabric_.messages.work().add({run, this, message.bytes, message.size});
     fabric_.messages.release(tag);
   }
   loaded_.clear();
@@ -74,7 +84,8 @@ std::vector<std::byte> Inflow::take_packet(Cycle now) {
   loaded_.erase(loaded_.begin());
   const Message& message = fabric_.messages[tag];
   if (message.owed_by != nullptr) message.owed_by->catch_up();
-  std::vector<std::byte> bytes = message.bytes;
+  fabric_.messages.work().finish();
+  std::vector<std::byte> bytes = *message.bytes;
   bytes.resize(message.size);
   free((message.offset + message.size) / pixel_bytes_, now);
   fabric_.messages.release(tag);

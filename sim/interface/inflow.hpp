@@ -25,12 +25,13 @@ class Inflow {
   Inflow(ReceiverId id, const Fabric& fabric, PortBuffer& buffer);
 
   const Receiver& receiver() const { return receiver_; }
-  int64_t arrived() const { return arrived_; }
+  const int64_t& arrived() const { return arrived_; }
   /// Grants the inlet's whole room from that cycle, if the stage is gated.
   void open(Cycle cycle);
   void receive(int64_t tag, Cycle now);
-  /// Moves the bytes that have arrived into the port.
+  /// Moves the bytes that have arrived into the port: now, or in tasks.
   void unload();
+  void unload_in_tasks();
   /// Whether that many pixels have arrived. If not, the alarm rings when they have.
   bool has(int64_t pixels) {
     if (arrived_ < pixels) ring_when_arrived_ = pixels;
@@ -62,6 +63,7 @@ class Inflow {
   PortBuffer& buffer_;
   int64_t pixel_bytes_;
   bool is_packed_;
+  bool has_unread_;
   bool keeps_packets_ = false;
   Cycle grant_cycles_;
 
@@ -76,7 +78,8 @@ class Inflow {
   TimedCount let_go_;
   int64_t most_held_ = 0;
 
-  std::vector<std::byte> partial_;
+  /// These belong to the tasks, and so have cache lines of their own.
+  alignas(64) std::vector<std::byte> partial_;
   std::vector<int32_t> unpacked_;
   /// The next pixel to be stored: where its frame starts, and its place among the flow's pixels in that
   /// frame.

@@ -1,9 +1,11 @@
 // What packets carry.
 #pragma once
 
+#include <deque>
 #include <vector>
 
 #include "program/program.hpp"
+#include "sim/interface/byte_work.hpp"
 
 namespace tilecast {
 
@@ -11,7 +13,7 @@ namespace tilecast {
 class Arithmetic {
  public:
   virtual ~Arithmetic() = default;
-  /// Does all that is owed, and fills in the messages that have been sent meanwhile.
+  /// Adds tasks for all that is owed, and for filling in the messages that have been sent meanwhile.
   virtual void catch_up() = 0;
 };
 
@@ -21,8 +23,8 @@ struct Message {
   FlowId flow;
   int64_t offset = 0;
   int64_t size = 0;
-  /// Empty in a run without values.
-  std::vector<std::byte> bytes;
+  /// Empty in a run without values. They belong to the tasks of `Messages::work`.
+  std::vector<std::byte>* bytes = nullptr;
   /// Receivers that have yet to read it.
   int64_t readers = 0;
   /// The sender, while it still owes the bytes.
@@ -34,7 +36,7 @@ class Messages {
  public:
   int64_t open() {
     if (spare_.empty()) {
-      slots_.emplace_back();
+      slots_.emplace_back().bytes = &bytes_.emplace_back();
       return std::ssize(slots_) - 1;
     }
     const int64_t tag = spare_.back();
@@ -47,9 +49,13 @@ class Messages {
     if (--slots_[tag].readers == 0) spare_.push_back(tag);
   }
 
+  ByteWork& work() { return work_; }
+
  private:
+  std::deque<std::vector<std::byte>> bytes_;
   std::vector<Message> slots_;
   std::vector<int64_t> spare_;
+  ByteWork work_;
 };
 
 }  // namespace tilecast

@@ -13,6 +13,8 @@ Outflow::Outflow(FlowId id, const Fabric& fabric)
       fabric_(fabric),
       pixel_bytes_(flow_.pixel_bytes()),
       most_bytes_(fabric.program.arch.noc.payload_bytes(is_multicast(flow_.route))),
+      most_flits_(fabric.program.arch.noc.flits_for(most_bytes_)),
+      readers_(std::ssize(fabric.dataflow.flows[id].receivers)),
       limits_(1) {
   if (flow_.hold_cycles > 0 && flow_.pixels_per_frame() > 0) gather_from(0);
   for (const ReceiverId to : fabric.dataflow.flows[id].receivers) {
@@ -39,6 +41,7 @@ void Outflow::open(size_t receiver, int64_t pixels, Cycle cycle) {
 }
 
 std::byte* Outflow::append(int64_t pixels) {
+  if (maker_ == nullptr) fabric_.messages.work().finish();
   const size_t bytes = pixels * pixel_bytes_;
   if (queue_end_ + bytes > queue_.size()) {
     queue_end_ -= queue_begin_;
@@ -51,12 +54,18 @@ std::byte* Outflow::append(int64_t pixels) {
 }
 
 void Outflow::fill(Message& message) {
-  message.bytes.assign(queue_.data() + queue_begin_, queue_.data() + queue_begin_ + message.size);
+  const auto run = [](const ByteWork::Task& task) {
+    Outflow& self = *static_cast<Outflow*>(task.target);
+    const std::byte* first = self.queue_.data() + self.queue_begin_;
+    task.bytes->assign(first, first + task.count);
+    self.queue_begin_ += task.count;
+  };
+  fabric_.messages.work().add({run, this, message.bytes, message.size});
   message.owed_by = nullptr;
-  queue_begin_ += message.size;
 }
 
-void Outflow::fill_messages() {
+void Outflow::fill_messages(int64_t pixels) {
+  made_bytes_ = pixels * pixel_bytes_;
   for (const int64_t tag : unfilled_) fill(fabric_.messages[tag]);
   unfilled_.clear();
 }
@@ -101,10 +110,10 @@ std::optional<Packet> Outflow::send(Cycle now) {
   message.flow = id_;
   message.offset = sent_bytes_;
   message.size = size;
-  message.readers = std::ssize(fabric_.dataflow.flows[id_].receivers);
+  message.readers = readers_;
   if (fabric_.with_values) {
     message.owed_by = maker_;
-    if (unfilled_.empty() && queue_begin_ + size <= queue_end_) {
+    if (maker_ == nullptr || sent_bytes_ + size <= made_bytes_) {
       fill(message);
     } else {
       unfilled_.push_back(tag);
@@ -118,7 +127,7 @@ std::optional<Packet> Outflow::send(Cycle now) {
   }
   if (flow_.hold_cycles > 0) gather_from(now);
   if (sent_pixels_ == pixels || gathered_pixels_ > pixels) find_ready_cycle(now);
-  const int64_t flits = fabric_.program.arch.noc.flits_for(size);
+  const int64_t flits = size == most_bytes_ ? most_flits_ : fabric_.program.arch.noc.flits_for(size);
   sent_flits_ += flits;
   if (fabric_.observer != nullptr) {
     fabric_.observer->send(id_, flits, now);

@@ -15,11 +15,12 @@ class Outflow {
   Outflow(const Outflow&) = delete;
 
   const Flow& flow() const { return flow_; }
-  /// Where to write the next pixels. Only in a run with values.
+  /// Where to write the next pixels. Only in a run with values, and by a maker only in a task.
   std::byte* append(int64_t pixels);
-  /// The bytes come from `maker`, perhaps after their packets have left. It then calls `fill_messages`.
+  /// The bytes come from `maker`, perhaps after their packets have left. It then calls `fill_messages`, with
+  /// all the pixels that its tasks so far will have appended.
   void set_maker(Arithmetic& maker) { maker_ = &maker; }
-  void fill_messages();
+  void fill_messages(int64_t pixels);
   /// That many more pixels enter the queue in `cycle`.
   void produce(int64_t pixels, Cycle cycle);
   void grant(size_t receiver, int64_t pixels, Cycle cycle);
@@ -53,6 +54,8 @@ class Outflow {
   const Fabric& fabric_;
   int64_t pixel_bytes_;
   int64_t most_bytes_;
+  int64_t most_flits_;
+  int64_t readers_;
   /// The pixels produced, then those granted by each receiver: a pixel may go when all have reached it.
   std::vector<TimedCount> limits_;
   int64_t closed_ = 0;
@@ -67,11 +70,14 @@ class Outflow {
   int64_t frame_end_pixels_ = 0;
   Cycle sent_at_ = 0;
   std::optional<int64_t> ring_when_sent_;
-  std::vector<std::byte> queue_;
+  Arithmetic* maker_ = nullptr;
+  int64_t made_bytes_ = 0;
+  std::vector<int64_t> unfilled_;
+
+  /// These belong to the tasks, and so have a cache line of their own.
+  alignas(64) std::vector<std::byte> queue_;
   size_t queue_begin_ = 0;
   size_t queue_end_ = 0;
-  Arithmetic* maker_ = nullptr;
-  std::vector<int64_t> unfilled_;
 };
 
 /// Writes a pixel as the flow carries it, from its elements at their own width.

@@ -14,8 +14,8 @@ class Handover {
  public:
   explicit Handover(int64_t slots) : slots_(slots) {}
 
-  int64_t made() const { return made_; }
-  int64_t taken() const { return taken_; }
+  const int64_t& made() const { return made_; }
+  const int64_t& taken() const { return taken_; }
   /// When the slot for the next result is free, and when the next result to take is ready.
   Cycle free_at() const { return slots_[tail_]; }
   Cycle ready_at() const { return slots_[head_]; }
@@ -57,9 +57,24 @@ struct RunningActor {
   std::vector<Outlet> outlets;
   Firing next;
 
-  bool has_made(int64_t count) const { return from->made() >= count; }
-  bool has_taken(int64_t count) const { return to->taken() >= count; }
-  bool has_arrived(size_t inlet, int64_t pixels) const { return inflows[inlet]->has(pixels); }
+  /// The count at which the rule last stopped, and what it must reach. Until then it need not be asked again.
+  static constexpr int64_t kNothing = 0;
+  const int64_t* awaited = &kNothing;
+  int64_t needed = 0;
+  /// The rule has said yes to the next firing's inputs, and counts never fall.
+  bool has_inputs = false;
+
+  bool is_waiting() const { return *awaited < needed; }
+  bool await(const int64_t& count, int64_t least) {
+    awaited = &count;
+    needed = least;
+    return false;
+  }
+  bool has_made(int64_t count) { return from->made() >= count || await(from->made(), count); }
+  bool has_taken(int64_t count) { return to->taken() >= count || await(to->taken(), count); }
+  bool has_arrived(size_t inlet, int64_t pixels) {
+    return inflows[inlet]->has(pixels) || await(inflows[inlet]->arrived(), pixels);
+  }
   bool has_sent(size_t outlet, int64_t pixels) const { return outlets[outlet].outflow->has_sent(pixels); }
 
   /// The unit's other actors book ahead, so what they have said yes to may be true only later.
@@ -81,6 +96,7 @@ struct RunningActor {
       inflows[index]->free(rule.freed(actor.inlets[index], next),
                            frees_at_start(actor.engine) ? cycles.begin : cycles.end);
     next.advance(firings_per_frame);
+    has_inputs = false;
   }
 };
 

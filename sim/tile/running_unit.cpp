@@ -51,7 +51,8 @@ void RunningUnit::start(Cycle cycle, const Tensor* weights) {
     for (Inflow* inflow : running.inflows) inflow->open(cycle);
     for (const RunningActor::Outlet& outlet : running.outlets) outflows.push_back(outlet.outflow);
   }
-  if (simulated_.with_values) datapath_.emplace(id_, simulated_, ports_, std::move(outflows), weights);
+  has_values_ = simulated_.with_values;
+  if (has_values_) datapath_.emplace(id_, simulated_, ports_, std::move(outflows), weights);
 }
 
 bool RunningUnit::is_over() const {
@@ -67,6 +68,7 @@ bool RunningUnit::is_over() const {
 bool RunningUnit::advance(Cycle now) {
   bool has_fired = false;
   for (RunningActor& running : actors_) {
+    if (running.is_waiting()) continue;
     const std::optional<Range> cycles =
         running.actor.engine == Engine::kCrossbar ? book_read(running, now) : book_passes(running, now);
     if (!cycles) continue;
@@ -74,15 +76,15 @@ bool RunningUnit::advance(Cycle now) {
     running.fire(rule_, *cycles, plan_.firings);
     has_fired = true;
   }
-  if (datapath_ && finished().count - computed_ >= batch_) catch_up();
+  if (has_fired && has_values_ && finished().count - caught_up_ >= batch_) catch_up();
   return has_fired;
 }
 
-std::optional<Range> RunningUnit::book_read(const RunningActor& running, Cycle now) {
+std::optional<Range> RunningUnit::book_read(RunningActor& running, Cycle now) {
   // Room comes first, so that no pixel wakes a tile that could do nothing with it.
-  if (!rule_.has_room(running.actor, running.next, running) ||
-      !rule_.has_inputs(running.actor, running.next, running))
-    return std::nullopt;
+  running.has_inputs = running.has_inputs || (rule_.has_room(running.actor, running.next, running) &&
+                                              rule_.has_inputs(running.actor, running.next, running));
+  if (!running.has_inputs) return std::nullopt;
   const Cycle earliest = running.earliest(now);
   // A window joins a read that has not yet started. No read waits for more windows.
   if (read_room_ == 0 || earliest > read_start_) {
@@ -107,8 +109,9 @@ void RunningUnit::extend_frame(int64_t frame, Range cycles) {
   frames_[frame] = frames_[frame].hull(cycles);
 }
 
-std::optional<Range> RunningUnit::book_passes(const RunningActor& running, Cycle now) {
-  if (!rule_.has_inputs(running.actor, running.next, running)) return std::nullopt;
+std::optional<Range> RunningUnit::book_passes(RunningActor& running, Cycle now) {
+  running.has_inputs = running.has_inputs || rule_.has_inputs(running.actor, running.next, running);
+  if (!running.has_inputs) return std::nullopt;
   const Cycle start = std::max(running.earliest(now), engines_.vector_free);
   if (engines_.must_wait(start, now)) return std::nullopt;
   if (!rule_.has_room(running.actor, running.next, running)) {
@@ -129,29 +132,41 @@ std::optional<Range> RunningUnit::book_passes(const RunningActor& running, Cycle
 }
 
 void RunningUnit::catch_up() {
-  if (!datapath_) return;
+  if (!has_values_) return;
   for (const RunningActor& running : actors_) {
-    for (Inflow* inflow : running.inflows) inflow->unload();
+    for (Inflow* inflow : running.inflows) inflow->unload_in_tasks();
   }
-  while (computed_ < finished().count) {
+  const auto run = [](const ByteWork::Task& task) {
+    static_cast<RunningUnit*>(task.target)->compute_until(task.count);
+  };
+  caught_up_ = finished().count;
+  simulated_.messages.work().add({.run = run, .target = this, .count = caught_up_});
+  for (const RunningActor::Outlet& outlet : actors_.back().outlets)
+    outlet.outflow->fill_messages(outlet.produced);
+}
+
+void RunningUnit::compute_until(int64_t end) {
+  while (datapath_ && computed_ < end) {
     const int64_t first = computed_ % plan_.firings;
-    const int64_t count = std::min(finished().count - computed_, plan_.firings - first);
+    const int64_t count = std::min(end - computed_, plan_.firings - first);
     compute(*datapath_, computed_ / plan_.firings, {first, first + count});
     computed_ += count;
   }
-  for (const RunningActor::Outlet& outlet : actors_.back().outlets) outlet.outflow->fill_messages();
 }
 
 void RunningUnit::compute(Datapath& datapath, int64_t frame, Range firings) {
   if (unit_.matrix) datapath.multiply(frame, firings);
   for (int64_t firing = firings.begin; firing < firings.end; ++firing) datapath.finish(frame, firing);
-  for (const RunningActor& running : actors_) {
-    for (const Inflow* inflow : running.inflows)
-      ports_[inflow->receiver().port].oldest = inflow->receiver().demand.oldest.at(frame, firings.end - 1);
+  for (const Actor& actor : plan_.actors) {
+    for (const ReceiverId inlet : actor.inlets) {
+      const Receiver& receiver = simulated_.dataflow.receivers[inlet];
+      ports_[receiver.port].oldest = receiver.demand.oldest.at(frame, firings.end - 1);
+    }
   }
 }
 
 UnitCounters RunningUnit::counters() const {
+  simulated_.messages.work().finish();
   const Overflows overflows = datapath_ ? datapath_->overflows() : Overflows();
   return {.busy_cycles = work_.busy_cycles(),
           .blocked_cycles = blocked_cycles_,

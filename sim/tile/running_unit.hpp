@@ -50,12 +50,14 @@ class RunningUnit final : public Arithmetic {
 
  private:
   /// Each gives the cycles of the actor's next firing on its engine, if that can be booked now.
-  std::optional<Range> book_read(const RunningActor& running, Cycle now);
-  std::optional<Range> book_passes(const RunningActor& running, Cycle now);
+  std::optional<Range> book_read(RunningActor& running, Cycle now);
+  std::optional<Range> book_passes(RunningActor& running, Cycle now);
   /// The firings that have been through every actor.
   const Firing& finished() const { return actors_.back().next; }
   /// Call for every firing, so that no frame is left out.
   void extend_frame(int64_t frame, Range cycles);
+  /// A task: the arithmetic of the firings before `end`.
+  void compute_until(int64_t end);
   void compute(Datapath& datapath, int64_t frame, Range firings);
 
   UnitId id_;
@@ -67,15 +69,14 @@ class RunningUnit final : public Arithmetic {
   Observer* observer_;
   Cycle mvm_cycles_;
   Cycle pass_cycles_;
-  std::vector<PortBuffer> ports_;
-  std::optional<Datapath> datapath_;
+  bool has_values_ = false;
 
   std::vector<RunningActor> actors_;
   std::vector<Handover> handovers_;
   int64_t windows_ = 0;
   int64_t passes_ = 0;
-  /// The firings whose arithmetic is done.
-  int64_t computed_ = 0;
+  /// The firings whose arithmetic has its tasks.
+  int64_t caught_up_ = 0;
   int64_t batch_;
   /// The latest read that it has booked, and how many more windows its copies have room for.
   Cycle read_start_ = 0;
@@ -84,6 +85,11 @@ class RunningUnit final : public Arithmetic {
   Cycle blocked_cycles_ = 0;
   UnitWork work_;
   std::vector<Range> frames_;
+
+  /// These belong to the tasks, and so have cache lines of their own.
+  alignas(64) int64_t computed_ = 0;
+  std::vector<PortBuffer> ports_;
+  std::optional<Datapath> datapath_;
 };
 
 }  // namespace tilecast

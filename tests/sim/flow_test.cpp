@@ -1,5 +1,8 @@
 // The two ends of flows, over a real mesh, with receivers that stall.
+#include <cstdlib>
 #include <deque>
+#include <numeric>
+#include <set>
 
 #include "sim/interface/endpoint.hpp"
 #include "sim/network/network.hpp"
@@ -100,6 +103,43 @@ TEST(TimedCount, TakesRisesInAnyOrder) {
   EXPECT_EQ(count.reaches(8), kNever);
   EXPECT_EQ(count.at(9), 5);
   EXPECT_EQ(count.at(10), 7);
+}
+
+TEST(ByteWork, KeepsItsOrderOnTheSecondThreadAndPassesOnAFailure) {
+  struct Log {
+    std::vector<int64_t> counts;
+    std::set<std::thread::id> threads;
+  } log;
+  const auto note = [](const ByteWork::Task& task) {
+    require(task.count >= 0, "a task failed");
+    static_cast<Log*>(task.target)->counts.push_back(task.count);
+    static_cast<Log*>(task.target)->threads.insert(std::this_thread::get_id());
+  };
+  std::vector<int64_t> counts(100'001);
+  std::iota(counts.begin(), counts.end(), 0);
+  ByteWork work;
+  work.use_thread();
+  for (const int64_t count : counts) work.add({.run = note, .target = &log, .count = count});
+  work.finish();
+  EXPECT_EQ(log.counts, counts);
+  EXPECT_EQ(log.threads.size(), 2);
+  for (const int64_t count : counts) work.add({.run = note, .target = &log, .count = count - 1});
+  EXPECT_EQ(refusal([&] { work.finish(); }), "a task failed");
+  EXPECT_EQ(log.counts.size(), counts.size());
+}
+
+TEST(ByteWork, GivesTheSameOutputsOnOneThreadAndOnTwo) {
+  Net net;
+  const ValueId x = net.conv(net.round(net.input({1, 4, 48, 48})), 8, 3);
+  const ValueId y = net.round(net.op("Add", {x, net.conv(x, 8, 3)}));
+  const Program program = net.map({y}, chip({"tile.crossbar={rows: 40, cols: 8}"}));
+  const std::vector<Tensors> frames = {net.random_inputs(), net.random_inputs()};
+  const Tensors expected = infer(net.convert({y}), frames[1]);
+  for (const char* threads : {"1", "2"}) {
+    setenv("TILECAST_THREADS", threads, 1);
+    EXPECT_EQ(run(program, frames)[1], expected);
+  }
+  unsetenv("TILECAST_THREADS");
 }
 
 }  // namespace
