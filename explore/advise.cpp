@@ -42,21 +42,8 @@ Remedy both(Remedy first, const Remedy& second, const std::string& what) {
 
 class Adviser {
  public:
-  Adviser(const Request& request, const Workload& workload, const Analysis& analysis,
-          const std::filesystem::path& folder)
-      : request_(request),
-        workload_(workload),
-        analysis_(analysis),
-        measured_(*analysis.measured),
-        scratch_(folder / ".tilecast-advice") {
-    request_.timing_only = true;
-    request_.verify = request_.trace = false;
-    request_.labels.reset();
-    request_.trace_cycles.reset();
-    request_.trace_tiles.clear();
-    request_.progress = {};
-    progress_ = request.progress;
-  }
+  Adviser(const Request& request, const Workload& workload, const Analysis& analysis)
+      : request_(request), workload_(workload), analysis_(analysis), measured_(*analysis.measured) {}
 
   Advice run() const {
     Advice advice;
@@ -80,21 +67,26 @@ class Adviser {
 
  private:
   PointResult simulate(const Remedy& remedy, Cache& cache) const {
-    Request request = request_;
-    extend(request.settings, remedy.settings);
     Arch arch = analysis_.program.arch;
     for (const std::string& setting : remedy.settings) apply_setting(arch, setting);
     // This is the one key of a chip that the converter reads.
     std::optional<Workload> again;
-    if (arch.mapping.host_operators != analysis_.program.arch.mapping.host_operators)
+    if (arch.mapping.host_operators != analysis_.program.arch.mapping.host_operators) {
+      Request request = request_;
+      extend(request.settings, remedy.settings);
+      request.progress = {};
       again = convert_request(request, Purpose::kTimingOnly);
-    return run_point(request, again ? *again : workload_, arch, cache, scratch_.path(),
-                     [](const Analysis& analysis, PointResult& result) {
-                       result.figures["faults"] = std::to_string(faults_of(analysis).size());
-
-                       if (const std::vector<Remedy> next = likely_remedies(analysis); !next.empty())
-                         result.figures["next"] = next[0].what + "\n" + join(next[0].settings, "\n");
-                     });
+    }
+    std::vector<std::string> notes;
+    const Program program = map_workload(again ? *again : workload_, arch, notes, cache);
+    const Measurements measured = run_program(program, 1, std::nullopt);
+    const Analysis analysis(program, &measured);
+    const RunFacts facts{.problems = faults_of(analysis)};
+    PointResult result = PointResult::of(analysis, facts);
+    result.figures["faults"] = std::to_string(facts.problems.size());
+    if (const std::vector<Remedy> next = likely_remedies(analysis); !next.empty())
+      result.figures["next"] = next[0].what + "\n" + join(next[0].settings, "\n");
+    return result;
   }
 
   /// The problems that come of the chip's keys, and not of the model's values.
@@ -136,7 +128,7 @@ class Adviser {
         [&](size_t index) { return catching([&] { return simulate(remedies[index], cache); }); },
         [&](size_t index, const PointResult& result) {
           trials[index] = trial_of(remedies[index], result);
-          if (progress_) progress_(task, ++done, std::ssize(remedies));
+          if (request_.progress) request_.progress(task, ++done, std::ssize(remedies));
         });
     return trials;
   }
@@ -196,19 +188,16 @@ class Adviser {
     return savings;
   }
 
-  Request request_;
+  const Request& request_;
   const Workload& workload_;
   const Analysis& analysis_;
   const Measurements& measured_;
-  ScratchFolder scratch_;
-  Progress progress_;
 };
 
 }  // namespace
 
-Advice advise(const Request& request, const Workload& workload, const Analysis& analysis,
-              const std::filesystem::path& folder) {
-  return Adviser(request, workload, analysis, folder).run();
+Advice advise(const Request& request, const Workload& workload, const Analysis& analysis) {
+  return Adviser(request, workload, analysis).run();
 }
 
 }  // namespace tilecast

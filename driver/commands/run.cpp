@@ -136,8 +136,7 @@ Printed run_command(const Request& request) {
     model = {};
   }
   const Measurements measured = job.simulate(program, reference ? &*reference : nullptr);
-  if (request.advise)
-    job.facts().advice = advise(request, workload, Analysis(program, &measured), job.folder().path());
+  if (request.advise) job.facts().advice = advise(request, workload, Analysis(program, &measured));
   return job.report(program, &measured);
 }
 

@@ -82,8 +82,7 @@ ScratchFolder::~ScratchFolder() {
 }
 
 PointResult run_point(const Request& request, const Workload& workload, const Arch& arch, Cache& cache,
-                      const fs::path& scratch,
-                      const std::function<void(const Analysis&, PointResult&)>& add_figures) {
+                      const fs::path& scratch) {
   return catching([&] {
     std::vector<std::string> notes;
     const Program program = map_workload(workload, arch, notes, cache);
@@ -95,9 +94,7 @@ PointResult run_point(const Request& request, const Workload& workload, const Ar
     job.facts().notes = notes;
     const Analysis analysis(program, &measured);
     job.judge(analysis);
-    PointResult result = PointResult::of(analysis, job.facts());
-    if (add_figures) add_figures(analysis, result);
-    return result;
+    return PointResult::of(analysis, job.facts());
   });
 }
 

@@ -25,11 +25,9 @@ class ScratchFolder {
   std::filesystem::path path_;
 };
 
-/// As `run` would, but with no file left. Outputs pass through the folder `scratch`. `add_figures` may give
-/// the result more than a row has.
+/// As `run` would, but with no file left. Outputs pass through the folder `scratch`.
 PointResult run_point(const Request& request, const Workload& workload, const Arch& arch, Cache& cache,
-                      const std::filesystem::path& scratch,
-                      const std::function<void(const Analysis&, PointResult&)>& add_figures = {});
+                      const std::filesystem::path& scratch);
 
 /// From a quick mapping, and with only the figures that the performance model can tell. For each size that is
 /// `auto`, it has one more, named by `kSizePrefix` and the key.
