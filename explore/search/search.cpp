@@ -89,14 +89,12 @@ class Search {
   }
 
   std::vector<SweepRow> run_points(const std::vector<Point>& points, Depth depth) {
-    const bool is_estimate = depth == Depth::kEstimate;
-    const auto models = static_cast<double>(space_.models.size());
-    const double before =
-        is_estimate ? static_cast<double>(facts_.screened) : static_cast<double>(table_.rows.size()) / models;
-    const int64_t total = is_estimate ? most_screened_ : budget_;
+    const size_t models = space_.models.size();
+    const int64_t before = facts_.screened + static_cast<int64_t>(table_.rows.size() / models);
     return runner_.run(points, depth, [&](size_t done) {
       if (progress_)
-        progress_(is_estimate ? "screened" : "simulated", before + static_cast<double>(done) / models, total);
+        progress_("points", static_cast<double>(before + static_cast<int64_t>(done / models)),
+                  most_screened_ + budget_);
     });
   }
 
