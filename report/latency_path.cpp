@@ -18,6 +18,7 @@ class PathFinder {
     for (size_t index = stages.size(); index-- > 0;) {
       stage_ = &analysis_.program.stages[index];
       spans_ = &stages[index].units;
+      loaded_at_ = stages[index].loading.empty() ? 0 : stages[index].loading.end;
       seen_.clear();
       std::vector<UnitId> senders;
       for (const HostOutput& output : stage_->outputs) extend(senders, senders_of(output.port));
@@ -39,6 +40,18 @@ class PathFinder {
     if (steps_.empty() || steps_.back().kind != kind || steps_.back().layer != layer)
       steps_.push_back({kind, layer, {begin, cursor_}});
     steps_.back().cycles.begin = cursor_ = begin;
+  }
+
+  Cycle work_of(UnitId unit) const {
+    return work_per_frame(stage_->units[unit], analysis_.program.arch).busy_cycles();
+  }
+
+  /// What a unit's work does not explain while its stage is being loaded is a wait for weights, its own or
+  /// another unit's. The path then leaves the stage, and this gives false.
+  bool step_through(PathStep::Kind kind, UnitId unit, Cycle begin) {
+    const Cycle freed = std::min(loaded_at_, cursor_ - work_of(unit));
+    step_back(kind, unit, std::max(begin, freed));
+    return freed <= begin;
   }
 
   std::vector<UnitId> senders_of(const Port& port) const {
@@ -83,17 +96,16 @@ class PathFinder {
     for (std::optional<UnitId> unit = last; unit && std::ranges::count(chain, *unit) == 0;
          unit = latest(sources_of(*unit, false), &Range::end))
       chain.push_back(*unit);
-    const auto busiest = std::ranges::max_element(chain, {}, [&](UnitId unit) {
-      return work_per_frame(stage_->units[unit], analysis_.program.arch).busy_cycles();
-    });
-    for (auto unit = chain.begin(); unit != busiest; ++unit)
-      step_back(PathStep::kFinish, *unit, span(unit[1]).end);
+    const auto busiest = std::ranges::max_element(chain, {}, [&](UnitId unit) { return work_of(unit); });
+    for (auto unit = chain.begin(); unit != busiest; ++unit) {
+      if (!step_through(PathStep::kFinish, *unit, span(unit[1]).end)) return std::nullopt;
+    }
     seen_.insert(chain.begin(), busiest);
     PathStep::Kind kind = PathStep::kWork;
     for (UnitId unit = *busiest;; kind = PathStep::kStart) {
       seen_.insert(unit);
       const Cycle start = span(unit).begin;
-      step_back(kind, unit, start);
+      if (!step_through(kind, unit, start)) return std::nullopt;
       const std::optional<UnitId> direct = latest(sources_of(unit, false), &Range::begin, start);
       const std::optional<UnitId> hosted = latest(sources_of(unit, true), &Range::end, start);
       if (!direct || (hosted && span(*hosted).end > span(*direct).begin)) return hosted;
@@ -103,6 +115,7 @@ class PathFinder {
 
   const Analysis& analysis_;
   Cycle cursor_;
+  Cycle loaded_at_ = 0;
   const Stage* stage_ = nullptr;
   const IdVector<UnitId, Range>* spans_ = nullptr;
   std::set<UnitId> seen_;

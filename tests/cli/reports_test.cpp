@@ -112,5 +112,21 @@ TEST(LatencyPath, BlamesTheSlowLayerAndNotTheOneThatItHoldsUp) {
   EXPECT_EQ(longest.cycles.size(), 256 * 64 + 8);
 }
 
+TEST(LatencyPath, BlamesTheLoadingAndNotTheRootThatWaitsForItsChildren) {
+  const Scratch scratch;
+  ASSERT_EQ(tilecast({"run", "--timing-only", "--frames", "1", "--set", "mesh=3x2", "--set",
+                      "mapping={tiling: dense, batch: 1}", "--set",
+                      "tile={crossbar: {rows: 64, cols: 64}, array.cell: sram, weight_banks: 2}", "--set",
+                      "memories.dram={kind: ddr4, gb_per_s: 0.05}", "-o", scratch / "a"})
+                .status,
+            0);
+  const nlohmann::json result = nlohmann::json::parse(contents(scratch / "a/result.json"));
+  double loading = 0;
+  for (const nlohmann::json& step : result["latency_path"])
+    loading += step["step"] == "loading" ? step["cycles"].get<double>() : 0;
+  ASSERT_GT(result["memories"][0]["utilization"], 0.95);
+  EXPECT_GT(loading, 0.9 * result["latency_cycles"].get<double>());
+}
+
 }  // namespace
 }  // namespace tilecast::test
