@@ -34,10 +34,9 @@
       card("Area", `${figure(result.area_mm2)} mm\u00b2`, ratio(result.tops_per_mm2, "TOPS/mm\u00b2")),
       tiles,
     );
-    const rest = data.mapping.stages > 1 ? "Programming, the network and all else" : "The network and all else";
     byId("bottleneck").append("The bottleneck is ", html("b", {}, bottleneck.name), `: it takes ${percent(bottleneck.utilization)} of the time. `,
-      bound > 0 ? `${rest} add ${percent(Math.max(0, interval / bound - 1))} to what the crossbars alone would take.` : "");
-    showBounds([["No mapping beats", result.interval_bound_cycles], ["Crossbars alone", bound], ["Simulated", interval]]);
+      bound > 0 ? `A frame takes ${figure(interval / bound)} times as long as this mapping's crossbars alone would.` : "");
+    showBounds([["Crossbars alone", bound], ["No mapping beats", result.interval_bound_cycles], ["Simulated", interval]]);
     byId("advice").append(html("b", {}, "To go faster: "), bottleneck.advice);
     if (!result.advice) return void byId("advice").append(html("span", { class: "hint" }, " ", html("code", {}, "run --advise"), " simulates these, and finds what is oversized."));
     showRemedies("faster", "To go faster, as simulated", result.advice);

@@ -48,18 +48,20 @@ function scatter(points, a, b, { width, isLog, limits, keys, onPoint }) {
   const leaf = (key) => key.split(".").at(-1);
   const short = (key) => (keys.filter((other) => leaf(other) === leaf(key)).length > 1 ? key : leaf(key));
   const texts = labelled.map((point) => named.map((i) => `${short(keys[i])}=${point.values[i]}`).join(" "));
-  const isCrowded = labelled.slice(1).some((point, i) => Math.abs(place(point)[1] - place(labelled[i])[1]) < 14);
-  const isNumbered = isCrowded || texts.some((text) => text.length * LETTER > (width - LEFT) / 2.6);
-  const boxes = [];
-  const labels = labelled.map((point, i) => {
-    const text = isNumbered ? String(i + 1) : texts[i];
-    const [[cx, cy], length] = [place(point), text.length * LETTER];
-    const left = cx + 9 + length > width ? cx - 9 - length : cx + 9;
-    const top = [cy - 7, cy + 15].find((at) => boxes.every(([l, t, w]) => Math.abs(t - at) > 12 || l > left + length || l + w < left));
-    if (top === undefined) return "";
-    boxes.push([left, top, length]);
-    return svg("text", { x: left, y: top, class: "label" }, text);
-  });
+  /** Each goes above or below its point, where it covers no other label and no other labelled point; or else is null. */
+  function placed(words) {
+    const boxes = labelled.map(place).map(([cx, cy]) => [cx - 6, cy + 5, 12]);
+    return labelled.map((point, i) => {
+      const [[cx, cy], length] = [place(point), words[i].length * LETTER];
+      const left = cx + 9 + length > width ? cx - 9 - length : cx + 9;
+      const top = [cy - 8, cy + 18].find((at) => boxes.every(([l, t, w]) => Math.abs(t - at) > 11 || l > left + length || l + w < left));
+      if (top === undefined) return null;
+      boxes.push([left, top, length]);
+      return svg("text", { x: left, y: top, class: "label" }, words[i]);
+    });
+  }
+  const isNumbered = texts.some((text) => text.length * LETTER > (width - LEFT) / 2.6) || placed(texts).includes(null);
+  const labels = placed(isNumbered ? texts.map((_, i) => String(i + 1)) : texts).filter(Boolean);
 
   const bounds = limits.map(({ figure: name, bound }) => [
     name === a.name && x.holds(bound) ? [upright(x.at(bound), { class: "limit" }), svg("text", { x: x.at(bound) + 4, y: MARGIN + 10, class: "label" }, "limit")] : [],
