@@ -177,7 +177,7 @@ TEST(Mesh, MatchesBookSimsCurves) {
     const TrafficResult result =
         run_traffic({mesh, router(std::stoi(cell[4]), std::stoi(cell[5]), std::stoi(cell[6]))},
                     {patterns.at(cell[3]), std::stod(cell[7]), 2'000'000 / mesh.routers()});
-    EXPECT_NEAR(result.mean_latency / std::stod(cell[8]), 1, 0.05) << lines[line];
+    EXPECT_NEAR(result.mean_latency / std::stod(cell[8]), 1, 0.02) << lines[line];
   }
 }
 
