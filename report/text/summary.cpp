@@ -333,7 +333,7 @@ std::string run_summary(const Analysis& analysis, const RunFacts& facts) {
   text += line("latency", fmt::format("{} ({})", counted(measured.latency_cycles, "cycle"),
                                       duration(measured.latency_cycles, mhz)));
   const std::string doubt =
-      steady.uncertainty_cycles > 0
+      1000 * steady.uncertainty_cycles > steady.interval_cycles
           ? fmt::format(", give or take {}", counted(steady.uncertainty_cycles, "cycle"))
           : "";
   text += line("throughput", fmt::format("{} frames/s (one every {}{})", figure(rate),
