@@ -174,7 +174,23 @@ std::string_view engine_name(Engine engine) {
   return engine == Engine::kCrossbar ? "crossbar" : "vector unit";
 }
 
+Staircase::Staircase(std::vector<int32_t> counts, int64_t per_frame)
+    : per_frame_(per_frame), length_(static_cast<int32_t>(counts.size())) {
+  if (counts.empty()) return;
+  const int32_t rise = counts.size() > 1 ? counts[1] - counts[0] : 0;
+  if (std::ranges::adjacent_find(counts, [&](int32_t a, int32_t b) { return b - a != rise; }) ==
+      counts.end()) {
+    first_ = counts.front();
+    rise_ = rise;
+    return;
+  }
+  counts_ = std::make_shared<const std::vector<int32_t>>(std::move(counts));
+  table_ = counts_->data();
+  mask_ = -1;
+}
+
 int64_t Staircase::tallest_step() const {
+  if (!counts_) return std::max(first_, rise_);
   int32_t tallest = counts_->front();
   for (size_t i = 1; i < counts_->size(); ++i) tallest = std::max(tallest, (*counts_)[i] - (*counts_)[i - 1]);
   return tallest;

@@ -16,22 +16,30 @@ class Staircase {
  public:
   Staircase() = default;
   /// The count after each step of one frame, and what a whole frame adds.
-  Staircase(std::vector<int32_t> counts, int64_t per_frame)
-      : counts_(std::make_shared<const std::vector<int32_t>>(std::move(counts))), per_frame_(per_frame) {}
+  Staircase(std::vector<int32_t> counts, int64_t per_frame);
 
-  int64_t at(int64_t frame, int64_t step) const { return frame * per_frame_ + (*counts_)[step]; }
+  int64_t at(int64_t frame, int64_t step) const {
+    return frame * per_frame_ + first_ + step * rise_ + table_[step & mask_];
+  }
   /// The count once `steps` steps are done, over any number of frames.
   int64_t after(int64_t steps) const {
-    const int64_t length = std::ssize(*counts_);
-    return steps == 0 ? 0 : at((steps - 1) / length, (steps - 1) % length);
+    return steps == 0 ? 0 : at((steps - 1) / length_, (steps - 1) % length_);
   }
   int64_t per_frame() const { return per_frame_; }
   /// The most that one step adds.
   int64_t tallest_step() const;
 
  private:
-  std::shared_ptr<const std::vector<int32_t>> counts_;
+  static constexpr int32_t kNoCount = 0;
+
+  /// Most rise evenly. Those have no table, since reading one misses the cache at nearly every firing.
+  const int32_t* table_ = &kNoCount;
   int64_t per_frame_ = 0;
+  int32_t mask_ = 0;
+  int32_t first_ = 0;
+  int32_t rise_ = 0;
+  int32_t length_ = 0;
+  std::shared_ptr<const std::vector<int32_t>> counts_;
 };
 
 /// What an engine asks of one flow.

@@ -15,8 +15,9 @@ Outflow::Outflow(FlowId id, const Fabric& fabric)
       most_bytes_(fabric.program.arch.noc.payload_bytes(is_multicast(flow_.route))),
       most_flits_(fabric.program.arch.noc.flits_for(most_bytes_)),
       readers_(std::ssize(fabric.dataflow.flows[id].receivers)),
+      gathers_(flow_.hold_cycles > 0 && flow_.pixels_per_frame() > 0),
       limits_(1) {
-  if (flow_.hold_cycles > 0 && flow_.pixels_per_frame() > 0) gather_from(0);
+  if (gathers_) gather_from(0);
   for (const ReceiverId to : fabric.dataflow.flows[id].receivers) {
     const Receiver& receiver = fabric.dataflow.receivers[to];
     // The host has room for everything.
@@ -125,7 +126,7 @@ std::optional<Packet> Outflow::send(Cycle now) {
     ring_when_sent_.reset();
     fabric_.alarm.ring(now);
   }
-  if (flow_.hold_cycles > 0) gather_from(now);
+  if (gathers_) gather_from(now);
   if (sent_pixels_ == pixels || gathered_pixels_ > pixels) find_ready_cycle(now);
   const int64_t flits = size == most_bytes_ ? most_flits_ : fabric_.program.arch.noc.flits_for(size);
   sent_flits_ += flits;

@@ -56,8 +56,8 @@ class Outflow {
   int64_t most_bytes_;
   int64_t most_flits_;
   int64_t readers_;
-  /// The pixels produced, then those granted by each receiver: a pixel may go when all have reached it.
-  std::vector<TimedCount> limits_;
+  bool gathers_;
+
   int64_t closed_ = 0;
   Cycle opened_at_ = 0;
   int64_t sent_bytes_ = 0;
@@ -73,6 +73,8 @@ class Outflow {
   Arithmetic* maker_ = nullptr;
   int64_t made_bytes_ = 0;
   std::vector<int64_t> unfilled_;
+  /// The pixels produced, then those granted by each receiver: a pixel may go when all have reached it.
+  boost::container::small_vector<TimedCount, 2> limits_;
 
   /// These belong to the tasks, and so have a cache line of their own.
   alignas(64) std::vector<std::byte> queue_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <vector>
+#include <boost/container/small_vector.hpp>
 
 #include "sim/network/terminal.hpp"
 
@@ -25,8 +25,9 @@ class TimedCount {
     Cycle cycle;
   };
   int64_t count_;
-  std::vector<Rise> rises_;
   size_t next_ = 0;
+  /// Few are pending at once, and a list of their own would miss the cache.
+  boost::container::small_vector<Rise, 4> rises_;
 };
 
 }  // namespace tilecast
