@@ -64,6 +64,8 @@ class Trials {
     const std::optional<BriefRun> run = with_.tools.briefly(mapping.program, most_flits);
     --left_.mappings;
     if (!run) return std::nullopt;
+    measured_.push_back(
+        {mapping.choices, std::max(mapping.load.engines, mapping.load.ports), run->interval_cycles});
     left_.flits -= run->flits;
     spent_flits_ += run->flits;
     return run->interval_cycles;
@@ -129,18 +131,33 @@ class Trials {
     }
   }
 
+  /// For the fastest plan so far that another placement could make the best.
   void try_seeds() {
     if (best_.program.arch.mapping.placement != Placement::kAnneal) return;
-    MappingChoices choices = best_.choices;
-    for (choices.attempt = 1; may_gain(std::max(best_.load.engines, best_.load.ports)); ++choices.attempt)
+    for (int64_t attempt = 1;; ++attempt) {
+      std::ranges::stable_sort(measured_, {}, &Measured::interval);
+      const auto hope =
+          std::ranges::find_if(measured_, [&](const Measured& other) { return may_gain(other.pace); });
+      if (hope == measured_.end()) return;
+      const MappingChoices choices{
+          .plan = hope->choices.plan, .attempt = attempt, .rival_wait = best_.choices.rival_wait};
       offer([&] { return with_.mapper.run(choices); });
+    }
   }
+
+  struct Measured {
+    MappingChoices choices;
+    /// The work of its busiest engine or port, which no placement changes.
+    double pace = 0;
+    double interval = 0;
+  };
 
   const TrialTools& with_;
   double enough_;
   TrialBudget left_;
   int64_t spent_flits_ = 0;
   int64_t first_flits_ = 0;
+  std::vector<Measured> measured_;
   Mapping best_;
   double interval_ = 0;
 };
