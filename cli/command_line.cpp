@@ -197,6 +197,7 @@ class CommandLine {
 
   void add_model_commands() {
     add_model_command("run", "Convert, map, simulate and report", run_command);
+    add_model_command("generate", "Run a decoder on a prompt, and then token after token", generate_command);
     add_model_command("map", "Convert and map: write mapping.json and the program", map_command);
     CLI::App* sim =
         add_command("sim", "Simulate the program that `map` wrote", [this] { return sim_command(request_); });

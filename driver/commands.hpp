@@ -50,6 +50,12 @@ struct Request {
   std::vector<std::string> warnings;
   /// Whether `run` also simulates the likely remedies and savings.
   bool advise = false;
+  /// For `generate`: the prompt's file, how many tokens are to follow it, those that end the text, and the
+  /// lengths to time.
+  std::optional<std::filesystem::path> tokens;
+  std::optional<int64_t> new_tokens;
+  std::vector<int64_t> stops;
+  std::vector<int64_t> contexts;
 };
 
 struct NocRequest {
@@ -119,6 +125,8 @@ struct Printed {
 };
 
 Printed run_command(const Request& request);
+/// The same as `run_command`, for a request that has tokens.
+Printed generate_command(const Request& request);
 Printed map_command(const Request& request);
 Printed sim_command(const Request& request);
 /// What `map` writes, and what `sim` does, for a program that is in memory.

@@ -15,7 +15,7 @@ class HostGraphRunner final : public HostValues {
   HostGraphRunner(const Graph& graph, FrameIo io) : graph_(graph), executor_(graph), io_(std::move(io)) {}
 
   Tensor provide(int64_t frame, const HostTensor& tensor) override {
-    return to_stream(open(frame).get(tensor.value), tensor.channel_axis);
+    return to_stream(open(frame).get(tensor.value), tensor.channel_axis, tensor.stream.element);
   }
   void accept(int64_t frame, const HostTensor& tensor, Tensor pixels) override {
     open(frame).set(tensor.value,

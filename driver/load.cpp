@@ -30,6 +30,8 @@ Feeds calibration_frames(const OnnxModel& file, FeedOptions feeding, const std::
   feeding.inputs = files;
   feeding.flag = "--calib";
   feeding.frames.reset();
+  feeding.built_in.reset();
+  feeding.fixes_supplied = false;
   return {file.inputs, feeding};
 }
 
@@ -37,7 +39,7 @@ Feeds calibration_frames(const OnnxModel& file, FeedOptions feeding, const std::
 void take_shapes(FeedOptions& feeding, const Feeds& frames) {
   feeding.shapes.clear();
   for (size_t input = 0; input < frames.size(); ++input) {
-    if (frames.type(input).rank() > 0)
+    if (frames.type(input).rank() > 0 && frames.type(input).count() > 0)
       feeding.shapes.push_back(frames.name(input) + "=" + shape_text(frames.type(input).shape));
   }
   feeding.mean.clear();
@@ -80,10 +82,12 @@ class Loader {
       const Feeds& frames =
           calibration_.emplace(calibration_frames(model_.file, feeding, preparation.calibration));
       model_.paths.insert(model_.paths.end(), frames.paths().begin(), frames.paths().end());
-      if (feeding.inputs.empty()) take_shapes(feeding, frames);
+      if (feeding.inputs.empty() && !feeding.fixes_supplied) take_shapes(feeding, frames);
     }
     model_.feeds = Feeds(model_.file.inputs, feeding);
-    if (calibration_ || options_.config) float_model_ = {model_.file, calibration_.value_or(model_.feeds)};
+    if (calibration_ || options_.config)
+      float_model_ = {model_.file,
+                      model_.feeds.is_all_given() ? model_.feeds : calibration_.value_or(model_.feeds)};
   }
 
   std::string key(const ShapeOptions& shaping) const {
@@ -94,13 +98,13 @@ class Loader {
     for (size_t input = 0; input < feeds.size(); ++input) {
       // Only an input after the first can turn out to be a weight, for want of a file.
       const Tensor list = feeds.short_list(input).value_or(Tensor());
-      key << feeds.type(input).text() << (input > 0 && feeds.is_given(input)) << list.type().text()
-          << list.chars();
+      key << feeds.type(input).text() << (input > 0 && feeds.is_given(input)) << feeds.is_fixed(input)
+          << list.type().text() << list.chars();
     }
     if (!quantizes_) return key.key();
     key << config_ << static_cast<int>(options_.method) << options_.percentile << options_.symmetric
         << options_.per_tensor << options_.power_of_two << options_.weight_bits << options_.activation_bits
-        << options_.float_operators;
+        << options_.float_operators << options_.static_scales;
     if (calibration_) key << frames_digest(*calibration_) << calibration_->notes();
     return key.key();
   }
@@ -185,7 +189,7 @@ bool Preparation::quantizes() const {
   const QuantizeOptions& asked = quantizing;
   return quant || !calibration.empty() || !asked.weight_bits.empty() || !asked.activation_bits.empty() ||
          !asked.float_operators.empty() || asked.symmetric || asked.per_tensor || asked.power_of_two ||
-         asked.method != Method::kMinMax;
+         asked.static_scales || asked.method != Method::kMinMax;
 }
 
 std::string frames_digest(const Feeds& feeds) {

@@ -1,6 +1,7 @@
 // Gives the mapper's search the simulator and the cache.
 #include "driver/pipeline.hpp"
 #include "driver/step_cache.hpp"
+#include "mapper/graph_shaper/one_token.hpp"
 #include "mapper/search/target.hpp"
 #include "support/error.hpp"
 
@@ -9,6 +10,18 @@ namespace {
 
 Program map_anew(const Model& model, const Arch& arch, std::vector<std::string>& notes,
                  const StepCache& steps) {
+  if (const std::optional<Prompt>& prompt = model.prompt) {
+    require(!arch.mapping.has_target(),
+            "generate makes each token as soon as it can, so it takes no mapping.frames_per_second or "
+            "mapping.power_w");
+    Model token = one_token_model(model);
+    token.prompt.reset();
+    Arch alone = arch;
+    alone.mapping.batch = 1;
+    Program program = map_anew(token, alone, notes, steps);
+    program.prompt = prompt;
+    return program;
+  }
   return map_for_target(model, arch, notes,
                         {.latency = [](const Program& program) { return simulate(program, {}).cycles; },
                          .steady = [](const Program& program) { return measure(program, 1, nullptr); },

@@ -88,7 +88,7 @@ void overlay(Request& request, const Request& winner) {
 }
 
 std::vector<std::string> command_words(const std::string& command, const Request& request) {
-  std::vector<std::string> words = {command};
+  std::vector<std::string> words = {command == "run" && request.tokens ? "generate" : command};
   if (request.source) words.push_back(*request.source);
   for (const RunOption& option : run_options()) {
     if (!option.is_in_files) continue;

@@ -77,22 +77,44 @@ OptionAccess numbers_option(Field at) {
           .clear = [=](Request& request) { at(request).clear(); }};
 }
 
-OptionAccess frames_option() {
-  constexpr int64_t kMaxFrames = 100'000'000;
-  return {.takes = fmt::format("a whole number from 1 to {}", kMaxFrames),
+std::optional<int64_t> whole_within(const std::string& word, int64_t low, int64_t high) {
+  const double number = parse_real(word).value_or(NAN);
+  if (!(number >= static_cast<double>(low) && number <= static_cast<double>(high) &&
+        number == std::floor(number)))
+    return std::nullopt;
+  return static_cast<int64_t>(number);
+}
+
+template <class Field>
+OptionAccess count_option(Field at, int64_t most) {
+  return {
+      .takes = fmt::format("a whole number from 1 to {}", most),
+      .add = [=](Request& request,
+                 const std::string& word) { return (at(request) = whole_within(word, 1, most)).has_value(); },
+      .get =
+          [=](const Request& request) {
+            const std::optional<int64_t> count = at(request);
+            return count ? OptionWords{std::to_string(*count)} : OptionWords();
+          },
+      .clear = [=](Request& request) { at(request).reset(); }};
+}
+
+template <class Field>
+OptionAccess wholes_option(Field at, int64_t low, int64_t high) {
+  return {.kind = OptionKind::kWords,
+          .takes = fmt::format("whole numbers from {} to {}, with commas between them", low, high),
           .add =
-              [](Request& request, const std::string& word) {
-                const double count = parse_real(word).value_or(0);
-                if (!(count >= 1 && count <= kMaxFrames && count == std::floor(count))) return false;
-                request.feeds.frames = static_cast<int64_t>(count);
-                return true;
+              [=](Request& request, const std::string& words) {
+                for (const std::string& word : split(words, ','))
+                  at(request).push_back(whole_within(word, low, high).value_or(-1));
+                return std::ranges::count(at(request), -1) == 0;
               },
           .get =
-              [](const Request& request) {
-                return request.feeds.frames ? OptionWords{std::to_string(*request.feeds.frames)}
-                                            : OptionWords();
+              [=](const Request& request) {
+                return at(request).empty() ? OptionWords()
+                                           : OptionWords{fmt::format("{}", fmt::join(at(request), ","))};
               },
-          .clear = [](Request& request) { request.feeds.frames.reset(); }};
+          .clear = [=](Request& request) { at(request).clear(); }};
 }
 
 /// The percentile method is asked for again by its percentile.
@@ -186,7 +208,8 @@ std::vector<RunOption> make_options() {
       "Taken from the input, for all channels or for each");
   add("std", numbers_option(feeds(&FeedOptions::std)), normalized, "X[,X...]",
       "Divides the input, after --mean");
-  add("frames", frames_option(), {"run", "sim", "infer", "sweep", "export"}, "N",
+  add("frames", count_option(feeds(&FeedOptions::frames), 100'000'000),
+      {"run", "sim", "infer", "sweep", "export"}, "N",
       "How many frames; inputs repeat, and are seeded noise if none is given");
   add("labels", word_option(own(&Request::labels), kArray), {"run", "sim", "infer", "sweep"}, "FILE",
       "A class for each item of the input; gives top-1 accuracy");
@@ -194,6 +217,16 @@ std::vector<RunOption> make_options() {
       "The same cycles without values; takes a float model, or one without weights");
   add("verify", flag_option(own(&Request::verify)), {"run", "sweep"}, "",
       "Compares every output with that of `infer`");
+
+  const Commands prompted = {"generate", "sweep"};
+  add("tokens", word_option(own(&Request::tokens), kArray), prompted, "FILE",
+      "A prompt for a decoder: a .npy of token numbers");
+  add("new", count_option(own(&Request::new_tokens), Prompt::kMostTokens), prompted, "N",
+      "How many tokens to make after the prompt");
+  add("stop", wholes_option(own(&Request::stops), 0, INT32_MAX), prompted, "TOKEN",
+      "Ends the text early at this token");
+  add("context", wholes_option(own(&Request::contexts), 2, Prompt::kMostTokens), prompted, "N[,N...]",
+      "Also times one token at these lengths, without running those before it");
 
   add_for_float("calib", words_option(prepared(&Preparation::calibration), kArrays), "[NAME=]FILE",
                 "Frames to calibrate on: a .npy, an image, or a folder of them");
@@ -216,6 +249,8 @@ std::vector<RunOption> make_options() {
                 "Weights have one scale, not one for each output channel");
   add_for_float("power_of_two", flag_option(quantizing(&QuantizeOptions::power_of_two)), "",
                 "Every scale is a power of two");
+  add_for_float("static_scales", flag_option(quantizing(&QuantizeOptions::static_scales)), "",
+                "A transformer or a recurrent model too gets one scale for each tensor, not for each token");
   add_for_float("method", method_option(), "NAME", "minmax (default), percentile, entropy or mse");
   add_for_float("percentile", percentile_option(), "X", "Calibrates by this percentile (default: 99.99)");
 
@@ -249,6 +284,9 @@ std::string RunOption::flag() const {
 }
 
 bool RunOption::is_of(std::string_view command) const {
+  // A prompt takes the place of a run's frames.
+  const std::array kOfFrames = {"input", "shape", "dim", "from", "mean", "std", "frames", "labels"};
+  if (command == "generate" && is_of("run")) return std::ranges::count(kOfFrames, key) == 0;
   return std::ranges::count(commands, command == "search" ? "sweep" : command) > 0;
 }
 

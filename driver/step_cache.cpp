@@ -28,7 +28,8 @@ StageMemo StepCache::stages(const Arch& arch) const {
       text += fmt::format("s{} {} {} {}", replication.replicas, replication.copies, replication.pool_units,
                           replication.pool_replicas);
     for (const UnitEstimate& unit : plan.units)
-      text += fmt::format("t{} {}", unit.runs_on.type, unit.runs_on.is_engine);
+      text += fmt::format("t{} {} {}", unit.runs_on.type, unit.runs_on.is_engine,
+                          unit.attends ? unit.buffer_bytes : 0);
     for (const Position corner : plan.packed.corners) text += position_text(corner);
     return cache_.stage((KeyMaker() << *model_key_ << arch_words(arch, decides_tiling) << text).key(), build);
   };

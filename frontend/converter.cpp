@@ -42,6 +42,9 @@ class Converter {
     if (graph_.opset > kNewestOpset)
       notes_.push_back(fmt::format("opset {} is newer than this version knows; it is read as {}",
                                    graph_.opset, kNewestOpset));
+    for (size_t input = feeds_.size(); input-- > 0;) {
+      if (feeds_.is_fixed(input)) make_constant(input, feeds_.constant(input));
+    }
     blank_weight_inputs();
     require(options_.purpose == Purpose::kTimingOnly || file_.blank_reason.empty(),
             "{}; supply the weights, or use --timing-only", file_.blank_reason);

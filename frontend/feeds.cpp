@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "frontend/text_inputs.hpp"
 #include "support/error.hpp"
 #include "support/random.hpp"
 #include "support/text.hpp"
@@ -82,7 +83,11 @@ std::vector<DeclaredInput> fixed_inputs(const Graph& graph) {
 }
 
 Feeds::Feeds(const std::vector<DeclaredInput>& declared, const FeedOptions& options)
-    : flag_(options.flag), mean_(options.mean), std_(options.std), frames_(options.frames) {
+    : flag_(options.flag),
+      mean_(options.mean),
+      std_(options.std),
+      frames_(options.frames),
+      fixes_supplied_(options.fixes_supplied) {
   for (const DeclaredInput& input : declared) feeds_.push_back({input});
   for (const std::string& text : options.dims) at_place("--dim " + text, [&] { fix_dimension(text); });
   const auto shapes = assign(options.shapes, "--shape");
@@ -90,11 +95,20 @@ Feeds::Feeds(const std::vector<DeclaredInput>& declared, const FeedOptions& opti
   for (size_t i = 0; i < feeds_.size(); ++i) {
     if (const auto& text = shapes[i])
       at_place("--shape " + *text, [&] { fix_shape(feeds_[i].declared, *text); });
+
     if (const auto& path = files[i])
       feeds_[i].file = ArrayFile::open(paths_.emplace_back(*path), feeds_[i].declared);
   }
-  if (options.built_in && options.inputs.empty() && !feeds_.empty()) feeds_[0].file = options.built_in;
+  if (options.built_in && options.inputs.empty() && !feeds_.empty()) {
+    const auto tokens =
+        std::ranges::find(feeds_, kTokensInput, [](const Feed& feed) { return feed.declared.name; });
+    (tokens != feeds_.end() ? *tokens : feeds_[0]).file = options.built_in;
+  }
+  for (const Feed& feed : feeds_)
+    require(!fixes_supplied_ || feed.file || tokens_of(feed) != nullptr,
+            "generate feeds only tokens, but the model also takes '{}'", feed.declared.name);
   resolve_shapes();
+  supply_text_inputs();
   if (!mean_.empty() || !std_.empty()) choose_normalized();
 }
 
@@ -164,6 +178,7 @@ void Feeds::resolve_shapes() {
     }
   }
   for (Feed& feed : feeds_) {
+    if (tokens_of(feed) != nullptr) continue;
     const DeclaredInput& input = feed.declared;
     for (const auto& dimension : feed.file ? Dimensions() : input.dimensions.value_or(Dimensions(2))) {
       const bool known = dimension.size || symbols.contains(dimension.symbol);
@@ -174,6 +189,32 @@ void Feeds::resolve_shapes() {
       feed.type.shape.push_back(dimension.size ? *dimension.size : known ? symbols[dimension.symbol] : 1);
     }
     at_place("input '" + input.name + "'", [&] { return feed.type.count(); });
+  }
+}
+
+const Feeds::Feed* Feeds::tokens_of(const Feed& feed) const {
+  const std::optional<std::string> tokens = feed.file ? std::nullopt : tokens_behind(feed.declared.name);
+  const auto found = std::ranges::find(feeds_, tokens, [](const Feed& other) { return other.declared.name; });
+  return found == feeds_.end() ? nullptr : &*found;
+}
+
+void Feeds::supply_text_inputs() {
+  // Keys and values have their tokens on the axis before the last.
+  int64_t past = 0;
+  for (const Feed& feed : feeds_) {
+    const Dimensions dimensions = feed.declared.dimensions.value_or(Dimensions());
+    if (!is_past_input(feed.declared.name) || dimensions.size() < 2) continue;
+    past = feed.file ? feed.type.shape.end()[-2] : dimensions.end()[-2].size.value_or(0);
+    break;
+  }
+  for (Feed& feed : feeds_) {
+    const Feed* tokens = tokens_of(feed);
+    if (tokens == nullptr) continue;
+    require(tokens->type.rank() == 2,
+            "input '{}' follows from '{}' only if that is batch x tokens; give it with {}",
+            feed.declared.name, tokens->declared.name, flag_);
+    feed.type = feed.file.emplace(supplied_input(feed.declared, tokens->type.shape, past)).type;
+    feed.is_supplied = true;
   }
 }
 
@@ -241,7 +282,8 @@ void Feeds::keep_only(const std::vector<std::string>& names) {
 
 std::optional<Tensor> Feeds::short_list(size_t input) const {
   const Feed& feed = feeds_[input];
-  if (!feed.file || feed.type.count() > kLongestList || (feed.frames > 1 && feed.file->type.rank() > 1))
+  if (!feed.file || feed.type.count() == 0 || feed.type.count() > kLongestList ||
+      (feed.frames > 1 && feed.file->type.rank() > 1))
     return std::nullopt;
   return feed.file->read(0, feed.file->type.shape);
 }
@@ -268,7 +310,7 @@ void Feeds::require_all_or_none() const {
   for (const Feed& feed : feeds_) {
     if (!feed.file) missing.push_back(feed.declared.name);
   }
-  if (!missing.empty() && missing.size() < feeds_.size())
+  if (!missing.empty() && std::ssize(missing) < std::ranges::count(feeds_, false, &Feed::is_supplied))
     refuse("there is no file for input '{}'; give {} {}=FILE", join(missing, "', '"), flag_, missing[0]);
 }
 
@@ -291,7 +333,8 @@ std::vector<std::string> Feeds::notes() const {
     if (!feed.file)
       notes.push_back(
           fmt::format("input '{}' is seeded noise; give --input for real outputs", feed.declared.name));
-    if (feed.file && !feed.file->note.empty()) notes.push_back(feed.file->note);
+    if (feed.file && !feed.file->note.empty() && std::ranges::count(notes, feed.file->note) == 0)
+      notes.push_back(feed.file->note);
   }
   return notes;
 }

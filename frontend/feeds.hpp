@@ -18,13 +18,16 @@ struct FeedOptions {
   std::vector<double> mean;
   std::vector<double> std;
   std::optional<int64_t> frames;
-  /// For the first input, if `inputs` is empty.
+  /// For a text model's tokens, or else the first input, if `inputs` is empty.
   std::optional<ArrayFile> built_in;
 
   /// The option that gave `inputs`, for messages.
   std::string flag = "--input";
   /// "NAME=N", for a symbolic dimension of any input.
   std::vector<std::string> dims;
+
+  /// Tokens are the only input: what is supplied for them becomes a constant.
+  bool fixes_supplied = false;
 };
 
 /// Were a whole image taken as a constant, the model would fold away and seem to cost nothing.
@@ -42,6 +45,8 @@ class Feeds {
   /// Of one frame.
   const TensorType& type(size_t input) const { return feeds_[input].type; }
   bool is_given(size_t input) const { return feeds_[input].file.has_value(); }
+  /// Whether it was supplied, and is to be a constant.
+  bool is_fixed(size_t input) const { return fixes_supplied_ && feeds_[input].is_supplied; }
   bool is_all_given() const {
     return std::ranges::all_of(feeds_, [](const Feed& feed) { return feed.file.has_value(); });
   }
@@ -78,6 +83,8 @@ class Feeds {
     int64_t frames = 1;
     /// Set if --mean and --std apply.
     std::optional<int64_t> channel_axis;
+    /// It follows from a text model's tokens.
+    bool is_supplied = false;
   };
 
   /// Splits each "[NAME=]TEXT" and gives the text for each input.
@@ -85,6 +92,9 @@ class Feeds {
                                                  std::string_view flag) const;
   void fix_dimension(const std::string& text);
   void resolve_shapes();
+  /// The input whose tokens an input with no file follows from. Null if there is none.
+  const Feed* tokens_of(const Feed& feed) const;
+  void supply_text_inputs();
   void choose_normalized();
   Tensor read(const Feed& feed, const ArrayFile& file, int64_t index) const;
 
@@ -94,6 +104,7 @@ class Feeds {
   std::vector<double> std_;
   std::optional<int64_t> frames_;
   std::vector<std::filesystem::path> paths_;
+  bool fixes_supplied_ = false;
 };
 
 }  // namespace tilecast

@@ -5,8 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "ir/attention.hpp"
 #include "ir/graph.hpp"
 #include "ir/matrix.hpp"
+#include "ir/prompt.hpp"
 #include "ir/step.hpp"
 
 namespace tilecast {
@@ -14,10 +16,12 @@ namespace tilecast {
 using StreamId = Id<struct StreamTag>;
 using LayerId = Id<struct LayerTag>;
 
-/// The number is the size in bytes. Unsigned 8-bit codes are held less 128, so tiles know only int8.
-enum class Element : uint8_t { kInt8 = 1, kInt32 = 4 };
+/// Unsigned 8-bit codes are held less 128, so tiles know only int8. Real numbers travel as bfloat16, or as
+/// float32 where no layer reads them, or they are a recurrent cell's state.
+enum class Element : uint8_t { kInt8 = 1, kBfloat16 = 2, kInt32 = 4, kFloat32 = 5 };
 
-inline int64_t element_bytes(Element element) { return static_cast<int64_t>(element); }
+inline int64_t element_bytes(Element element) { return std::min<int64_t>(static_cast<int64_t>(element), 4); }
+inline bool is_real(Element element) { return element == Element::kBfloat16 || element == Element::kFloat32; }
 
 /// A tensor as the chip sees it: pixels x channels.
 struct Stream {
@@ -30,11 +34,11 @@ struct Stream {
 
   /// For a whole frame of that many of its channels, as flows pack them.
   int64_t bytes_of(int64_t count) const {
-    return pixels * ceil_div(count * (element == Element::kInt8 ? codes.bits() : 32), 8);
+    return pixels *
+           ceil_div(count * (element == Element::kInt8 ? codes.bits() : 8 * element_bytes(element)), 8);
   }
-  Tensor make_tensor() const {
-    return {element == Element::kInt8 ? DType::kInt8 : DType::kInt32, {pixels, channels}};
-  }
+  /// One of bfloat16 has their bits, as uint16.
+  Tensor make_tensor() const;
 };
 
 /// A run of a layer's input channels, and where they come from.
@@ -43,6 +47,8 @@ struct Box {
   Range channels;
   /// Empty, or the 256 codes that take the stream's scale to the reader's.
   std::vector<int8_t> table;
+
+  bool operator==(const Box&) const = default;
 };
 
 /// Boxes side by side. All have the same number of pixels and the same element.
@@ -53,6 +59,8 @@ inline int64_t operand_channels(const Operand& operand) {
   for (const Box& box : operand) count += box.channels.size();
   return count;
 }
+
+Operand slice_operand(const Operand& operand, Range channels);
 
 /// One operator of a layer, with its operator quant config. An unquantized tensor has no entry.
 struct Oqc {
@@ -79,6 +87,14 @@ struct Layer {
   int64_t macs = 0;
   /// It only copies pixels, for a crop or a Concat. It matters only while the graph is shaped.
   bool is_copy = false;
+  /// In place of a matrix. The input holds the queries, and the first sides the keys, the values, and the
+  /// mask and the bias if it has them.
+  std::optional<Attention> attention;
+  /// If above 0, this layer carries a recurrent cell's state from one step to the next: it reads what the
+  /// last of that many layers after it make, and they read its output.
+  int64_t loop_layers = 0;
+
+  bool multiplies() const { return matrix || attention; }
 };
 
 /// A stream that crosses the host port, the host's value for it, and the axis of that which holds its
@@ -118,10 +134,14 @@ struct Model {
   std::optional<Fidelity> fidelity;
   /// The file lacked them, so only their shapes mean anything.
   bool has_made_up_weights = false;
+  /// If set, it is mapped for one token at a time. Its own frame is the whole text.
+  std::optional<Prompt> prompt;
 };
 
 /// A host tensor's codes as pixels x channels, and back.
 Tensor to_stream(const Tensor& codes, int64_t channel_axis);
+/// The same for a stream of that element, to which reals are rounded.
+Tensor to_stream(const Tensor& stored, int64_t channel_axis, Element element);
 Tensor from_stream(const Tensor& pixels, const TensorType& stored, int64_t channel_axis);
 
 /// The device graph that a call node runs.

@@ -38,11 +38,6 @@ Half::operator double() const {
   return (bits & kHalfSign) != 0 ? -size : size;
 }
 
-uint16_t bfloat_bits(float number) {
-  const auto bits = std::bit_cast<uint32_t>(number);
-  return std::isnan(number) ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-}
-
 std::optional<DType> dtype_from_onnx(int64_t code) {
   if (code < 0 || code >= std::ssize(kNames) || kNames[code].empty()) return std::nullopt;
   return static_cast<DType>(code);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bit>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -34,7 +36,10 @@ struct Half {
 /// ONNX's number for bfloat16, which we hold as float32.
 inline constexpr int64_t kOnnxBfloat16 = 16;
 /// The upper half of the nearest such float32, half to even.
-uint16_t bfloat_bits(float number);
+inline uint16_t bfloat_bits(float number) {
+  const auto bits = std::bit_cast<uint32_t>(number);
+  return std::isnan(number) ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
 
 std::optional<DType> dtype_from_onnx(int64_t code);
 std::string_view dtype_name(DType dtype);

@@ -22,6 +22,8 @@ struct Value {
   /// A quantized value has a float type but is held as codes, in `constant` too.
   std::optional<Quantization> quantization;
   std::optional<Tensor> constant;
+  /// Tiles hold it as real numbers, with no scale. It matters only while the graph is shaped.
+  bool is_real = false;
 
   bool is_plain_8_bit() const { return quantization && quantization->is_plain_8_bit(); }
   TensorType stored_type() const { return {quantization ? quantization->storage : type.dtype, type.shape}; }
@@ -87,6 +89,26 @@ inline constexpr const char* kReinterpret = "tilecast.Reinterpret";
 inline constexpr const char* kTable = "tilecast.Table";
 /// The same for an input that is not rounded, with attributes `table`, `first` and `step`.
 inline constexpr const char* kFineTable = "tilecast.FineTable";
+/// Rounds each row along the last axis to attribute `bits`, on a scale of its own.
+inline constexpr const char* kRoundTokens = "tilecast.RoundTokens";
+/// The same for tokens x channels, but it gives the codes, with each row's scale after them.
+inline constexpr const char* kTokenCodes = "tilecast.TokenCodes";
+/// Such codes, times a constant matrix, plus a bias.
+inline constexpr const char* kTokenProduct = "tilecast.TokenProduct";
+/// A function of each real element, as the attribute `knots` of a RealStep.
+inline constexpr const char* kCurve = "tilecast.Curve";
+/// The RealStep of attribute `kind` on each run of `width` channels of tokens x channels.
+inline constexpr const char* kRowStep = "tilecast.RowStep";
+/// Queries, keys, values, a mask and a bias, each as tokens x channels. The attributes are an Attention's.
+inline constexpr const char* kAttention = "tilecast.Attention";
+/// An input of ones and zeros, as the mask of a kAttention. It refuses any other number.
+inline constexpr const char* kKeyMask = "tilecast.KeyMask";
+/// A recurrent cell's state before each step: input 0, and then what a later kNextState gives it. Input 1 has
+/// a row for each step.
+/// With `is_fine` it travels as float32.
+inline constexpr const char* kState = "tilecast.State";
+/// Passes on input 0, which is the state after each step of the kState that makes input 1.
+inline constexpr const char* kNextState = "tilecast.NextState";
 /// A Cast of one of the model's own inputs or outputs from one float type to another, which is no work of the
 /// host's.
 inline constexpr const char* kPortCast = "tilecast.PortCast";

@@ -1,6 +1,7 @@
 #include "ir/step.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace tilecast {
@@ -18,11 +19,38 @@ double blend_gain(const std::vector<int32_t>& weights, int64_t taps) {
 const SideRead* side_read(const Step& step) {
   if (const auto* add = std::get_if<AddSide>(&step)) return &add->read;
   if (const auto* multiply = std::get_if<MultiplySide>(&step)) return &multiply->read;
+  if (const auto* real = std::get_if<RealStep>(&step); real != nullptr && real->reads_side())
+    return &real->read;
   return nullptr;
 }
 
 bool has_softmax(const std::vector<Step>& steps) {
   return std::ranges::any_of(steps, [](const Step& step) { return std::holds_alternative<Softmax>(step); });
+}
+
+std::string_view RealStep::name() const {
+  constexpr std::array<std::string_view, 11> kNames = {
+      "from_codes", "to_codes", "real_affine", "real_add",     "real_multiply", "token_scale",
+      "curve",      "rms_norm", "layer_norm",  "real_softmax", "round_token"};
+  return kNames.at(static_cast<size_t>(kind));
+}
+
+bool spans_lanes(const std::vector<Step>& steps) {
+  return has_softmax(steps) || std::ranges::any_of(steps, [](const Step& step) {
+           const auto* real = std::get_if<RealStep>(&step);
+           return real != nullptr && real->spans_lanes();
+         });
+}
+
+int64_t added_lanes(const std::vector<Step>& steps) {
+  const auto* last = steps.empty() ? nullptr : std::get_if<RealStep>(&steps.back());
+  return last != nullptr && last->kind == RealKind::kRoundToken ? scale_lanes(last->codes) : 0;
+}
+
+std::optional<int64_t> scale_channels(const Step& step) {
+  const auto* real = std::get_if<RealStep>(&step);
+  if (real == nullptr || real->kind != RealKind::kTokenScale) return std::nullopt;
+  return scale_lanes(real->codes);
 }
 
 int64_t pixels_after(const std::vector<Step>& steps, int64_t pixels) {

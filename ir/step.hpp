@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <variant>
 #include <vector>
 
+#include "ir/real_step.hpp"
 #include "ir/requant.hpp"
 #include "ir/window.hpp"
 #include "support/basics.hpp"
@@ -25,13 +27,6 @@ struct Rescale {
 /// lane = lane < 0 ? round(lane * slope) : lane
 struct Leaky {
   std::vector<double> slopes;
-};
-
-/// A layer's other operand. Pixel p of the lanes meets pixel p / `repeat` of that operand.
-struct SideRead {
-  int64_t side = 0;
-  int64_t repeat = 1;
-  int32_t zero = 0;
 };
 
 /// lane += round((side - zero) * multiplier)
@@ -55,7 +50,7 @@ struct Lookup {
   int64_t size = kTableSize;
 };
 
-enum class PoolKind : uint8_t { kMax, kAverage, kAverageWithPadding, kPick, kBlend };
+enum class PoolKind : uint8_t { kMax, kAverage, kAverageWithPadding, kPick, kBlend, kRealAverage };
 
 /// What the weights of a blend add up to along each axis.
 inline constexpr int32_t kBlendOne = 1 << 15;
@@ -91,7 +86,7 @@ struct Softmax {
   static constexpr int64_t kPasses = 3;
 };
 
-using Step = std::variant<Rescale, Leaky, AddSide, MultiplySide, Lookup, Pool, Softmax>;
+using Step = std::variant<Rescale, Leaky, AddSide, MultiplySide, Lookup, Pool, Softmax, RealStep>;
 
 /// Lanes stay within this, so that the sum of two cannot overflow.
 inline constexpr int32_t kLaneLimit = 1 << 29;
@@ -113,6 +108,13 @@ struct LaneOperations {
   int64_t accesses = 0;
 };
 
+/// The same on float32, counted in operations on int32. Horowitz (ISSCC 2014) gives 0.9 pJ against 0.1 for an
+/// addition, and 3.7 against 3.1 for a multiplication, which is 6 additions more.
+inline LaneOperations on_floats(LaneOperations operations) {
+  operations.adds = 9 * operations.adds + 6 * operations.multiplies;
+  return operations;
+}
+
 /// What a unit gives its first step: `pixels` out of `frame_pixels`, and that many side operands.
 struct StepInputs {
   int64_t lanes = 0;
@@ -132,8 +134,18 @@ void check_steps(const std::vector<Step>& steps, const StepInputs& inputs);
 /// Null unless the step reads a side operand.
 const SideRead* side_read(const Step& step);
 inline SideRead* side_read(Step& step) { return const_cast<SideRead*>(side_read(std::as_const(step))); }
-/// If so, the lanes cannot be shared among units.
 bool has_softmax(const std::vector<Step>& steps);
+/// If so, the lanes cannot be shared among units.
+bool spans_lanes(const std::vector<Step>& steps);
+/// The lanes that `steps` fill with a token's scale, besides those that they are given.
+int64_t added_lanes(const std::vector<Step>& steps);
+/// If the step reads a token's scale, the channels of that side, which is not cut as the lanes are.
+std::optional<int64_t> scale_channels(const Step& step);
+/// The channels of its side that a step reads for these lanes.
+inline Range side_channels(const Step& step, Range lanes) {
+  const std::optional<int64_t> count = scale_channels(step);
+  return count ? Range{0, *count} : lanes;
+}
 /// How many pixels leave `steps` when `pixels` enter.
 int64_t pixels_after(const std::vector<Step>& steps, int64_t pixels);
 

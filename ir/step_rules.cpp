@@ -30,7 +30,7 @@ struct Arriving : StepInputs {
 
 /// Unless its rules say otherwise, a step is the same for all lanes, and shares the pass of the others.
 struct UsualRules {
-  static constexpr ExtraPasses kPasses = {};
+  static ExtraPasses passes(const auto& /*step*/) { return {}; }
   static Step slice(const Step& step, Range /*lanes*/) { return step; }
 };
 
@@ -92,11 +92,12 @@ struct StepRules<Lookup> : UsualRules {
 
 template <>
 struct StepRules<Pool> : UsualRules {
-  static constexpr ExtraPasses kPasses = {.per_result = 1};
+  static ExtraPasses passes(const Pool& /*step*/) { return {.per_result = 1}; }
 
   static LaneOperations operations(const Pool& step) {
     const int64_t taps = step.window.taps();
-    const bool is_mean = step.kind == PoolKind::kAverage || step.kind == PoolKind::kAverageWithPadding;
+    const bool is_mean = step.kind == PoolKind::kAverage || step.kind == PoolKind::kAverageWithPadding ||
+                         step.kind == PoolKind::kRealAverage;
     return {.adds = taps - 1,
             .multiplies = step.kind == PoolKind::kBlend ? taps : (is_mean ? 1 : 0),
             .accesses = taps};
@@ -113,7 +114,7 @@ struct StepRules<Pool> : UsualRules {
     }
   }
   static bool suits(const Pool& step, Arriving& in) {
-    require(step.kind <= PoolKind::kBlend, "a pool is of no known kind");
+    require(step.kind <= PoolKind::kRealAverage, "a pool is of no known kind");
     checks::check_window(step.window);
     if (step.kind == PoolKind::kBlend) check_blend(step);
     checks::check_pixels(step.outputs, step.window.output_pixels());
@@ -128,7 +129,7 @@ struct StepRules<Pool> : UsualRules {
 
 template <>
 struct StepRules<Softmax> : UsualRules {
-  static constexpr ExtraPasses kPasses = {.per_window = Softmax::kPasses - 1};
+  static ExtraPasses passes(const Softmax& /*step*/) { return {.per_window = Softmax::kPasses - 1}; }
 
   static LaneOperations operations(const Softmax& /*step*/) {
     return {.adds = 3, .multiplies = 1, .lookups = 1};
@@ -139,6 +140,47 @@ struct StepRules<Softmax> : UsualRules {
   }
 };
 
+template <>
+struct StepRules<RealStep> {
+  /// Each statistic of a row takes a pass before the lanes can go on.
+  static ExtraPasses passes(const RealStep& step) {
+    const bool has_two = step.kind == RealKind::kStandardize || step.kind == RealKind::kSoftmax;
+    return {.per_window = has_two ? 2 : (step.spans_lanes() ? 1 : 0)};
+  }
+  static LaneOperations operations(const RealStep& step) {
+    const LaneOperations whole = [&]() -> LaneOperations {
+      switch (step.kind) {
+        case RealKind::kMultiply:
+        case RealKind::kTokenScale: return {.multiplies = 1};
+        case RealKind::kCurve: return {.adds = 2, .multiplies = 1, .lookups = 2};
+        case RealKind::kNormalize: return {.adds = 1, .multiplies = 2, .accesses = 1};
+        case RealKind::kStandardize: return {.adds = 3, .multiplies = 2, .accesses = 2};
+        case RealKind::kSoftmax: return {.adds = 3, .multiplies = 2, .lookups = 1, .accesses = 2};
+        case RealKind::kRoundToken: return {.adds = 2, .multiplies = 1, .accesses = 1};
+        default: return {.adds = 1, .multiplies = 1};
+      }
+    }();
+    return on_floats(whole);
+  }
+  static Step slice(RealStep step, Range lanes) {
+    if (!step.bias.empty()) step.bias = for_lanes(step.bias, lanes);
+    if (!step.scales.empty()) step.scales = for_lanes(step.scales, lanes);
+    if (!step.offsets.empty()) step.offsets = for_lanes(step.offsets, lanes);
+    return step;
+  }
+  static bool suits(const RealStep& step, Arriving& in) {
+    const bool is_affine = step.kind == RealKind::kFromCodes || step.kind == RealKind::kAffine;
+    return step.kind <= RealKind::kRoundToken && within(step.codes.low, -128, 126) &&
+           within(step.codes.high, step.codes.low + 1, 127) && within(step.zero, -128, 127) &&
+           (!is_affine || (in.has_each_lane(step.scales) && in.has_each_lane(step.offsets))) &&
+           (step.kind != RealKind::kFromCodes || in.has_each_lane(step.bias)) &&
+           (step.kind != RealKind::kCurve || std::ssize(step.knots) == kCurveKnots + 2) &&
+           (step.kind != RealKind::kRoundToken || step.width + scale_lanes(step.codes) == in.lanes) &&
+           (!step.spans_lanes() || within(step.width, 1, in.lanes)) &&
+           (!step.reads_side() || in.takes(step.read));
+  }
+};
+
 }  // namespace
 
 Step slice_step(const Step& step, Range lanes) {
@@ -146,7 +188,7 @@ Step slice_step(const Step& step, Range lanes) {
 }
 
 ExtraPasses extra_passes(const Step& step) {
-  return std::visit([]<class Kind>(const Kind& /*held*/) { return StepRules<Kind>::kPasses; }, step);
+  return std::visit([]<class Kind>(const Kind& held) { return StepRules<Kind>::passes(held); }, step);
 }
 
 LaneOperations lane_operations(const Step& step) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -38,9 +39,15 @@ class PixelRing {
       to[i] = static_cast<std::byte>(codes[static_cast<uint8_t>(from[i]) ^ 0x80U]);
   }
 
+  int64_t channels() const { return channels_; }
   void read_lanes(int64_t pixel, int32_t* to) const {
     if (element_ == Element::kInt8)
       return lanes::widen(to, reinterpret_cast<const int8_t*>(at(pixel)), channels_);
+    if (element_ == Element::kBfloat16) {
+      const auto* halves = reinterpret_cast<const uint16_t*>(at(pixel));
+      for (int64_t i = 0, count = channels_; i < count; ++i) to[i] = halves[i] << 16;
+      return;
+    }
     std::memcpy(to, at(pixel), stride_);
   }
 
@@ -65,6 +72,13 @@ class PixelRing {
 /// Stores lanes as elements. Lanes that go to int8 are already within its range.
 inline void store_lanes(std::byte* to, const int32_t* from, int64_t count, Element element) {
   if (element == Element::kInt8) return lanes::narrow(reinterpret_cast<int8_t*>(to), from, count);
+  if (element == Element::kBfloat16) {
+    for (int64_t i = 0; i < count; ++i) {
+      const uint16_t half = bfloat_bits(std::bit_cast<float>(from[i]));
+      std::memcpy(to + 2 * i, &half, sizeof(half));
+    }
+    return;
+  }
   std::memcpy(to, from, count * sizeof(int32_t));
 }
 

@@ -1,6 +1,8 @@
 #include "kernels/vector_pipeline.hpp"
+#include "kernels/real_steps.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cfloat>
 #include <span>
 
@@ -92,6 +94,7 @@ class Pooler {
         case PoolKind::kMax:
         case PoolKind::kPick: take_greatest(); break;
         case PoolKind::kBlend: blend(output); break;
+        case PoolKind::kRealAverage: take_real_mean(); break;
         default: take_mean(output);
       }
       next_(result_.data(), output_start_ + output);
@@ -135,6 +138,16 @@ class Pooler {
                           window.x.counted_taps(column, padded);
     for (size_t i = 0; i < sums_.size(); ++i)
       result_[i] = count == 0 ? step_.fill : divide_half_to_even(sums_[i], count);
+  }
+
+  /// Its windows have no padding.
+  void take_real_mean() {
+    for (size_t i = 0; i < result_.size(); ++i) {
+      float sum = 0;
+      for (const int64_t pixel : sources_)
+        sum += pixel == kPadding ? 0 : std::bit_cast<float>(held(pixel)[i]);
+      result_[i] = std::bit_cast<int32_t>(sum / static_cast<float>(sources_.size()));
+    }
   }
 
   void blend(int64_t output) {
@@ -240,6 +253,16 @@ struct Prepend {
       for (int64_t i = 0; i < count; ++i)
         values[i] = is_fine ? divide_half_to_even(int64_t{values[i]} * Softmax::kFineOne, sum)
                             : std::min(divide_half_to_even(int64_t{values[i]} * 256, sum), 255) - 128;
+      next(values, pixel);
+    };
+  }
+
+  Sink operator()(const RealStep& step) {
+    const PixelRing* side = step.reads_side() ? sides[step.read.side] : nullptr;
+    return [step, side, other = std::vector<int32_t>(side != nullptr ? side->channels() : 0),
+            count = channels, next = std::move(next)](int32_t* values, int64_t pixel) mutable {
+      if (side != nullptr) side->read_lanes(pixel / step.read.repeat, other.data());
+      apply_real_step(step, {values, values + count}, other.data());
       next(values, pixel);
     };
   }

@@ -21,6 +21,7 @@ void add_reduce_rules(OperatorRules& rules);
 void add_reshape_rules(OperatorRules& rules);
 void add_resize_rules(OperatorRules& rules);
 void add_select_rules(OperatorRules& rules);
+void add_token_rules(OperatorRules& rules);
 void add_unary_rules(OperatorRules& rules);
 
 inline constexpr const char* kOnTilesAsBoxes =

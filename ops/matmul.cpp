@@ -149,9 +149,10 @@ Operator bind_gemm(const NodeView& node) {
 
 void add_matmul_rules(OperatorRules& rules) {
   constexpr const char* kOnTiles =
-      "with 8-bit input of any rank, and one constant 8-bit matrix on either side";
+      "with 8-bit input of any rank, and one constant 8-bit matrix on either side; or in attention";
   rules.push_back({"MatMul", {}, kOnTiles, bind_matmul});
-  rules.push_back({"MatMulInteger", {}, "", bind_integer_matmul});
+  rules.push_back(
+      {"MatMulInteger", {}, "in a transformer that was quantized dynamically", bind_integer_matmul});
   rules.push_back({"Gemm",
                    {"alpha", "beta", "transA", "transB"},
                    "with 8-bit input, and constant 8-bit weights on either side",

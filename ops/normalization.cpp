@@ -163,7 +163,8 @@ void add_normalization_rules(OperatorRules& rules) {
       {
           {"Softmax",
            {"axis"},
-           "along the channels of an 8-bit tensor, if its output is rounded",
+           "in attention, or along the channels of real numbers or of an 8-bit tensor whose output is "
+           "rounded",
            [](const NodeView& node) { return bind_softmax(node, false); }},
           {"LogSoftmax", {"axis"}, "", [](const NodeView& node) { return bind_softmax(node, true); }},
           {"LRN", {"alpha", "beta", "bias", "size"}, "", bind_lrn},
@@ -176,7 +177,7 @@ void add_normalization_rules(OperatorRules& rules) {
   for (const std::string type : {"LayerNormalization", "RMSNormalization", "SimplifiedLayerNormalization"}) {
     rules.push_back({type,
                      {"axis", "epsilon", "stash_type"},
-                     "",
+                     "in a model with scales for each token",
                      [centres = type == "LayerNormalization"](const NodeView& node) {
                        return bind_layer_norm(node, centres);
                      }});

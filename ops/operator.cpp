@@ -14,7 +14,7 @@ const OperatorRules& operator_rules() {
          {add_binary_rules, add_convolution_rules, add_generator_rules, add_indexing_rules, add_matmul_rules,
           add_normalization_rules, add_opaque_rule, add_ordering_rules, add_pad_rules, add_pool_rules,
           add_quantize_rules, add_recurrent_rules, add_reduce_rules, add_reshape_rules, add_resize_rules,
-          add_select_rules, add_unary_rules}) {
+          add_select_rules, add_token_rules, add_unary_rules}) {
       add(all);
     }
     std::ranges::sort(all, {}, &OperatorRule::type);

@@ -6,36 +6,26 @@
 #include <numeric>
 
 #include "ops/families.hpp"
+#include "ops/recurrent.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace tilecast {
 namespace {
 
-enum Input : uint8_t { kX, kW, kR, kBias, kLengths, kInitialHidden, kInitialCell, kPeepholes };
-
-/// The number is that of its gates.
-enum class Cell : uint8_t { kRnn = 1, kGru = 3, kLstm = 4 };
-
+using recurrent::Cell;
+using recurrent::Input;
+using enum recurrent::Input;
+using Recurrent = recurrent::Net;
 using Activation = double (*)(double);
 
-struct Recurrent {
-  Cell cell = Cell::kRnn;
-  int64_t steps = 0;
-  int64_t batch = 0;
-  int64_t inputs = 0;
-  int64_t hidden = 0;
-  int64_t directions = 1;
-  bool reverse = false;
-  bool batch_first = false;
-  bool linear_before_reset = false;
-  double clip = 0;
-  DType dtype = DType::kFloat32;
-  /// Those of each direction in turn.
-  std::vector<Activation> activations;
-
-  int64_t gates() const { return static_cast<int64_t>(cell); }
-};
+const std::map<std::string, Activation>& known_activations() {
+  static const std::map<std::string, Activation> known = {
+      {"Relu", [](double x) { return std::max(x, 0.0); }},
+      {"Sigmoid", [](double x) { return 1 / (1 + std::exp(-x)); }},
+      {"Tanh", [](double x) { return std::tanh(x); }}};
+  return known;
+}
 
 /// One evaluation, with time as the first axis.
 class Recurrence {
@@ -92,7 +82,7 @@ class Recurrence {
   }
 
   Activation activation(int64_t number) const {
-    return net_.activations[direction_ * std::ssize(net_.activations) / net_.directions + number];
+    return known_activations().at(net_.activation(direction_, number));
   }
   double activate(int64_t number, double sum) const {
     return activation(number)(std::clamp(sum, -net_.clip, net_.clip));
@@ -150,18 +140,16 @@ class Recurrence {
   int64_t direction_ = 0;
 };
 
-std::vector<Activation> activations_of(const NodeView& node, Cell cell, int64_t directions) {
-  const std::map<std::string, Activation> known = {
-      {"relu", [](double x) { return std::max(x, 0.0); }},
-      {"sigmoid", [](double x) { return 1 / (1 + std::exp(-x)); }},
-      {"tanh", [](double x) { return std::tanh(x); }}};
+std::vector<std::string> activations_of(const NodeView& node, Cell cell, int64_t directions) {
+  const std::map<std::string, std::string> known = {
+      {"relu", "Relu"}, {"sigmoid", "Sigmoid"}, {"tanh", "Tanh"}};
   std::vector<std::string> usual = {"tanh"};
   if (cell != Cell::kRnn) usual.insert(usual.begin(), "sigmoid");
   if (cell == Cell::kLstm) usual.emplace_back("tanh");
   const std::vector<std::string> names = node.has("activations") ? node.texts("activations") : usual;
   require(!names.empty() && names.size() % usual.size() == 0,
           "it has {} activations, but needs {} for each direction", names.size(), usual.size());
-  std::vector<Activation> all;
+  std::vector<std::string> all;
   for (size_t i = 0; i < usual.size() * directions; ++i) {
     const std::string& name = names[i % names.size()];
     require(known.contains(lower_case(name)),
@@ -171,7 +159,24 @@ std::vector<Activation> activations_of(const NodeView& node, Cell cell, int64_t 
   return all;
 }
 
-Operator bind_recurrent(const NodeView& node, Cell cell) {
+}  // namespace
+
+std::optional<Cell> recurrent::cell_of(const std::string& type) {
+  if (type == "LSTM") return Cell::kLstm;
+  if (type == "GRU") return Cell::kGru;
+  return type == "RNN" ? std::optional(Cell::kRnn) : std::nullopt;
+}
+
+bool recurrent::fits_tiles(const std::string& type, const NodeView& node) {
+  if (!cell_of(type) || node.has("clip") || node.has_input(kPeepholes) || node.is_constant(kX) ||
+      !node.is_constant(kW) || !node.is_constant(kR) || !node.is_constant(kBias) ||
+      !node.is_constant(kLengths))
+    return false;
+  const int64_t steps = node.shape(kX)[node.flag("layout") ? 1 : 0];
+  return !node.has_input(kLengths) || std::ranges::min(node.constant(kLengths).to<int64_t>()) == steps;
+}
+
+Recurrent recurrent::net_of(const NodeView& node, Cell cell) {
   require(node.rank(kX) == 3 && node.rank(kR) == 3 && node.type(kX).count() > 0 && node.type(kR).count() > 0,
           "its input and weights must have 3 axes, none empty");
   require(!node.flag("input_forget"), "coupled input and forget gates are not supported");
@@ -179,20 +184,30 @@ Operator bind_recurrent(const NodeView& node, Cell cell) {
   const Shape& x = node.shape(kX);
   const bool batch_first = node.flag("layout");
   const int64_t ways = direction == "bidirectional" ? 2 : 1;
-  const Recurrent net{.cell = cell,
-                      .steps = x[batch_first ? 1 : 0],
-                      .batch = x[batch_first ? 0 : 1],
-                      .inputs = x[2],
-                      .hidden = node.shape(kR)[2],
-                      .directions = ways,
-                      .reverse = direction == "reverse",
-                      .batch_first = batch_first,
-                      .linear_before_reset = node.flag("linear_before_reset"),
-                      .clip = node.real("clip", std::numeric_limits<double>::infinity()),
-                      .dtype = node.float_type(kX).dtype,
-                      .activations = activations_of(node, cell, ways)};
+  Recurrent net{.cell = cell,
+                .steps = x[batch_first ? 1 : 0],
+                .batch = x[batch_first ? 0 : 1],
+                .inputs = x[2],
+                .hidden = node.shape(kR)[2],
+                .directions = ways,
+                .reverse = direction == "reverse",
+                .batch_first = batch_first,
+                .linear_before_reset = node.flag("linear_before_reset"),
+                .clip = node.real("clip", std::numeric_limits<double>::infinity()),
+                .dtype = node.float_type(kX).dtype,
+                .activations = activations_of(node, cell, ways)};
   require(net.clip > 0 && node.integer("hidden_size", net.hidden) == net.hidden,
           "clip or hidden_size is out of range");
+  return net;
+}
+
+namespace {
+
+Operator bind_recurrent(const NodeView& node, Cell cell) {
+  const Recurrent net = recurrent::net_of(node, cell);
+  const Shape& x = node.shape(kX);
+  const bool batch_first = net.batch_first;
+  const int64_t ways = net.directions;
   const Shape state = batch_first ? Shape{net.batch, ways, net.hidden} : Shape{ways, net.batch, net.hidden};
   const int64_t rows = net.gates() * net.hidden;
   const std::vector<Shape> shapes = {
@@ -212,10 +227,13 @@ Operator bind_recurrent(const NodeView& node, Cell cell) {
     results.resize(count);
     return results;
   };
-  return {.outputs = outputs,
-          .evaluate = evaluate,
-          .form = form::HostOnly{"it is recurrent, and flows carry nothing from one step to the next"},
-          .macs = element_count(y) * net.gates() * (net.inputs + net.hidden)};
+  return {
+      .outputs = outputs,
+      .evaluate = evaluate,
+      .form =
+          form::HostOnly{
+              "tiles run a cell that has scales for each token, and no clip, peepholes or lengths that vary"},
+      .macs = element_count(y) * net.gates() * (net.inputs + net.hidden)};
 }
 
 }  // namespace
@@ -225,7 +243,9 @@ void add_recurrent_rules(OperatorRules& rules) {
     // None of our activations reads an alpha or a beta.
     attributes.insert(attributes.end(), {"activations", "activation_alpha", "activation_beta", "clip",
                                          "direction", "hidden_size", "layout"});
-    rules.push_back({type, attributes, "", [=](const NodeView& node) { return bind_recurrent(node, cell); }});
+    rules.push_back({type, attributes,
+                     "with scales for each token, and no clip, peepholes or lengths that vary",
+                     [=](const NodeView& node) { return bind_recurrent(node, cell); }});
   };
   add("RNN", Cell::kRnn, {});
   add("GRU", Cell::kGru, {"linear_before_reset"});

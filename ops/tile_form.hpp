@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "ir/attention.hpp"
 #include "ir/step.hpp"
 #include "ir/tensor.hpp"
 
@@ -35,6 +36,8 @@ struct Product {
   /// Empty, or one for each output channel.
   std::vector<double> bias;
   size_t weights_input = 1;
+  /// Set if its input is the codes of tokens, each with its scale after them.
+  std::optional<CodeRange> token_codes;
 
   size_t data_input() const { return 1 - weights_input; }
 };
@@ -90,12 +93,22 @@ struct Softmax {
 /// Only rounds to its output's quantization.
 struct Round {};
 
+/// A step on real numbers that needs no other operand. One that spans lanes takes tokens x channels.
+struct Real {
+  RealStep step;
+};
+
+/// Each marks one end of a recurrent cell's loop.
+struct State {};
+struct NextState {};
+
 }  // namespace tilecast::form
 
 namespace tilecast {
 
 using TileForm =
     std::variant<form::HostOnly, form::Rearrange, form::Product, form::Affine, form::Clamp, form::Slope,
-                 form::Combine, form::Pooling, form::Table, form::FineTable, form::Softmax, form::Round>;
+                 form::Combine, form::Pooling, form::Table, form::FineTable, form::Softmax, form::Round,
+                 form::Real, Attention, form::State, form::NextState>;
 
 }  // namespace tilecast

@@ -3,6 +3,7 @@
 #include <deque>
 #include <numeric>
 
+#include "kernels/attender.hpp"
 #include "kernels/vector_pipeline.hpp"
 #include "support/interrupt.hpp"
 
@@ -11,52 +12,80 @@ namespace {
 
 using Streams = IdVector<StreamId, Tensor>;
 
-PixelRing assemble(const Operand& operand, const DeviceGraph& graph, const Streams& streams) {
-  const Stream& first = graph.streams[operand.front().stream];
-  PixelRing ring(operand_channels(operand), first.element, first.pixels);
-  int64_t at = 0;
-  for (const Box& box : operand) {
-    const int64_t channels = graph.streams[box.stream].channels;
-    const std::byte* bytes = streams[box.stream].bytes().data();
-    for (int64_t pixel = 0; pixel < first.pixels; ++pixel) {
-      ring.write(pixel, at, bytes + (pixel * channels + box.channels.begin) * element_bytes(first.element),
-                 box.channels.size(), box.table);
-    }
-    at += box.channels.size();
+/// One layer's work on a frame, which may be done a few pixels at a time.
+class LayerRun {
+ public:
+  LayerRun(const Layer& layer, std::optional<Multiplier>& multiplier, const DeviceGraph& graph,
+           Streams& streams, Requant requant)
+      : layer_(layer),
+        multiplier_(multiplier),
+        graph_(graph),
+        streams_(streams),
+        stream_(graph.streams[layer.output]) {
+    add_port(layer.input);
+    for (const Operand& side : layer.sides) add_port(side);
+    if (layer.attention) attender_.emplace(*layer.attention);
+    if (!streams[layer.output].present()) streams[layer.output] = stream_.make_tensor();
+    pipeline_.emplace(layer.steps, stream_.channels, requant, std::vector(ports_.begin() + 1, ports_.end()),
+                      [this](int32_t* lanes, int64_t pixel) {
+                        store_lanes(
+                            &streams_[layer_.output]
+                                 .writable_bytes()[pixel * stream_.channels * element_bytes(stream_.element)],
+                            lanes, stream_.channels, stream_.element);
+                      });
   }
-  return ring;
-}
+  LayerRun(const LayerRun&) = delete;
 
-Tensor run_layer(const Layer& layer, std::optional<Multiplier>& multiplier, const DeviceGraph& graph,
-                 const Streams& streams, Requant requant) {
-  constexpr int64_t kBatch = 64;
-  check_interrupt();
-  const Stream& stream = graph.streams[layer.output];
-  const PixelRing input = assemble(layer.input, graph, streams);
-  std::deque<PixelRing> sides;
-  std::vector<const PixelRing*> side_pointers;
-  side_pointers.reserve(layer.sides.size());
-  for (const Operand& side : layer.sides)
-    side_pointers.push_back(&sides.emplace_back(assemble(side, graph, streams)));
-  Tensor result = streams[layer.output].present() ? streams[layer.output] : stream.make_tensor();
-  const VectorPipeline pipeline(
-      layer.steps, stream.channels, requant, side_pointers, [&](int32_t* lanes, int64_t pixel) {
-        store_lanes(&result.writable_bytes()[pixel * stream.channels * element_bytes(stream.element)], lanes,
-                    stream.channels, stream.element);
-      });
-  std::vector<int32_t> lanes(kBatch * stream.channels);
-  for (const Range batch : pieces({0, layer.window.output_pixels()}, kBatch)) {
-    std::vector<int64_t> windows(batch.size());
-    std::iota(windows.begin(), windows.end(), batch.begin);
-    if (multiplier) multiplier->multiply(input, 0, windows, lanes.data());
-    for (const int64_t window : windows) {
-      int32_t* pixel = &lanes[(window - batch.begin) * stream.channels];
-      if (!multiplier) input.read_lanes(window, pixel);
-      pipeline.push(pixel, window);
+  /// Its operands' pixels in `read` are ready, and those are all that `windows` need.
+  void run(Range windows, Range read = {0, kMaxElements}) {
+    constexpr int64_t kBatch = 64;
+    check_interrupt();
+    assemble(layer_.input, rings_[0], read);
+    for (size_t side = 0; side < layer_.sides.size(); ++side)
+      assemble(layer_.sides[side], rings_[side + 1], read);
+    std::vector<int32_t> lanes(std::min(kBatch, windows.size()) * stream_.channels);
+    for (const Range batch : pieces(windows, kBatch)) {
+      std::vector<int64_t> numbers(batch.size());
+      std::iota(numbers.begin(), numbers.end(), batch.begin);
+      if (multiplier_) multiplier_->multiply(rings_[0], 0, numbers, lanes.data());
+      for (const int64_t window : numbers) {
+        int32_t* pixel = &lanes[(window - batch.begin) * stream_.channels];
+        if (attender_) attender_->attend(ports_, window, pixel);
+        if (!multiplier_ && !attender_) rings_[0].read_lanes(window, pixel);
+        if (pipeline_) pipeline_->push(pixel, window);
+      }
     }
   }
-  return result;
-}
+
+ private:
+  void add_port(const Operand& operand) {
+    const Stream& first = graph_.streams[operand.front().stream];
+    ports_.push_back(&rings_.emplace_back(operand_channels(operand), first.element, first.pixels));
+  }
+
+  void assemble(const Operand& operand, PixelRing& ring, Range read) const {
+    int64_t at = 0;
+    for (const Box& box : operand) {
+      const Stream& stream = graph_.streams[box.stream];
+      const std::byte* bytes = streams_[box.stream].bytes().data();
+      for (int64_t pixel = read.begin; pixel < std::min(read.end, stream.pixels); ++pixel)
+        ring.write(pixel, at,
+                   bytes + (pixel * stream.channels + box.channels.begin) * element_bytes(stream.element),
+                   box.channels.size(), box.table);
+      at += box.channels.size();
+    }
+  }
+
+  const Layer& layer_;
+  std::optional<Multiplier>& multiplier_;
+  const DeviceGraph& graph_;
+  Streams& streams_;
+  const Stream& stream_;
+  std::deque<PixelRing> rings_;
+  std::vector<const PixelRing*> ports_;
+  std::optional<Attender> attender_;
+  std::optional<VectorPipeline> pipeline_;
+};
 
 }  // namespace
 
@@ -83,10 +112,23 @@ Tensors UntiledModel::run_device(const Node& call, const Tensors& inputs) {
   const DeviceGraph& graph = model_.devices[index];
   Streams streams(graph.streams.size());
   for (size_t i = 0; i < inputs.size(); ++i)
-    streams[graph.inputs[i].stream] = to_stream(inputs[i], graph.inputs[i].channel_axis);
-  for (size_t i = 0; i < graph.layers.size(); ++i) {
-    streams[graph.layers[i].output] =
-        run_layer(graph.layers[i], multipliers_[index][i], graph, streams, requant_);
+    streams[graph.inputs[i].stream] =
+        to_stream(inputs[i], graph.inputs[i].channel_axis, graph.streams[graph.inputs[i].stream].element);
+  for (size_t first = 0; first < graph.layers.size(); first += 1 + graph.layers[first].loop_layers) {
+    const Layer& layer = graph.layers[first];
+    std::deque<LayerRun> runs;
+    for (size_t i = first; i <= first + layer.loop_layers; ++i)
+      runs.emplace_back(graph.layers[i], multipliers_[index][i], graph, streams, requant_);
+    // A loop goes a pixel at a time, and the layers that carry its state come last.
+    const auto carries = [&](size_t i) { return graph.layers[first + i].loop_layers > 0; };
+    const int64_t pixels = layer.window.output_pixels();
+    for (const Range step : pieces({0, pixels}, carries(0) ? 1 : pixels)) {
+      for (const bool is_last : {false, true}) {
+        for (size_t i = 0; i < runs.size(); ++i) {
+          if (carries(i) == is_last) runs[i].run(step, carries(0) ? step : Range{0, kMaxElements});
+        }
+      }
+    }
   }
   Tensors outputs;
   for (const Transfer& output : graph.outputs) {

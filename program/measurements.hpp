@@ -161,6 +161,19 @@ struct LoneStage {
   IdVector<UnitId, Range> units;
 };
 
+/// A prompt, and the tokens after it.
+struct Generation {
+  /// The new ones. Empty in a run without values.
+  std::vector<int64_t> tokens;
+  /// Until the first new token is known, and then from each to the next.
+  Cycle prefill_cycles = 0;
+  std::vector<Cycle> token_cycles;
+  /// How many of the prompt's tokens pass through a stage before the next is loaded.
+  int64_t prompt_batch = 0;
+  /// For each of the prompt's `contexts`.
+  std::vector<Cycle> context_cycles;
+};
+
 struct Measurements {
   /// Of the frames that were asked for.
   Counters run;
@@ -174,6 +187,8 @@ struct Measurements {
   /// and blocked cycles, leave out the start.
   std::vector<Counters> busy_runs;
   std::vector<LoneStage> lone_stages;
+  /// If set, `run` is the whole text, and the rest is of a token after the prompt.
+  std::optional<Generation> generation;
 };
 
 }  // namespace tilecast

@@ -5,6 +5,8 @@
 #include <set>
 
 #include "arch/cost/crossbar.hpp"
+#include "arch/memories.hpp"
+#include "program/model/attention_work.hpp"
 #include "support/error.hpp"
 
 namespace tilecast {
@@ -28,6 +30,17 @@ int64_t pooling_pixels(const Pool& pool, const PixelSet& given) {
 }
 
 }  // namespace
+
+std::vector<std::pair<PortRole, int64_t>> attention_ports(const Attention& attention) {
+  std::vector<std::pair<PortRole, int64_t>> ports = {
+      {PortRole::kInput, attention.heads * attention.key_width},
+      {PortRole::kKeys, attention.key_width},
+      {PortRole::kValues, attention.value_width}};
+  if (attention.has_mask) ports.emplace_back(PortRole::kMask, 1);
+  if (attention.bias_heads > 0)
+    ports.emplace_back(PortRole::kBias, attention.bias_heads * attention.bias_width);
+  return ports;
+}
 
 std::string TileKey::text() const {
   const std::string key = fmt::format("{},{},{},{}", layer.value, cluster, block, index);
@@ -83,11 +96,19 @@ IdVector<UnitId, int64_t> buffer_bytes(const Stage& stage) {
   for (const UnitId id : stage.units.ids()) {
     const Unit& unit = stage.units[id];
     const int64_t lane_bytes = unit.channels.size() * element_bytes(Element::kInt32);
-    if (unit.matrix) bytes[id] += unit.sums_slots() * lane_bytes;
+    if (unit.multiplies()) bytes[id] += unit.sums_slots() * lane_bytes;
+    if (unit.attention) bytes[id] += attention_bytes(*unit.attention);
     if (unit.matrix && unit.runs_on.is_engine) bytes[id] += ReadShape::of(*unit.matrix).stored_bytes();
     for (const Port& port : unit.ports) {
-      for (const Inlet& inlet : port.inlets)
-        bytes[id] += inlet.capacity_pixels * stage.flows[inlet.flow].kept_bytes(inlet);
+      // Keys and values are rounded as they arrive, and are kept as codes.
+      const bool keeps_codes = port.role == PortRole::kKeys || port.role == PortRole::kValues;
+      for (const Inlet& inlet : port.inlets) {
+        const Flow& flow = stage.flows[inlet.flow];
+        bytes[id] +=
+            inlet.capacity_pixels *
+            (keeps_codes ? flow.kept_bytes(inlet) / element_bytes(flow.element) + Attention::kScaleBytes
+                         : flow.kept_bytes(inlet));
+      }
     }
     PixelSet passing = unit.windows;
     for (const Step& step : unit.steps) {
@@ -99,6 +120,20 @@ IdVector<UnitId, int64_t> buffer_bytes(const Stage& stage) {
     if (flow.source) bytes[*flow.source] += flow.queue_pixels * flow.pixel_bytes();
   }
   return bytes;
+}
+
+int64_t cache_bytes(const Program& program) {
+  int64_t bytes = 0;
+  for (const Stage& stage : program.stages) {
+    for (const Unit& unit : stage.units)
+      bytes += unit.attention ? unit.attention->cache_tokens * unit.attention->token_bytes() : 0;
+  }
+  return bytes;
+}
+
+bool takes_turns(const Program& program) {
+  return program.stages.size() > 1 ||
+         (cache_bytes(program) > 0 && store_of(program.arch, Contents::kCache).is_memory);
 }
 
 int64_t device_macs(const Program& program) {

@@ -30,7 +30,7 @@ struct Inlet {
   int64_t capacity_pixels = 1;
 };
 
-enum class PortRole : uint8_t { kInput, kSums, kSide };
+enum class PortRole : uint8_t { kInput, kSums, kSide, kKeys, kValues, kMask, kBias };
 
 /// Assembles pixels, by their number, from one or more flows.
 struct Port {
@@ -39,6 +39,9 @@ struct Port {
   Element element = Element::kInt8;
   std::vector<Inlet> inlets;
 };
+
+/// The role and the channels of each port of a unit that attends.
+std::vector<std::pair<PortRole, int64_t>> attention_ports(const Attention& attention);
 
 /// A unit's name in `map_dict`.
 struct TileKey {
@@ -73,7 +76,11 @@ struct Unit {
   /// The column and row of the crossbar at which its weights start.
   Position corner;
   RunsOn runs_on;
+  /// In place of a matrix, for one head of keys. Its windows are the queries, and its other ports follow the
+  /// input.
+  std::optional<Attention> attention;
 
+  bool multiplies() const { return matrix || attention; }
   /// How many windows' sums may wait between the crossbar and the vector unit.
   int64_t sums_slots() const { return kSlotsPerCopy * copies; }
   static constexpr int64_t kSlotsPerCopy = 4;
@@ -107,7 +114,9 @@ struct Flow {
   int64_t gather_pixels = 1;
   int64_t hold_cycles = 0;
 
-  int64_t bits() const { return element == Element::kInt8 ? codes.bits() : sum_bits; }
+  int64_t bits() const {
+    return element == Element::kInt8 ? codes.bits() : std::min(sum_bits, 8 * element_bytes(element));
+  }
   bool is_packed() const { return bits() < 8 * element_bytes(element); }
   int64_t bytes_of(int64_t count) const { return ceil_div(count * bits(), 8); }
   int64_t pixel_bytes() const { return bytes_of(channels.size()); }
@@ -181,6 +190,9 @@ struct Program {
   /// As in the Model.
   std::optional<Fidelity> fidelity;
   bool has_made_up_weights = false;
+  /// If set, a frame is one token. The inputs are that and its position, and the outputs its logits and the
+  /// next token.
+  std::optional<Prompt> prompt;
 };
 
 /// The share of its crossbar's cells that hold the unit's weights, over all its copies.
@@ -190,6 +202,16 @@ bool has_narrow_weights(const Program& program);
 /// For each flow that comes from the host or a memory, or goes to one, the tensor that it is part of; null
 /// for the rest.
 IdVector<FlowId, const HostTensor*> edge_tensors(const Stage& stage);
+
+/// Whether the flow closes a recurrent cell's loop, by going back to that unit from a later one.
+inline bool goes_back(const Flow& flow, UnitId reader) {
+  return flow.kind != FlowKind::kMerge && flow.source > reader;
+}
+/// The bytes of the key-value cache, when it is full.
+int64_t cache_bytes(const Program& program);
+/// Whether frames go in batches, before each of which tiles are loaded: with weights if there are several
+/// stages, and with a key-value cache unless that stays in their buffers.
+bool takes_turns(const Program& program);
 
 /// Where a flow enters the mesh.
 Attachment source_of(const Flow& flow, const Stage& stage);

@@ -33,14 +33,14 @@ std::vector<LayerFigures> layer_figures(const Program& program, const Counters& 
       if (units[unit.key.layer]++ == 0) layer.first_stage = index;
       layer.tiles += tiles.emplace(unit.key.layer, unit.position).second ? 1 : 0;
       layer.replicas = std::max(layer.replicas, unit.key.replica + 1);
-      if (unit.matrix || !layer.runs_on.is_engine) layer.runs_on = unit.runs_on;
+      if (unit.multiplies() || !layer.runs_on.is_engine) layer.runs_on = unit.runs_on;
       layer.copies = std::max(layer.copies, unit.copies);
       if (!counters.units.has(counted)) continue;
       const UnitCounters& counts = counters.units[UnitId(counted.value++)];
       // A tile may go on with pixels that no output needs; and its crossbar may work while its results are
       // blocked.
       const Cycle present =
-          program.stages.size() > 1 ? std::min(counts.present_cycles, counters.cycles) : counters.cycles;
+          takes_turns(program) ? std::min(counts.present_cycles, counters.cycles) : counters.cycles;
       const Cycle busy = std::min(counts.busy_cycles, present);
       layer.busy_cycles += busy;
       layer.blocked_cycles += std::min(counts.blocked_cycles, present - busy);
@@ -62,7 +62,7 @@ std::vector<LayerFigures> layer_figures(const Program& program, const Counters& 
 
 std::vector<LayerShares> steady_shares(const Program& program, const Measurements& measured) {
   Counters counters = measured.busy_runs.size() == 1 ? measured.busy_runs[0] : measured.sample;
-  if (program.stages.size() > 1) counters.cycles = counters.frames * measured.steady.interval_cycles;
+  if (takes_turns(program)) counters.cycles = counters.frames * measured.steady.interval_cycles;
   const auto share = [&](Cycle cycles) {
     return static_cast<double>(cycles) / static_cast<double>(std::max<Cycle>(1, counters.cycles));
   };
@@ -77,7 +77,7 @@ std::vector<LayerShares> steady_shares(const Program& program, const Measurement
 
 std::vector<StageFigures> stage_figures(const Program& program, const Schedule& schedule) {
   std::vector<StageFigures> stages;
-  if (program.stages.size() < 2) return stages;
+  if (!takes_turns(program)) return stages;
   for (const Stage& stage : program.stages) {
     StageFigures& figures = stages.emplace_back(
         StageFigures{.tiles = tiles_used(stage), .weight_bytes = schedule.loadings[stages.size()].bytes()});
@@ -178,8 +178,8 @@ Cycle crossbar_bound_cycles(const Program& program) {
 }
 
 std::string_view pool_kind_name(PoolKind kind) {
-  constexpr std::array<std::string_view, 5> kNames = {"max_pool", "average_pool", "average_pool_with_padding",
-                                                      "pick", "blend"};
+  constexpr std::array<std::string_view, 6> kNames = {"max_pool", "average_pool", "average_pool_with_padding",
+                                                      "pick",     "blend",        "real_average_pool"};
   return kNames.at(static_cast<size_t>(kind));
 }
 

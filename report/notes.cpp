@@ -131,7 +131,7 @@ std::vector<std::string> run_notes(const Analysis& analysis, bool timing_only) {
         fmt::format("the measurement was cut short, so the interval is known only to within {:.1f}%",
                     100 * static_cast<double>(measured.steady.uncertainty_cycles) /
                         static_cast<double>(measured.steady.interval_cycles)));
-  if (program.stages.size() == 1 &&
+  if (program.stages.size() == 1 && !measured.generation &&
       measured.steady.interval_cycles > std::max(measured.latency_cycles, measured.steady.paced_cycles))
     notes.emplace_back(
         "the interval is longer than the latency: a frame's outputs leave before the chip has finished with "
@@ -148,6 +148,16 @@ std::vector<std::string> run_notes(const Analysis& analysis, bool timing_only) {
     notes.push_back(fmt::format(
         "the chip draws {:.3g} W for each mm2, which is hard to cool; mapping.power_w sets a cap", density));
   if (timing_only) add_overflow_risk(notes, program);
+  const auto is_spared = [&](const Unit& unit) {
+    return unit.attention && !unit.runs_on.is_engine &&
+           program.arch.tile_of(unit.runs_on.type).analog.is_on();
+  };
+  if (!timing_only && std::ranges::any_of(program.stages, [&](const Stage& stage) {
+        return std::ranges::any_of(stage.units, is_spared);
+      }))
+    notes.emplace_back(
+        "attention runs on analog crossbars, but its products are computed without their error, so the "
+        "outputs are better than this chip's would be; tile.matrix_macs gives it an engine, which has none");
   if (timing_only && program.arch.has_analog_error()) notes.emplace_back(kErrorUnknown);
   if (const auto problem = overflow(program, measured.run)) notes.push_back("OVERFLOW: " + problem->message);
   if (const size_t count = assumed_costs(analysis.hardware).size(); count > 0)

@@ -8,7 +8,7 @@
 namespace tilecast {
 
 void add_fidelity(RunFacts& facts, const Graph& host, const std::optional<Fidelity>& fidelity) {
-  for (size_t i = 0; fidelity && i < host.outputs.size(); ++i) {
+  for (size_t i = 0; fidelity && i < fidelity->decibels.size(); ++i) {
     RunFacts::AgainstFloat output{
         .name = host.outputs[i].name, .frames = fidelity->frames, .equal_share = fidelity->equal_shares[i]};
     if (is_float(host.values[host.outputs[i].value].type.dtype)) output.decibels = fidelity->decibels[i];

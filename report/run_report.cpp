@@ -1,5 +1,6 @@
 #include "report/run_report.hpp"
 
+#include "report/generation.hpp"
 #include "report/html/floor_plan.hpp"
 #include "report/html/run_page.hpp"
 #include "report/json/documents.hpp"
@@ -21,6 +22,7 @@ void write_report(const Analysis& analysis, const RunFacts& facts, bool with_map
                                 measured != nullptr ? &measured->busy_runs[links.size()] : nullptr));
     parts.plans.push_back(stage_plan_svg(analysis, links.size() - 1, links.back()));
   }
+  if (const std::string plot = generation_svg(analysis); !plot.empty()) sink("tokens.svg", plot);
   sink("floor.svg", floor_plan_svg(program, parts.plans));
   parts.tables = data_tables(analysis, parts.result, links);
   for (const DataTable& table : parts.tables) sink("tables/" + table.name + ".csv", table_csv(table));

@@ -41,7 +41,11 @@ const std::vector<std::string>& figure_names() {
                                                  "energy_delay_uj_us",
                                                  "bytes_between_dies",
                                                  "interval_uncertainty_cycles",
-                                                 "interval_bound_cycles"};
+                                                 "interval_bound_cycles",
+                                                 "generation.prefill_cycles",
+                                                 "generation.tokens_per_second",
+                                                 "generation.token_energy_uj",
+                                                 "generation.kv_bytes"};
   return names;
 }
 

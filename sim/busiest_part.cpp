@@ -90,7 +90,7 @@ Bottleneck find_bottleneck(const Program& program, const Stage& stage, const Cou
   BusiestPart busiest(program, counters);
   busiest.offer_stage(stage);
   busiest.offer_links(stage, floor_of(program.arch, program.mesh).topology);
-  if (program.stages.size() == 1) busiest.offer_host_work();
+  if (!takes_turns(program)) busiest.offer_host_work();
   return busiest.best();
 }
 

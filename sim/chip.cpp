@@ -26,7 +26,7 @@ RunningChip::RunningChip(const Program& program, const Schedule& schedule, Simul
       parts_{.program = program,
              .schedule = schedule,
              .options = options_,
-             .is_staged = options_.all_stages && program.stages.size() > 1,
+             .is_staged = options_.all_stages && takes_turns(program),
              .edge = {.host_alarm = around.host_alarm}},
       batch_(parts_.is_staged ? program.arch.mapping.batch : 1),
       host_(program, precedence_for(program, options_), options_, batch_, around.host_alarm) {
@@ -34,6 +34,10 @@ RunningChip::RunningChip(const Program& program, const Schedule& schedule, Simul
   require(!with_values || options_.all_stages || program.stages.size() == 1 ||
               !store_of(program.arch, Contents::kSpills).is_memory,
           "one stage by itself has no values for the spills that a memory holds; set all_stages");
+  require(!with_values || !program.prompt ||
+              (options_.prompt_frames > 0 && options_.first_frame == 0 &&
+               options_.frames <= program.prompt->fed_tokens()),
+          "the program goes on with a prompt, so it has values only for that text");
   if (parts_.is_staged) {
     // The next batch's operators may run while this one is on the chip.
     options_.frames_in_flight = 2 * batch_;
@@ -125,11 +129,17 @@ void RunningChip::add_runs(Cycle now) {
   const int64_t stages = parts_.is_staged ? std::ssize(parts_.program.stages) : 1;
   const int64_t size = parts_.is_staged ? batch_ : options_.frames;
   for (; runs_.size() < kRunsInHand && (parts_.is_staged || runs_made_ == 0); ++runs_made_) {
-    const int64_t first = runs_made_ / stages * size;
-    if (parts_.is_staged && first >= options_.frames) return;
-    StageRun& run =
-        runs_.emplace_back(parts_, options_.all_stages ? runs_made_ % stages : options_.stage,
-                           Range{first, std::min(options_.frames, first + size)}, runs_made_, now);
+    if (runs_made_ % stages == 0) {
+      const int64_t first = batch_frames_.end;
+      if (parts_.is_staged && first >= options_.frames) return;
+      // After a prompt, each token is a batch.
+      const int64_t end = parts_.is_staged && options_.prompt_frames > 0
+                              ? std::max(options_.prompt_frames, first + 1)
+                              : options_.frames;
+      batch_frames_ = {first, std::min({options_.frames, end, first + size})};
+    }
+    StageRun& run = runs_.emplace_back(parts_, options_.all_stages ? runs_made_ % stages : options_.stage,
+                                       batch_frames_, runs_made_, now);
     tells_observer_ = !parts_.is_staged || run.is_followed();
     run.edge().while_sending = [this, own = &run](double frames) { report_progress(*own, frames); };
   }

@@ -54,6 +54,8 @@ class RunningChip final : public Part {
   size_t most_open_ = 1;
   std::deque<StageRun> runs_;
   int64_t runs_made_ = 0;
+  /// Those of the latest run.
+  Range batch_frames_;
   bool tells_observer_ = true;
   Counters counters_;
   bool has_ended_ = false;

@@ -10,6 +10,13 @@ const Loading& loading_of(const ChipParts& parts, size_t stage) {
   return parts.is_staged ? parts.schedule.loadings[stage] : none;
 }
 
+std::optional<Loading> grown_loading(const ChipParts& parts, size_t stage, Range frames) {
+  if (parts.options.prompt_frames == 0) return std::nullopt;
+  const int64_t first = parts.options.first_frame;
+  return loading_of(parts, stage)
+      .for_tokens(parts.program.stages[stage], {first + frames.begin, first + frames.end});
+}
+
 /// Ports count the flits of all stages together, so one's are found from its routes.
 PortFlits flits_of(const Program& program, const Stage& stage, const IdVector<FlowId, FlowCounters>& counts) {
   const int64_t ports = program.mesh.routers() * kSides;
@@ -34,7 +41,8 @@ StageRun::StageRun(ChipParts& parts, size_t stage, Range frames, int64_t number,
     : parts_(parts),
       stage_(stage),
       frames_(frames),
-      loading_(loading_of(parts, stage)),
+      own_loading_(grown_loading(parts, stage, frames)),
+      loading_(own_loading_ ? *own_loading_ : loading_of(parts, stage)),
       follower_(follow(false)),
       load_follower_(follower_ && !loading_.stage.flows.empty() ? follow(true) : nullptr),
       weights_(flows_of(true, 2 * number, load_follower_.get())),
@@ -65,26 +73,30 @@ StageFlows StageRun::flows_of(bool is_loading, int64_t turn, Observer* observer)
   const Stage& stage = is_loading ? loading_.stage : parts_.program.stages[stage_];
   const MemoryMap& map = parts_.schedule.map;
   return {stage, [&](const Dataflow& dataflow, IdVector<ReceiverId, GrantWire>& grants) {
-            return SimulatedStage{.program = parts_.program,
-                                  .topology = parts_.schedule.floor.topology,
-                                  .stage = stage,
-                                  .dataflow = dataflow,
-                                  .extents = is_loading ? map.of_loadings[stage_] : map.of_stages[stage_],
-                                  .grants = grants,
-                                  .messages = parts_.messages,
-                                  .turn = turn,
-                                  .frames = is_loading ? 1 : frames_.size(),
-                                  .first_frame = parts_.options.first_frame + frames_.begin,
-                                  .is_gated = parts_.is_staged,
-                                  .with_values = parts_.options.values != nullptr,
-                                  .watch_inlets = parts_.options.watch_inlets && !is_loading,
-                                  .observer = observer};
+            return SimulatedStage{
+                .program = parts_.program,
+                .topology = parts_.schedule.floor.topology,
+                .stage = stage,
+                .dataflow = dataflow,
+                .extents = is_loading ? map.of_loadings[stage_] : map.of_stages[stage_],
+                .grants = grants,
+                .messages = parts_.messages,
+                .turn = turn,
+                .frames = is_loading ? 1 : frames_.size(),
+                .first_frame = parts_.options.first_frame + frames_.begin,
+                .is_gated = parts_.is_staged,
+                .with_values = parts_.options.values != nullptr,
+                .watch_inlets = parts_.options.watch_inlets && !is_loading,
+                .observer = observer,
+                .caches = parts_.options.prompt_frames > 0 ? &parts_.caches[stage_] : nullptr};
           }};
 }
 
 void StageRun::add_visits() {
   std::map<Position, std::vector<UnitId>> written;
   for (const UnitId id : loading_.stage.units.ids()) written[loading_.stage.units[id].position].push_back(id);
+  // A tile that only attends has nothing to write, but takes its turn at the banks.
+  for (const auto& [at, banks] : loading_.free_banks) written[at];
   for (const auto& [at, units] : written)
     parts_.tiles.at(at).add_writer(visits_[at], loading_, weights_, units);
   const Stage& stage = flows_.simulated().stage;

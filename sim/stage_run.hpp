@@ -18,6 +18,8 @@ struct ChipParts {
   Messages messages;
   EdgeParts edge;
   std::map<Position, Tile> tiles;
+  /// By stage.
+  std::map<size_t, std::map<UnitId, Attender>> caches;
 };
 
 /// One stage for one batch of frames, with the loading of its weights, which starts at once.
@@ -53,6 +55,8 @@ class StageRun {
   ChipParts& parts_;
   size_t stage_;
   Range frames_;
+  /// Only where caches grow.
+  std::optional<Loading> own_loading_;
   const Loading& loading_;
   std::unique_ptr<Observer> follower_;
   std::unique_ptr<Observer> load_follower_;

@@ -159,13 +159,15 @@ void add_ports(Floor& floor, const Arch& arch) {
     }
     return ports;
   };
-  floor.weight_ports = floor.spill_ports = floor.host_ports = take(arch.host.ports, "host.ports");
+  floor.weight_ports = floor.spill_ports = floor.cache_ports = floor.host_ports =
+      take(arch.host.ports, "host.ports");
   const std::vector<Memory> memories = memories_of(arch);
   for (size_t index = 0; index < memories.size(); ++index) {
     const std::vector<Attachment> ports = take(memories[index].ports, memories[index].key("ports"));
     for (const Attachment port : ports) floor.memory_ports[port] = index;
     if (holder_of(memories, Contents::kWeights) == index) floor.weight_ports = ports;
     if (holder_of(memories, Contents::kSpills) == index) floor.spill_ports = ports;
+    if (holder_of(memories, Contents::kCache) == index) floor.cache_ports = ports;
   }
 }
 

@@ -26,6 +26,7 @@ struct Floor {
   /// Of the memories that hold them, or else the host's.
   std::vector<Attachment> weight_ports;
   std::vector<Attachment> spill_ports;
+  std::vector<Attachment> cache_ports;
   /// The number of the memory at each port that has one.
   std::map<Attachment, size_t> memory_ports;
   /// Whether other stages use it at the same time.

@@ -2,6 +2,7 @@
 
 #include "arch/soundness.hpp"
 #include "driver/commands/trace_limits.hpp"
+#include "driver/generation.hpp"
 #include "driver/host_runner.hpp"
 #include "program/io/program_file.hpp"
 #include "program/model/pacing.hpp"
@@ -10,6 +11,7 @@
 #include "report/problems.hpp"
 #include "report/run_report.hpp"
 #include "report/text/summary.hpp"
+#include "sim/generation.hpp"
 
 namespace tilecast {
 namespace {
@@ -37,10 +39,14 @@ Job::Job(const Request& request, const Feeds& feeds, std::vector<fs::path> paths
   facts_.command = command_text(request.words);
 }
 
-std::optional<FrameIo> Job::open_frames(const Graph& graph, bool is_quantized) {
-  facts_.frames = feeds_.frames();
+void Job::require_values_if_needed() const {
   require(!request_.timing_only || !(request_.verify || request_.labels),
           "--verify and --labels need values, which --timing-only drops");
+}
+
+std::optional<FrameIo> Job::open_frames(const Graph& graph, bool is_quantized) {
+  facts_.frames = feeds_.frames();
+  require_values_if_needed();
   if (request_.timing_only) return std::nullopt;
   feeds_.require_all_or_none();
   extend(facts_.notes, feeds_.notes());
@@ -68,15 +74,46 @@ void Job::run_ideal(Program program, FrameIo io, const UntiledModel* reference) 
   if (writer_) writer_->compare_with(ideal);
 }
 
-Measurements Job::simulate(const Program& program, const UntiledModel* reference) {
+Measurements Job::generate(const Program& program, const UntiledModel* reference, Observer* observer) {
+  require_values_if_needed();
+  if (request_.timing_only) return measure_generation(program, nullptr, {}, request_.progress, observer);
+  Text text(program);
+  Measurements measured = text.run(request_.progress, observer);
+  const auto write = [&](std::optional<OutputWriter>& writer, const Text& made, const char* subfolder) {
+    const int64_t count = std::ssize(made.new_outputs());
+    OutputWriter& opened = writer.emplace(program.host, count, std::nullopt, 1, folder_, subfolder);
+    if (ideal_writer_ && &opened != &*ideal_writer_) opened.compare_with(*ideal_writer_);
+    for (int64_t token = 0; token < count; ++token) opened.add(token, made.new_outputs()[token]);
+  };
+  // A chip without analog error is given the same tokens, so that each step can be compared.
+  Program exact = program;
+  exact.arch.make_exact();
+  Text ideal(exact, text.new_tokens());
+  if (program.arch.has_analog_error()) {
+    ideal.run(request_.progress);
+    write(ideal_writer_, ideal, "ideal");
+  }
+  if (reference != nullptr) (ideal_writer_ ? ideal : text).verify(*reference);
+  facts_.verified = reference != nullptr;
+  write(writer_, text, "outputs");
+  return measured;
+}
+
+Measurements Job::run_frames(const Program& program, const UntiledModel* reference, Observer* observer) {
   std::optional<FrameIo> io = open_frames(program.host, !program.stages.empty());
   if (io && program.arch.has_analog_error()) {
     run_ideal(program, *io, reference);
   } else if (io) {
     io = verified(program, *io, reference);
   }
+  return run_program(program, facts_.frames, io, request_.progress, observer);
+}
+
+Measurements Job::simulate(const Program& program, const UntiledModel* reference) {
   const std::unique_ptr<Tracer> tracer = trace_ ? make_tracer(program, *trace_, folder_.sink()) : nullptr;
-  Measurements measured = run_program(program, facts_.frames, io, request_.progress, tracer.get());
+  Measurements measured = program.prompt ? generate(program, reference, tracer.get())
+                                         : run_frames(program, reference, tracer.get());
+  if (program.prompt) facts_.frames = measured.run.frames;
   if (tracer) tracer->finish();
   if (trace_ && trace_->cycles.begin > measured.run.cycles)
     facts_.notes.emplace_back("the run ended before --trace-cycles begins, so the trace is empty");

@@ -54,6 +54,9 @@ class Job {
 
  private:
   FrameIo verified(const Program& program, const FrameIo& io, const UntiledModel* reference);
+  Measurements run_frames(const Program& program, const UntiledModel* reference, Observer* observer);
+  Measurements generate(const Program& program, const UntiledModel* reference, Observer* observer);
+  void require_values_if_needed() const;
   void run_ideal(Program program, FrameIo io, const UntiledModel* reference);
 
   const Request& request_;

@@ -1,4 +1,5 @@
 // run, map, sim and infer.
+#include <fmt/format.h>
 #include <chrono>
 #include <cmath>
 
@@ -10,6 +11,7 @@
 #include "driver/commands/job.hpp"
 #include "driver/digest.hpp"
 #include "driver/files/graph_dump.hpp"
+#include "driver/generation.hpp"
 #include "driver/pipeline.hpp"
 #include "driver/stored.hpp"
 #include "ops/untiled.hpp"
@@ -23,13 +25,33 @@ namespace {
 
 namespace fs = std::filesystem;
 
+void take_prompt(Workload& workload, const Prompt& prompt) {
+  Model& model = workload.converted.model;
+  model.prompt = prompt;
+  if (auto& fidelity = model.fidelity)
+    *fidelity = {"the prompt, repeated to the text's length",
+                 {fidelity->decibels.front()},
+                 {fidelity->equal_shares.front()}};
+  if (!workload.key.empty())
+    workload.key =
+        (KeyMaker() << workload.key
+                    << fmt::format("{} {}; {}; {}", prompt.new_tokens, fmt::join(prompt.tokens, ","),
+                                   fmt::join(prompt.stops, ","), fmt::join(prompt.contexts, ",")))
+            .key();
+}
+
 Workload load(const Request& request, const Arch& arch, Purpose purpose, GraphDump& dump, Cache& cache,
               bool needs_key = false) {
   ConvertOptions options{purpose, {arch.mapping.host_operators}};
   dump.watch(options);
   Preparation preparation = preparation_of(request);
   preparation.needs_key = needs_key;
-  Workload workload = load_workload(request.source, request.feeds, options, preparation, cache);
+  const std::optional<Prompt> prompt = prompt_of(request);
+  require(!prompt || request.source, "name a decoder's ONNX file; the built-in example takes images");
+  FeedOptions feeding = request.feeds;
+  if (prompt) feed_prompt(feeding, *prompt, purpose);
+  Workload workload = load_workload(request.source, feeding, options, preparation, cache);
+  if (prompt) take_prompt(workload, *prompt);
   workload.converted.origin = {};
   return workload;
 }
@@ -95,7 +117,8 @@ void retime(Program& program, const Request& request) {
 }  // namespace
 
 std::vector<fs::path> request_paths(const Request& request) {
-  return {request.arch.value_or(""), request.labels.value_or(""), request.rules.value_or("")};
+  return {request.arch.value_or(""), request.labels.value_or(""), request.rules.value_or(""),
+          request.tokens.value_or("")};
 }
 
 Preparation preparation_of(const Request& request) {
@@ -138,6 +161,11 @@ Printed run_command(const Request& request) {
   const Measurements measured = job.simulate(program, reference ? &*reference : nullptr);
   if (request.advise) job.facts().advice = advise(request, workload, Analysis(program, &measured));
   return job.report(program, &measured);
+}
+
+Printed generate_command(const Request& request) {
+  require(request.tokens.has_value(), "give the prompt with --tokens FILE, a .npy of token numbers");
+  return run_command(request);
 }
 
 Printed map_command(const Request& request) {

@@ -62,6 +62,7 @@ FileNames earlier_report(const fs::path& folder) {
                           R"(latency_path|power|energy|area|unit_costs)\.csv)"),
                false);
   names.emplace_back("floor.svg");
+  if (starts_with(folder / "tokens.svg", "<svg xmlns=")) names.emplace_back("tokens.svg");
   // A sweep's page has the same name.
   if (!is_file(folder / "results.csv") &&
       starts_with(folder / kReportFile, "<!doctype html>\n<html lang=\"en\">\n"))

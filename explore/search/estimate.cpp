@@ -126,7 +126,7 @@ double loading_cycles(const Program& program, const Schedule& schedule, const Lo
 Measurements estimate_run(const Program& program) {
   const Arch& arch = program.arch;
   const Schedule schedule(program);
-  const bool is_staged = program.stages.size() > 1;
+  const bool is_staged = takes_turns(program);
   const int64_t batch = is_staged ? arch.mapping.batch : 1;
   // With a spare bank, a stage is loaded while the one before it works.
   const auto in_turn = [&](double loading, double working) {
@@ -147,6 +147,8 @@ Measurements estimate_run(const Program& program) {
   }
   for (const double cycles : memory_cycles(program, schedule))
     interval = std::max(interval, cycles / static_cast<double>(arch.mapping.batch));
+  // A token waits for the one before it.
+  if (program.prompt) interval = std::max(interval, latency);
   Measurements estimated{.latency_cycles = std::llround(latency),
                          .steady = {.interval_cycles = std::llround(std::max(interval, host))},
                          .sample = counted_events(program, schedule, batch)};

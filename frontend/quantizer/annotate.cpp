@@ -57,15 +57,18 @@ class Annotator {
     }
   }
 
-  Annotation run() {
+  Annotation run(const Graph& planned) {
     made_.notes = given_.notes;
     choose_float_nodes();
-    made_.found = find_sites(origin_, {made_.float_nodes.begin(), made_.float_nodes.end()});
+    made_.found = find_sites(planned, {made_.float_nodes.begin(), made_.float_nodes.end()});
+    std::erase_if(made_.found.sites, [&](const auto& site) { return !origin_.values.has(site.first); });
     const std::vector<PlannedLayer>& layers = made_.found.layers;
     const BitChoices weight_bits(options_.weight_bits, "--weight-bits", layers);
     const BitChoices activation_bits(options_.activation_bits, "--activation-bits", layers);
     made_.edges = given_.edges;
     for (size_t layer = 0; layer < layers.size(); ++layer) {
+      made_.chosen_bits[layers[layer].operators.front().name] = {activation_bits.of(layer),
+                                                                 weight_bits.of(layer)};
       const auto product = products_.find(layers[layer].operators.front().name);
       if (product == products_.end()) continue;
       add_weights(*product->second.first, product->second.second, weight_bits.of(layer));
@@ -279,9 +282,9 @@ QuantConfig Annotation::config(const Graph& origin) const {
   return config;
 }
 
-Annotation annotate(const Graph& written, const Graph& origin, const QuantizeOptions& options,
-                    bool calibrates) {
-  return Annotator(written, origin, options, calibrates).run();
+Annotation annotate(const Graph& written, const Graph& origin, const Graph& planned,
+                    const QuantizeOptions& options, bool calibrates) {
+  return Annotator(written, origin, options, calibrates).run(planned);
 }
 
 }  // namespace tilecast

@@ -17,6 +17,14 @@ struct Annotation {
   std::map<Edge, Encoding> edges;
   std::set<std::string> float_nodes;
   std::vector<std::string> notes;
+  struct Bits {
+    std::optional<int64_t> input;
+    std::optional<int64_t> weights;
+  };
+  /// What the options ask of the layer that starts with each node.
+  std::map<std::string, Bits> chosen_bits;
+  /// By the node's name: what its weights are multiplied by, for each channel of its input.
+  std::map<std::string, std::vector<float>> smoothing;
 
   /// Those that have neither a grid nor an interval yet.
   std::vector<ValueId> uncalibrated() const;
@@ -26,7 +34,8 @@ struct Annotation {
   QuantConfig config(const Graph& origin) const;
 };
 
-Annotation annotate(const Graph& written, const Graph& origin, const QuantizeOptions& options,
-                    bool calibrates);
+/// `planned` is `origin` with its tokens rounded, if they are to be.
+Annotation annotate(const Graph& written, const Graph& origin, const Graph& planned,
+                    const QuantizeOptions& options, bool calibrates);
 
 }  // namespace tilecast

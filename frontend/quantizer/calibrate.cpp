@@ -27,6 +27,13 @@ void for_each_frame(const Graph& origin, const Feeds& frames, const QuantizeOpti
   }
 }
 
+void require_finite_frame(int64_t frame, const Value& value, const Tensor& tensor) {
+  require(
+      std::ranges::count_if(floats_of(tensor), [](float x) { return std::abs(x) < 1e30F; }) == tensor.count(),
+      "calibration frame {} makes tensor '{}' NaN or infinite; remove the frame, or check the weights", frame,
+      value.name);
+}
+
 void add_difference(Difference& difference, const Tensor& exact, const Tensor& got) {
   difference.add(exact.to<double>(), got.to<double>());
 }
@@ -38,22 +45,16 @@ void calibrate(Annotation& annotation, const Graph& origin, const Feeds& frames,
   std::map<ValueId, Interval> intervals;
   for (const ValueId id : annotation.uncalibrated()) intervals[id] = {};
   if (intervals.empty()) return;
-  for_each_frame(
-      origin, frames, options, "calibrating", [&](int64_t frame, ValueId id, const Tensor& tensor) {
-        const auto found = intervals.find(id);
-        if (found == intervals.end()) return;
-        Interval seen = found->second;
-        bool finite = true;
-        for (const float value : floats_of(tensor)) {
-          seen = {std::min(seen.low, value), std::max(seen.high, value)};
-          finite &= std::abs(value) < 1e30F;
-        }
-        require(
-            finite,
-            "calibration frame {} makes tensor '{}' NaN or infinite; remove the frame, or check the weights",
-            frame, origin.values[id].name);
-        found->second = seen;
-      });
+  for_each_frame(origin, frames, options, "calibrating",
+                 [&](int64_t frame, ValueId id, const Tensor& tensor) {
+                   const auto found = intervals.find(id);
+                   if (found == intervals.end()) return;
+                   require_finite_frame(frame, origin.values[id], tensor);
+                   Interval seen = found->second;
+                   for (const float value : floats_of(tensor))
+                     seen = {std::min(seen.low, value), std::max(seen.high, value)};
+                   found->second = seen;
+                 });
   std::map<ValueId, Histogram> histograms;
   std::vector<std::string> dead;
   for (const auto& [id, interval] : intervals) {
@@ -132,6 +133,29 @@ Noise measure_noise(const Annotation& annotation, const Graph& origin, const Gra
       noise.outputs_db.emplace_back(origin.outputs[i].name, outputs[i].decibels());
   }
   return noise;
+}
+
+void raise_peaks(std::vector<float>& peaks, const Tensor& tensor, int64_t axis) {
+  const AroundAxis around(tensor.shape(), axis);
+  peaks.resize(around.size);
+  const auto* next = tensor.data<float>();
+  for (int64_t outer = 0; outer < around.outer; ++outer) {
+    for (float& peak : peaks) {
+      for (int64_t inner = 0; inner < around.inner; ++inner) peak = std::max(peak, std::abs(*next++));
+    }
+  }
+}
+
+std::map<ValueId, std::vector<float>> channel_peaks(const Graph& origin, const std::set<ValueId>& values,
+                                                    const Feeds& frames, const QuantizeOptions& options) {
+  std::map<ValueId, std::vector<float>> peaks;
+  if (values.empty()) return peaks;
+  for_each_frame(origin, frames, options, "smoothing", [&](int64_t frame, ValueId id, const Tensor& tensor) {
+    if (!values.contains(id)) return;
+    require_finite_frame(frame, origin.values[id], tensor);
+    raise_peaks(peaks[id], tensor, tensor.rank() - 1);
+  });
+  return peaks;
 }
 
 }  // namespace tilecast

@@ -34,4 +34,10 @@ Noise measure_noise(const Annotation& annotation, const Graph& origin, const Gra
                     const std::map<ValueId, std::string>& rounded, const Feeds& frames,
                     const QuantizeOptions& options);
 
+/// Raises each of `peaks` to the greatest size that a float32 tensor has at that index of the axis.
+void raise_peaks(std::vector<float>& peaks, const Tensor& tensor, int64_t axis);
+/// For each of these values, the greatest size in each channel of its last axis, over all frames.
+std::map<ValueId, std::vector<float>> channel_peaks(const Graph& origin, const std::set<ValueId>& values,
+                                                    const Feeds& frames, const QuantizeOptions& options);
+
 }  // namespace tilecast

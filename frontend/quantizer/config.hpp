@@ -39,6 +39,14 @@ struct OperatorConfig {
   std::map<size_t, Encoding> outputs;
   /// By the input's number: rounded for this node alone.
   std::map<size_t, Encoding> inputs;
+
+  struct Tokens {
+    int64_t bits = 8;
+    /// What each channel is divided by, and its weights multiplied by. May be empty.
+    std::vector<float> smoothing;
+  };
+  /// Set if each token of its input has a scale of its own.
+  std::optional<Tokens> tokens;
 };
 
 struct QuantConfig {

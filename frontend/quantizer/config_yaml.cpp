@@ -10,7 +10,8 @@
 namespace tilecast {
 namespace {
 
-constexpr int64_t kFormat = 1;
+/// Format 2 has `tokens`. A config without that key is written as format 1.
+constexpr int64_t kFormat = 2;
 
 Encoding read_encoding(const YamlEntry& section, bool is_weight) {
   if (section.value.IsScalar() && lower_case(section.word()) == "float") return {true};
@@ -79,6 +80,18 @@ int64_t key_number(const std::string& key, const std::string& stem) {
   return key == stem ? 0 : key.starts_with(stem) ? parse_integer(key.substr(stem.size())).value_or(-1) : -1;
 }
 
+OperatorConfig::Tokens read_tokens(const YamlEntry& section) {
+  OperatorConfig::Tokens tokens;
+  for (const YamlEntry& entry : section.entries({"bits", "smoothing"})) {
+    if (entry.key == "bits") tokens.bits = entry.whole(kFewestBits, 8);
+    for (const double factor : entry.key == "smoothing" ? entry.reals() : std::vector<double>()) {
+      if (!(factor >= 1e-30 && factor <= 1e30)) entry.refuse_as("a list of numbers above zero");
+      tokens.smoothing.push_back(static_cast<float>(factor));
+    }
+  }
+  return tokens;
+}
+
 OperatorConfig read_operator(const YamlEntry& section) {
   OperatorConfig config{section.key};
   if (section.value.IsScalar()) {
@@ -94,12 +107,14 @@ OperatorConfig read_operator(const YamlEntry& section) {
       const Encoding& encoding = config.inputs[input] = read_encoding(entry, false);
       if (!encoding.grid && !encoding.interval)
         entry.refuse_as("a section with a scale, or with min and max");
+    } else if (entry.key == "tokens") {
+      config.tokens = read_tokens(entry);
     } else if (entry.key == "weight") {
       config.weight = read_encoding(entry, true);
     } else {
       require(entry.key == "float",
-              "line {}: unknown key '{}'; an operator has input, weight, output and float", entry.line,
-              entry.key);
+              "line {}: unknown key '{}'; an operator has input, tokens, weight, output and float",
+              entry.line, entry.key);
       config.is_float = entry.flag();
     }
   }
@@ -155,7 +170,10 @@ std::string own_config_text(const QuantConfig& config) {
       "# Give this to --quant with the float model. An operator's input is an earlier one's output.\n"
       "# Change bits, min or max, and the scale follows. `float: true` leaves an operator on the "
       "host.\nformat: {}\ninputs:\n",
-      kFormat);
+      std::ranges::any_of(config.operators,
+                          [](const OperatorConfig& entry) { return entry.tokens.has_value(); })
+          ? kFormat
+          : 1);
   for (const auto& [name, tensor] : config.tensors)
     text += fmt::format("  {}: {}\n", yaml_quoted(name), encoding_text(tensor.encoding, false));
   text += "operators:\n";
@@ -166,6 +184,9 @@ std::string own_config_text(const QuantConfig& config) {
     if (entry.is_float) text += "    float: true\n";
     for (const auto& [number, input] : entry.inputs)
       text += fmt::format("    {}: {}\n", numbered_key("input", number), encoding_text(input, false));
+    if (const auto& tokens = entry.tokens)
+      text += fmt::format("    tokens: {{bits: {}{}}}\n", tokens->bits,
+                          tokens->smoothing.empty() ? "" : ", smoothing: " + list_text(tokens->smoothing));
     if (entry.weight) text += fmt::format("    weight: {}\n", encoding_text(*entry.weight, true));
     for (const auto& [number, output] : entry.outputs)
       text += fmt::format("    {}: {}\n", numbered_key("output", number), encoding_text(output, false));

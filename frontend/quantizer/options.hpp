@@ -25,6 +25,8 @@ struct QuantizeOptions {
   /// Whether to work out each layer's signal-to-noise ratio.
   bool measures_noise = false;
   std::function<void(std::string_view task, double done, int64_t total)> progress;
+  /// A sequence model too gets one scale for each tensor, and its attention and norms stay on the host.
+  bool static_scales = false;
 };
 
 }  // namespace tilecast

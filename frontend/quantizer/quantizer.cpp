@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/quantizer/realize.hpp"
+#include "frontend/quantizer/tokens.hpp"
 #include "frontend/quantizer/upgrade.hpp"
 #include "mapper/graph_shaper/graph_shaper.hpp"
 #include "mapper/operator_parser/operator_parser.hpp"
@@ -26,6 +27,16 @@ Graph prepare(Graph& written) {
   return parse_and_simplify(written);
 }
 
+Annotation annotate_with(const TokenPlan& tokens, const Graph& written, const Graph& origin,
+                         const QuantizeOptions& options, bool calibrates) {
+  if (tokens.empty()) return annotate(written, origin, origin, options, calibrates);
+  Graph planned = written;
+  // What it adds gets ids that `origin` lacks.
+  planned.values.resize(origin.values.size());
+  tokens.write(planned);
+  return annotate(written, origin, parse_operators(std::move(planned)), options, calibrates);
+}
+
 /// An output that the file does not declare has only its rank fixed, since the inputs' sizes may not be.
 void declare_outputs(OnnxModel& file, const Graph& origin) {
   for (const GraphOutput& output : origin.outputs) {
@@ -46,10 +57,12 @@ QuantizerReport quantize_model(OnnxModel& file, Feeds& feeds, bool calibrates, P
   require_float(origin);
   origin = prepare(file.graph);
 
-  Annotation annotation = annotate(file.graph, origin, options, calibrates);
+  TokenPlan tokens(origin, options);
+  Annotation annotation = annotate_with(tokens, file.graph, origin, options, calibrates);
   if (calibrates) {
     feeds.require_all_or_none();
     calibrate(annotation, origin, feeds, options);
+    tokens.calibrate(feeds, options);
     for (const std::string& note : feeds.notes()) report.notes.push_back(note);
   }
   std::vector<std::string> missing;
@@ -68,10 +81,15 @@ QuantizerReport quantize_model(OnnxModel& file, Feeds& feeds, bool calibrates, P
         "the model is float; it is mapped with made-up scales, at the bits that were asked for");
   }
   report.notes.insert(report.notes.end(), annotation.notes.begin(), annotation.notes.end());
-  if (annotation.weights.empty()) report.notes.emplace_back("the model has no weights that tiles can hold");
+  if (annotation.weights.empty() && tokens.empty())
+    report.notes.emplace_back("the model has no weights that tiles can hold");
 
+  tokens.settle(annotation);
   const std::map<ValueId, std::string> rounded = realize(file.graph, origin, annotation);
-  report.config = own_config_text(annotation.config(origin));
+  if (!tokens.empty()) tokens.write(file.graph);
+  QuantConfig config = annotation.config(origin);
+  tokens.describe(config);
+  report.config = own_config_text(config);
   if (options.measures_noise && calibrates)
     report.noise = measure_noise(annotation, origin, parse_operators(file.graph), rounded, feeds, options);
   return report;
@@ -79,7 +97,9 @@ QuantizerReport quantize_model(OnnxModel& file, Feeds& feeds, bool calibrates, P
 
 Graph with_made_up_scales(Graph written) {
   const Graph origin = prepare(written);
-  realize(written, origin, annotate(written, origin, {}, false));
+  const TokenPlan tokens(origin, {});
+  realize(written, origin, annotate_with(tokens, written, origin, {}, false));
+  if (!tokens.empty()) tokens.write(written);
   return parse_operators(std::move(written));
 }
 

@@ -12,6 +12,42 @@ namespace {
 /// A bias stays this far below what the accumulator holds.
 constexpr double kMostBias = 1 << 29;
 
+struct Parameters {
+  ValueId scale;
+  ValueId zero_point;
+  Attributes axis;
+};
+
+Parameters write_parameters(Editor& editor, const std::string& name, const Quantization& grid) {
+  const Shape shape = grid.axis ? Shape{std::ssize(grid.scales)} : Shape();
+  return {editor.constant(name + "_scale", Tensor::from(DType::kFloat32, shape, grid.scales)),
+          editor.constant(name + "_zero_point", Tensor::from(grid.storage, shape, grid.zero_points)),
+          grid.axis ? Attributes{{"axis", int_attribute(*grid.axis)}} : Attributes()};
+}
+
+ValueId write_dequantize(Editor& editor, const std::string& name, ValueId codes, const Quantization& grid,
+                         const Parameters& by, std::optional<ValueId> output = std::nullopt) {
+  if (const auto range = grid.narrow) {
+    const ValueId low = editor.constant(name + "_lowest", Tensor::filled(grid.storage, {}, range->low));
+    const ValueId high = editor.constant(name + "_highest", Tensor::filled(grid.storage, {}, range->high));
+    codes = editor.node("Clip", {codes, low, high}, editor.value(name + "_narrowed"));
+  }
+  return editor.node("DequantizeLinear", {codes, by.scale, by.zero_point},
+                     output ? *output : editor.value(name + "_rounded"), by.axis);
+}
+
+/// A matrix times a factor for each index of an axis.
+Tensor scaled_along(const Tensor& matrix, int64_t axis, const std::vector<float>& factors) {
+  Tensor scaled(DType::kFloat32, matrix.shape());
+  const auto* from = matrix.data<float>();
+  auto* to = scaled.writable<float>();
+  const int64_t columns = matrix.shape()[1];
+  for (int64_t row = 0; row < matrix.shape()[0]; ++row) {
+    for (int64_t column = 0; column < columns; ++column) *to++ = *from++ * factors[axis == 0 ? row : column];
+  }
+  return scaled;
+}
+
 class Realizer {
  public:
   Realizer(Graph& graph, const Graph& origin, const Annotation& annotation)
@@ -52,36 +88,12 @@ class Realizer {
       round(site, real, site == real ? std::nullopt : std::optional(site));
   }
 
-  struct Parameters {
-    ValueId scale;
-    ValueId zero_point;
-    Attributes axis;
-  };
-
-  Parameters parameters(const std::string& name, const Quantization& grid) {
-    const Shape shape = grid.axis ? Shape{std::ssize(grid.scales)} : Shape();
-    return {editor_.constant(name + "_scale", Tensor::from(DType::kFloat32, shape, grid.scales)),
-            editor_.constant(name + "_zero_point", Tensor::from(grid.storage, shape, grid.zero_points)),
-            grid.axis ? Attributes{{"axis", int_attribute(*grid.axis)}} : Attributes()};
-  }
-
-  ValueId dequantize(const std::string& name, ValueId codes, const Quantization& grid, const Parameters& by,
-                     std::optional<ValueId> output = std::nullopt) {
-    if (const auto range = grid.narrow) {
-      const ValueId low = editor_.constant(name + "_lowest", Tensor::filled(grid.storage, {}, range->low));
-      const ValueId high = editor_.constant(name + "_highest", Tensor::filled(grid.storage, {}, range->high));
-      codes = editor_.node("Clip", {codes, low, high}, editor_.value(name + "_narrowed"));
-    }
-    return editor_.node("DequantizeLinear", {codes, by.scale, by.zero_point},
-                        output ? *output : editor_.value(name + "_rounded"), by.axis);
-  }
-
   ValueId add_rounding(const std::string& name, ValueId real, const Quantization& grid,
                        std::optional<ValueId> output = std::nullopt) {
-    const Parameters by = parameters(name, grid);
+    const Parameters by = write_parameters(editor_, name, grid);
     const ValueId codes =
         editor_.node("QuantizeLinear", {real, by.scale, by.zero_point}, editor_.value(name + "_quantized"));
-    return dequantize(name, codes, grid, by, output);
+    return write_dequantize(editor_, name, codes, grid, by, output);
   }
 
   void round(ValueId site, ValueId real, std::optional<ValueId> output) {
@@ -99,11 +111,6 @@ class Realizer {
                                                                     grid, DType::kFloat32));
   }
 
-  ValueId stored(const std::string& name, const Tensor& codes, const Quantization& grid) {
-    const ValueId id = editor_.constant(name + "_quantized", codes);
-    return dequantize(name, id, grid, parameters(name, grid));
-  }
-
   /// The scale of a product's input: its own, or that of what it was chosen from.
   std::optional<double> input_scale(const Node& node, size_t input) const {
     if (const auto edge = annotation_.edges.find({node.name, input}); edge != annotation_.edges.end())
@@ -118,9 +125,10 @@ class Realizer {
     const NodeView view(origin_, *parsed_.at(node.name));
     const auto product = std::get<form::Product>(bind_operator(origin_, *parsed_.at(node.name)).form);
     const Encoding& encoding = annotation_.weights.at(node.name);
-    const Tensor weights = view.constant(product.weights_input);
-    require(std::ranges::all_of(weights.to<float>(), [](float weight) { return std::isfinite(weight); }),
-            "a weight is NaN or infinite");
+    Tensor weights = view.constant(product.weights_input);
+    if (const auto factors = annotation_.smoothing.find(node.name); factors != annotation_.smoothing.end())
+      weights = scaled_along(weights, 1 - product.weight_axis, factors->second);
+    require_finite_weights(weights);
     const std::optional<double> scale = input_scale(node, product.data_input());
     const bool is_by_column =
         !encoding.grid || encoding.grid->axis.value_or(product.weight_axis) == product.weight_axis;
@@ -135,7 +143,7 @@ class Realizer {
     const Quantization grid =
         encoding.grid ? *encoding.grid : weight_grid(encoding, weights, product.weight_axis, least_scales);
     node.inputs[product.weights_input] =
-        stored(view.value(product.weights_input).name, quantize(weights, grid), grid);
+        write_codes(editor_, view.value(product.weights_input).name, quantize(weights, grid), grid);
     if (has_bias) add_bias(node, view.value(2).name, product.bias, scale.value_or(1), grid);
   }
 
@@ -154,7 +162,8 @@ class Realizer {
       grid.scales.push_back(scale);
       grid.zero_points.push_back(0);
     }
-    node.inputs[2] = stored(name, Tensor::from(DType::kInt32, {std::ssize(codes)}, codes), grid);
+    node.inputs[2] =
+        write_codes(editor_, name, Tensor::from(DType::kInt32, {std::ssize(codes)}, codes), grid);
   }
 
   Graph& graph_;
@@ -172,6 +181,16 @@ class Realizer {
 
 std::map<ValueId, std::string> realize(Graph& written, const Graph& origin, const Annotation& annotation) {
   return Realizer(written, origin, annotation).run();
+}
+
+ValueId write_codes(Editor& editor, const std::string& name, const Tensor& codes, const Quantization& grid) {
+  const ValueId id = editor.constant(name + "_quantized", codes);
+  return write_dequantize(editor, name, id, grid, write_parameters(editor, name, grid));
+}
+
+void require_finite_weights(const Tensor& weights) {
+  require(std::ranges::all_of(weights.to<float>(), [](float weight) { return std::isfinite(weight); }),
+          "a weight is NaN or infinite");
 }
 
 }  // namespace tilecast

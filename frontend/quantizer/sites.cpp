@@ -10,7 +10,8 @@ namespace {
 
 class SiteFinder {
  public:
-  SiteFinder(const Graph& origin, const std::vector<std::string>& host_operators) {
+  SiteFinder(const Graph& origin, const std::vector<std::string>& host_operators)
+      : own_values_(std::ssize(origin.values)) {
     for (const Node& node : origin.nodes) {
       const std::vector<ValueId> inputs = origin.variable_inputs(node);
       const bool chooses = inputs.size() == 1 && node.inputs[0] == inputs[0] &&
@@ -79,8 +80,13 @@ class SiteFinder {
       const auto layer = layer_of_.find(node.name);
       if (layer == layer_of_.end()) continue;
       const bool is_softmax = std::holds_alternative<form::Softmax>(operators_[index].form);
-      mark(found_.layers[layer->second].output).is_softmax |= is_softmax;
+      const auto has_scale = [&](ValueId id) {
+        return graph_.values[id].quantization && id.value < own_values_;
+      };
+      if (has_scale(found_.layers[layer->second].output))
+        mark(found_.layers[layer->second].output).is_softmax |= is_softmax;
       for (const ValueId input : graph_.variable_inputs(node)) {
+        if (!has_scale(input)) continue;
         const std::optional<size_t> producer = producers[input];
         const auto maker = producer ? layer_of_.find(graph_.nodes[*producer].name) : layer_of_.end();
         const bool is_inside = maker != layer_of_.end() && maker->second == layer->second;
@@ -136,6 +142,8 @@ class SiteFinder {
     }
   }
 
+  /// Values after these are the shaper's own.
+  int64_t own_values_;
   /// As it is after the shaper's passes.
   Graph graph_;
   std::vector<Operator> operators_;

@@ -78,13 +78,16 @@ void mark_port_casts(Graph& graph) {
   }
 }
 
-void assume_int8(Graph& graph) {
-  for (Value& value : graph.values) {
-    if (is_float(value.type.dtype) && !value.constant) value.quantization = Quantization();
+void assume_int8(Graph& graph, const IdVector<ValueId, uint8_t>& has_scale) {
+  for (const ValueId id : graph.values.ids()) {
+    Value& value = graph.values[id];
+    if (is_float(value.type.dtype) && !value.constant && has_scale[id] != 0)
+      value.quantization = Quantization();
   }
   for (Node& node : graph.nodes) {
     const TileForm form = bind_operator(graph, node).form;
-    if (const auto output = node.outputs[0]; output && std::holds_alternative<form::Softmax>(form))
+    if (const auto output = node.outputs[0];
+        output && has_scale[*output] != 0 && std::holds_alternative<form::Softmax>(form))
       graph.values[*output].quantization = softmax_grid();
     const auto* product = std::get_if<form::Product>(&form);
     if (product == nullptr) continue;

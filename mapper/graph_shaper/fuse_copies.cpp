@@ -17,14 +17,15 @@ int64_t readers_of(const DeviceGraph& graph, StreamId stream) {
 
 /// The one layer whose whole result `layer` reads, if nothing else does and their steps can run together.
 Layer* sole_source(DeviceGraph& graph, const Layer& layer) {
-  if (layer.matrix || !layer.sides.empty() || layer.input.size() != 1 || has_softmax(layer.steps))
+  if (layer.matrix || !layer.sides.empty() || layer.input.size() != 1 || spans_lanes(layer.steps) ||
+      layer.loop_layers > 0)
     return nullptr;
   const StreamId stream = layer.input[0].stream;
   if (layer.input[0].channels.size() != graph.streams[stream].channels || readers_of(graph, stream) != 1 ||
       std::ranges::count(graph.layers, stream, &Layer::output) != 1)
     return nullptr;
   Layer& source = *std::ranges::find(graph.layers, stream, &Layer::output);
-  return has_softmax(source.steps) ? nullptr : &source;
+  return spans_lanes(source.steps) || source.attention ? nullptr : &source;
 }
 
 template <class T>
@@ -53,6 +54,13 @@ void fuse_copies(DeviceGraph& graph) {
     append(source->absorbed, layer->absorbed);
     source->output = layer->output;
     layer = graph.layers.erase(layer);
+  }
+}
+
+void widen_results(DeviceGraph& graph) {
+  for (const Transfer& output : graph.outputs) {
+    Element& element = graph.streams[output.stream].element;
+    if (element == Element::kBfloat16 && readers_of(graph, output.stream) == 1) element = Element::kFloat32;
   }
 }
 

@@ -20,6 +20,8 @@ struct ShapeOptions {
 
 /// The first node that reads or makes a quantized activation. Null in a float model.
 const Node* first_quantized_node(const Graph& graph);
+/// Whether any tensor has a scale for each token.
+bool rounds_tokens(const Graph& graph);
 /// Whether the graph has products that tiles could run, but no quantized activation at all.
 bool needs_scales(const Graph& graph);
 

@@ -16,7 +16,8 @@ Stream stream_of(const Value& value, int64_t axis) {
   return {.name = value.name,
           .pixels = value.type.count() / channels,
           .channels = channels,
-          .element = value.is_plain_8_bit() ? Element::kInt8 : Element::kInt32,
+          .element = value.quantization ? (value.is_plain_8_bit() ? Element::kInt8 : Element::kInt32)
+                                        : Element::kBfloat16,
           .codes = value.quantization.value_or(Quantization()).codes_on_tiles()};
 }
 

@@ -1,6 +1,7 @@
 #include "mapper/graph_shaper/lowering.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace tilecast {
 namespace {
@@ -59,7 +60,10 @@ std::pair<Matrix, StepBuilder> lower_product(const form::Product& product, const
     matrix.zero_points.push_back(quantization.zero_points[index] -
                                  (quantization.storage == DType::kUint8 ? 128 : 0));
   }
-  StepBuilder builder(grid, matrix, scales, product.bias);
+  StepBuilder builder(grid, matrix, scales, product.token_codes ? std::vector<double>() : product.bias);
+  if (product.token_codes) builder.scale_by_token({}, *product.token_codes);
+  if (product.token_codes && !product.bias.empty())
+    builder.affine(std::vector<double>(product.bias.size(), 1), product.bias);
   return {std::move(matrix), std::move(builder)};
 }
 
@@ -88,6 +92,11 @@ int64_t lower_step(StepBuilder& builder, const TileForm& form, const Value& inpu
     builder.pool(*pooling);
     return pooling->output_axis;
   }
+  if (const auto* real = std::get_if<form::Real>(&form)) {
+    if (real->step.spans_lanes() && axis != 1) throw Unfit{"it does not run along the channels of its input"};
+    builder.apply(real->step);
+    return axis;
+  }
   if (output.type.shape != shape) throw Unfit{"its constant is larger than its input"};
   std::visit(Overloaded{
                  [&](const form::Affine& affine) {
@@ -113,12 +122,62 @@ int64_t lower_step(StepBuilder& builder, const TileForm& form, const Value& inpu
 }
 
 void lower_output(StepBuilder& builder, const Value& output) {
+  if (output.is_real) return builder.make_real();
   if (!output.quantization) {
+    if (builder.is_real()) return;
     // It may have to leave the layer as it is, and by then it is too late to turn back.
     StepBuilder(builder).close_wide();
     return;
   }
   builder.round(rounding_of(output));
+}
+
+Attention share_keys(Attention attention, Operand& keys, Operand& values) {
+  const auto head_of = [](const Operand& operand, int64_t width, int64_t head) {
+    return slice_operand(operand, {head * width, (head + 1) * width});
+  };
+  const auto are_alike = [&](int64_t a, int64_t b) {
+    return head_of(keys, attention.key_width, a) == head_of(keys, attention.key_width, b) &&
+           head_of(values, attention.value_width, a) == head_of(values, attention.value_width, b);
+  };
+  int64_t group = attention.heads;
+  for (int64_t head = 1; head < attention.heads; ++head) {
+    if (!are_alike(head - 1, head)) group = std::gcd(group, head);
+  }
+  Operand own_keys;
+  Operand own_values;
+  for (int64_t head = 0; head < attention.heads; head += group) {
+    extend(own_keys, head_of(keys, attention.key_width, head));
+    extend(own_values, head_of(values, attention.value_width, head));
+  }
+  keys = std::move(own_keys);
+  values = std::move(own_values);
+  attention.key_heads = attention.heads / group;
+  return attention;
+}
+
+Pool shift_of_state(int64_t from_pixels, int64_t pixels, Range place) {
+  std::vector<int32_t> picks(pixels, kPadding);
+  std::iota(picks.begin() + place.begin, picks.begin() + place.end, 0);
+  return {.kind = PoolKind::kPick,
+          .window = Window::over(1, {WindowAxis::picking(from_pixels, picks)}),
+          .outputs = {pixels, place}};
+}
+
+void measure_loops(DeviceGraph& graph) {
+  for (int64_t index = std::ssize(graph.layers) - 1; index >= 0; --index) {
+    Layer& layer = graph.layers[index];
+    if (layer.loop_layers == 0) continue;
+    const auto maker = std::ranges::find(graph.layers, layer.input.front().stream, &Layer::output);
+    layer.loop_layers =
+        std::max(maker - graph.layers.begin() - index, 1 + graph.layers[index + 1].loop_layers);
+  }
+  // Two states of one cell are in one loop.
+  for (size_t index = 1; index < graph.layers.size(); ++index) {
+    if (graph.layers[index].loop_layers > 0)
+      graph.layers[index].loop_layers =
+          std::max(graph.layers[index].loop_layers, graph.layers[index - 1].loop_layers - 1);
+  }
 }
 
 }  // namespace tilecast

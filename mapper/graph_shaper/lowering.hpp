@@ -28,4 +28,12 @@ int64_t lower_step(StepBuilder& builder, const TileForm& form, const Value& inpu
 /// Rounds the lanes if the model quantizes `output`.
 void lower_output(StepBuilder& builder, const Value& output);
 
+/// Leaves only one copy of the keys and the values that neighbouring heads share.
+Attention share_keys(Attention attention, Operand& keys, Operand& values);
+
+/// Copies the first of `from_pixels` to that place among a state's `pixels`.
+Pool shift_of_state(int64_t from_pixels, int64_t pixels, Range place);
+/// Sets `loop_layers` in each layer that has any.
+void measure_loops(DeviceGraph& graph);
+
 }  // namespace tilecast

@@ -88,6 +88,7 @@ class Partitioner {
       finished_.push_back({open_layer.last_node, open_layer.level, std::move(open_layer.layer)});
     std::ranges::stable_sort(finished_, {}, &Finished::last_node);
     for (Finished& one : finished_) model_.devices[one.level].layers.push_back(std::move(one.layer));
+    std::ranges::for_each(model_.devices, measure_loops);
     build_host_graph(model_, std::move(host_nodes_));
     return std::move(model_);
   }
@@ -96,7 +97,15 @@ class Partitioner {
   const Node& node() const { return nodes_[index_]; }
   ValueId output() const { return node().outputs[0].value_or(ValueId()); }
 
+  /// Whether the node computes on real numbers.
+  bool is_real() const {
+    return graph_.values[output()].is_real ||
+           std::ranges::any_of(graph_.variable_inputs(node()),
+                               [&](ValueId id) { return graph_.values[id].is_real; });
+  }
+
   void place(Node& node) {
+    if (node.type == builtin::kNextState) close_loop(node);
     const Operator op = bind_operator(graph_, node);
     bool moves_streams = false;
     try {
@@ -131,6 +140,8 @@ class Partitioner {
       if (rounds) return false;
       throw Unfit{"it works on plain integers, on a scalar or on an empty tensor"};
     }
+    if (const auto* attention = std::get_if<Attention>(&op.form)) return start_attention(*attention);
+    if (std::holds_alternative<form::State>(op.form)) return open_loop();
     const bool either_input =
         std::holds_alternative<form::Affine>(op.form) || std::holds_alternative<form::Product>(op.form);
     if (inputs.size() != (std::holds_alternative<form::Combine>(op.form) ? 2 : 1) ||
@@ -172,10 +183,103 @@ class Partitioner {
     open_layer.layer.matrix = std::move(matrix);
     open_layer.layer.macs = macs;
     open_layer.layer.input = commit_read(read, open_layer);
+    if (product.token_codes) {
+      const Operand all = open_layer.layer.input;
+      const int64_t depth = operand_channels(all) - scale_lanes(*product.token_codes);
+      open_layer.layer.input = slice_operand(all, {0, depth});
+      open_layer.layer.sides = {slice_operand(all, {depth, operand_channels(all)})};
+    }
     open_layers_.push_back(std::move(open_layer));
     advance(open_layers_.size() - 1, input, product.output_axis);
     open_layers_.back().layer.operators.back().weight = view.value(product.weights_input).quantization;
     return true;
+  }
+
+  /// A draft at the first level at which it can have all of the node's inputs, and how it reads each.
+  std::pair<OpenLayer, std::vector<Read>> draft_on_reals(int64_t lanes) {
+    std::pair<OpenLayer, std::vector<Read>> made = {{StepBuilder({.element = Element::kBfloat16}, lanes)},
+                                                    {}};
+    for (const ValueId input : graph_.variable_inputs(node())) {
+      made.first.level = std::max(made.first.level, made.second.emplace_back(plan_read(input, 1)).level);
+      made.first.depth = std::max(made.first.depth, places_[input].depth + 1);
+    }
+    return made;
+  }
+
+  bool start_attention(const Attention& attention) {
+    auto [open_layer, reads] = draft_on_reals(attention.heads * attention.value_width);
+    lower_output(open_layer.builder, graph_.values[output()]);
+    Layer& layer = open_layer.layer;
+    layer.window = Window::identity(attention.batch * attention.queries);
+    layer.input = commit_read(reads[0], open_layer);
+    for (size_t index = 1; index < reads.size(); ++index)
+      layer.sides.push_back(commit_read(reads[index], open_layer));
+    layer.attention = share_keys(attention, layer.sides[0], layer.sides[1]);
+    layer.macs = attention.macs();
+    open_layers_.push_back(std::move(open_layer));
+    advance(open_layers_.size() - 1, reads[0].value, 1);
+    close(output());
+    return true;
+  }
+
+  /// A state's stream is made by two layers that copy pixels: this one for the first step, and one for the
+  /// rest.
+  bool open_loop() {
+    const Value& value = graph_.values[output()];
+    auto [first, reads] = draft_on_reals(value.type.shape[1]);
+    const int64_t items = graph_.values[reads[0].value].type.shape[0];
+    if (index_ == 0 || nodes_[index_ - 1].type != builtin::kState) loop_start_ = index_;
+    first.level = std::max(first.level, index_ > loop_start_ ? loop_level_ : level_of_next_state());
+    loop_level_ = first.level;
+    Layer& layer = first.layer;
+    layer.input = commit_read(reads[0], first);
+    DeviceGraph& device = model_.devices[first.level];
+    layer.output = device.streams.add(stream_of(value, 1));
+    if (NodeView(graph_, node()).flag("is_fine")) device.streams.back().element = Element::kFloat32;
+    layer.operators = {{node().name, node().shown_type()}};
+    layer.window = Window::identity(items);
+    StepBuilder builder(reads[0].grid, value.type.shape[1]);
+    builder.close_real();
+    layer.steps = builder.steps();
+    layer.steps.emplace_back(shift_of_state(items, value.type.shape[0], {0, items}));
+
+    layer.is_copy = true;
+    places_[output()] = {.host_level = first.level + 1,
+                         .depth = first.depth,
+                         .view = View(layer.output, device.streams.back(), value.type.shape, 1),
+                         .readers_left = readers_[output()]};
+    loops_[output()] = {layer.output, items};
+    finished_.push_back({loop_start_, first.level, std::move(layer)});
+    return true;
+  }
+
+  /// An LSTM's two states must start at one level.
+  size_t level_of_next_state() {
+    const Node& next = nodes_[index_ + 1];
+    return next.type == builtin::kState ? plan_read(NodeView(graph_, next).id(0), 1).level : 0;
+  }
+
+  /// Adds the layer that carries the state on. What is left of the node only passes its input.
+  void close_loop(Node& node) {
+    const NodeView view(graph_, node);
+    const auto [state, items] = loops_.extract(view.id(1)).mapped();
+    const Read read = plan_read(view.id(0), 1);
+    ensure(read.boxes && read.level == loop_level_, "a recurrent cell's loop passes through the host");
+    const Operand input = read.boxes.value_or(Operand());
+    IdVector<StreamId, Stream>& streams = model_.devices[loop_level_].streams;
+    streams[input.front().stream].element = streams[state].element;
+    const int64_t pixels = streams[state].pixels;
+    finished_.push_back({loop_start_,
+                         loop_level_,
+                         {.operators = {{node.name, node.shown_type()}},
+                          .input = input,
+                          .window = Window::identity(pixels),
+                          .steps = {shift_of_state(pixels, pixels, {items, pixels})},
+                          .output = state,
+                          .is_copy = true,
+                          .loop_layers = 1}});
+    node.type = "Identity";
+    node.inputs.resize(1);
   }
 
   /// The node's effect on lanes that hold `main`.
@@ -189,11 +293,12 @@ class Partitioner {
   Applied apply(const Operator& op, StepBuilder builder, ValueId main, int64_t axis, int64_t sides) {
     Applied applied{std::move(builder), axis};
     const Value& result = graph_.values[output()];
+    if (is_real() && !std::holds_alternative<form::Table>(op.form)) applied.builder.make_real();
     if (const auto* combine = std::get_if<form::Combine>(&op.form)) {
       if (graph_.values[main].type.shape != result.type.shape)
         throw Unfit{"neither input has the shape of its output"};
       const std::vector<ValueId> inputs = graph_.variable_inputs(node());
-      const ValueId other = inputs[inputs[0] == main ? 1 : 0];
+      const ValueId other = untiled(inputs[inputs[0] == main ? 1 : 0]);
       const SidePlan plan = plan_side(graph_.values[other].type.shape, result.type.shape, axis);
       const Read side = plan_read(other, plan.axis);
       const bool subtracts = *combine == form::Combine::kSubtract;
@@ -212,6 +317,19 @@ class Partitioner {
     }
     lower_output(applied.builder, result);
     return applied;
+  }
+
+  /// What is the same for each head, as a rotary embedding's sines are, comes from the host only once.
+  ValueId untiled(ValueId id) const {
+    const std::optional<size_t> index = producers_[id];
+    if (!index || nodes_[*index].type != "Tile" || !nodes_[*index].host_reason.empty() || places_[id].view ||
+        !is_real())
+      return id;
+    const NodeView tile(graph_, nodes_[*index]);
+    return tile.rank(0) == 2 && tile.shape(0)[0] == graph_.values[id].type.shape[0] &&
+                   places_[tile.id(0)].host_level == 0
+               ? tile.id(0)
+               : id;
   }
 
   void commit(Applied applied, size_t index, ValueId main) {
@@ -233,6 +351,14 @@ class Partitioner {
       return false;
     try {
       const OpenLayer& open_layer = open_layers_[*index];
+      // A matrix's columns are cut among units, but a step that spans lanes needs them all in one.
+      const auto* real = std::get_if<form::Real>(&op.form);
+      const auto is_pool = [](const Step& step) { return std::holds_alternative<Pool>(step); };
+      if (real != nullptr && real->step.spans_lanes() &&
+          (open_layer.layer.matrix || std::ranges::any_of(open_layer.builder.steps(), is_pool)))
+        return false;
+      if (std::holds_alternative<form::Pooling>(op.form) && spans_lanes(open_layer.builder.steps()))
+        return false;
       Applied applied =
           apply(op, open_layer.builder, main, open_layer.axis, std::ssize(open_layer.layer.sides));
       if (applied.side && applied.side->level > open_layer.level) return false;
@@ -247,6 +373,8 @@ class Partitioner {
   std::vector<int64_t> axes_to_try(const Operator& op, ValueId main) {
     if (const auto* pooling = std::get_if<form::Pooling>(&op.form)) return {pooling->input_axis};
     if (const auto* softmax = std::get_if<form::Softmax>(&op.form)) return {softmax->axis};
+    if (const auto* real = std::get_if<form::Real>(&op.form); real != nullptr && real->step.spans_lanes())
+      return {1};
     const int64_t last = graph_.values[main].type.rank() - 1;
     if (last < 0) throw Unfit{"its input is a scalar"};
     close(main);
@@ -265,9 +393,10 @@ class Partitioner {
         Applied applied = apply(op, StepBuilder(read.grid, shape[axis]), main, axis, 0);
         const bool on_chip = read.boxes || (applied.side && applied.side->boxes);
         const auto is_on_host = [&](ValueId id) {
-          return places_[id].after_host_operator || places_[id].host_level > 0;
+          return (places_[id].after_host_operator && !is_real()) || places_[id].host_level > 0;
         };
         if (!on_chip && !std::holds_alternative<form::Pooling>(op.form) &&
+            !std::holds_alternative<form::Real>(op.form) && !is_in_loop() &&
             std::ranges::any_of(inputs, is_on_host)) {
           was_on_host = true;
           throw Unfit{"its input is already on the host"};
@@ -289,11 +418,14 @@ class Partitioner {
     throw first_failure.value_or(Unfit());
   }
 
+  bool is_in_loop() const { return !loops_.empty(); }
+
   /// Records that the node's output is now the draft's result.
   void advance(size_t index, ValueId input, int64_t axis) {
     OpenLayer& open_layer = open_layers_[index];
     for (const FusedNode& fused : node().fused) {
-      if (node().type == builtin::kTable || node().type == builtin::kFineTable) {
+      if (node().type == builtin::kTable || node().type == builtin::kFineTable ||
+          node().type == builtin::kCurve) {
         open_layer.layer.operators.push_back({fused.name, fused.type});
       } else {
         open_layer.layer.absorbed.push_back(fused.name);
@@ -319,7 +451,8 @@ class Partitioner {
     if (!index) return;
     OpenLayer& open_layer = open_layers_[*index];
     Value& value = graph_.values[id];
-    places_[id].is_wide = !value.quantization;
+    if (open_layer.builder.is_real()) open_layer.builder.close_real();
+    places_[id].is_wide = !value.quantization && !open_layer.builder.is_real();
     if (places_[id].is_wide) value.quantization = open_layer.builder.close_wide();
     DeviceGraph& device = model_.devices[open_layer.level];
     open_layer.layer.steps = open_layer.builder.steps();
@@ -333,11 +466,14 @@ class Partitioner {
     close(id);
     const Value& value = graph_.values[id];
     const ValuePlace& place = places_[id];
-    if (!value.quantization || !(value.is_plain_8_bit() || place.is_wide))
+    const bool takes_reals = !value.quantization && value.type.dtype == DType::kFloat32 && is_real();
+    if (!takes_reals && (!value.quantization || !(value.is_plain_8_bit() || place.is_wide)))
       throw Unfit{"its input is not quantized to 8 bits with one scale"};
     if (value.type.count() == 0) throw Unfit{"its input is empty"};
-    const auto [entry, is_new] =
-        reads_.try_emplace({id, axis, may_flatten}, Read{id, axis, Grid::of(*value.quantization)});
+    const auto [entry, is_new] = reads_.try_emplace(
+        {id, axis, may_flatten},
+        Read{id, axis,
+             value.quantization ? Grid::of(*value.quantization) : Grid{.element = Element::kBfloat16}});
     Read& read = entry->second;
     if (is_new && place.view) find_boxes(read, *place.view, may_flatten);
     read.level = place.host_level - (read.boxes ? 1 : 0);
@@ -431,6 +567,7 @@ class Partitioner {
     const bool in_place = node().type == builtin::kRound || node().type == builtin::kReinterpret;
     const size_t count = in_place ? 1 : std::get<form::Rearrange>(op.form).data_inputs;
     const std::vector<ValueId> inputs = graph_.variable_inputs(node());
+    if (inputs.empty()) return false;
     for (const ValueId input : inputs) close(input);
     const std::vector<std::optional<View>> sources = views_at_one_level(inputs);
     const bool any = std::ranges::any_of(inputs, [&](ValueId id) { return places_[id].view.has_value(); });
@@ -447,7 +584,8 @@ class Partitioner {
     for (size_t i = 0; i < inputs.size(); ++i) {
       const std::optional<View>& source = sources[i];
       const Value& value = graph_.values[inputs[i]];
-      if (!source || !value.is_plain_8_bit() || !moved.is_plain_8_bit()) break;
+      const bool are_reals = moved.is_real && !value.quantization;
+      if (!source || !(are_reals || (value.is_plain_8_bit() && moved.is_plain_8_bit()))) break;
       views.push_back(node().type == builtin::kReinterpret ? *source : source->requantized(value, moved));
     }
     if (views.size() != count || inputs.size() != count) return any && !in_place;
@@ -458,7 +596,7 @@ class Partitioner {
       views = at_place(node_place(node()), [&] { return View::rearranged(op, views, others, index_); });
     for (size_t i = 0; i < std::min(views.size(), node().outputs.size()); ++i) {
       const std::optional<ValueId> id = node().outputs[i];
-      if (id && graph_.values[*id].is_plain_8_bit())
+      if (id && (moved.is_real ? graph_.values[*id].is_real : graph_.values[*id].is_plain_8_bit()))
         places_[*id].view = views[i].requantized(moved, graph_.values[*id]);
     }
     claimed_[index_] = false;
@@ -478,6 +616,10 @@ class Partitioner {
   std::vector<Finished> finished_;
   std::vector<HostNode> host_nodes_;
   LateStreams late_streams_;
+  /// For each state of the loop that is open: its stream, and the pixels of one step.
+  std::map<ValueId, std::pair<StreamId, int64_t>> loops_;
+  size_t loop_start_ = 0;
+  size_t loop_level_ = 0;
   /// So that all who read a value in one way share the streams that this needs.
   std::map<std::tuple<ValueId, int64_t, bool>, Read> reads_;
 };

@@ -14,6 +14,8 @@ constexpr double kCoarse = 0x1p20;
 /// Sums, and a bias folded into them, each stay below this, so that together they fit an int32.
 constexpr double kSumLimit = 0x1p30;
 
+constexpr const char* kNoCurve = "no curve of straight pieces is near enough to it";
+
 void require_finite(double number) {
   // Multipliers are float32, and ratios of such numbers must be too.
   if (!(std::abs(number) < 1e30))
@@ -34,6 +36,7 @@ double Grid::reach() const { return element == Element::kInt8 ? 255 : kFine; }
 StepBuilder::StepBuilder(Grid grid, int64_t channels) : channels_(channels) {
   hold(grid.scale, grid.zero, grid.reach());
   if (grid.element == Element::kInt8) codes_ = grid;
+  is_real_ = tilecast::is_real(grid.element);
 }
 
 StepBuilder::StepBuilder(Grid grid, const Matrix& matrix, const std::vector<double>& scales,
@@ -125,6 +128,7 @@ double StepBuilder::settle(double room, double limit) {
 void StepBuilder::affine(const std::vector<double>& scales, const std::vector<double>& offsets) {
   if (is_clamped()) settle(real_reach(), kFine);
   codes_.reset();
+  is_pending_ = is_real_;
   for (size_t i = 0; i < channels_.size(); ++i) {
     require_finite(channels_[i].scale *= scales[i]);
     require_finite(channels_[i].offset = channels_[i].offset * scales[i] + offsets[i]);
@@ -132,6 +136,7 @@ void StepBuilder::affine(const std::vector<double>& scales, const std::vector<do
 }
 
 void StepBuilder::clamp(form::Clamp limits) {
+  if (is_real_) throw Unfit{kNoCurve};
   if (!(limits.low < kInfinity && limits.high > -kInfinity)) throw Unfit{"a limit is not a number"};
   const auto limited = [&](double x) { return std::min(std::max(x, limits.low), limits.high); };
   limits_ = {limited(limits_.low), limited(limits_.high)};
@@ -139,6 +144,7 @@ void StepBuilder::clamp(form::Clamp limits) {
 }
 
 void StepBuilder::slope(const std::vector<double>& slopes) {
+  if (is_real_) throw Unfit{kNoCurve};
   double steepest = 1;
   for (const double slope : slopes) {
     require_finite(slope);
@@ -151,6 +157,15 @@ void StepBuilder::slope(const std::vector<double>& slopes) {
 }
 
 void StepBuilder::pool(const form::Pooling& pooling) {
+  if (is_real_) {
+    const bool is_padded = std::ranges::any_of(pooling.window.axes(), [](const WindowAxis* axis) {
+      return axis->pad_before > 0 || (axis->output - 1) * axis->stride + axis->span() > axis->input;
+    });
+    if (pooling.kind != PoolKind::kAverage || is_padded)
+      throw Unfit{"of real numbers, tiles take only a mean without padding"};
+    steps_.emplace_back(Pool{PoolKind::kRealAverage, pooling.window});
+    return;
+  }
   const bool keeps_order =
       std::ranges::all_of(channels_, [](const Channel& channel) { return channel.scale >= 0; });
   if ((pooling.kind == PoolKind::kMax && keeps_order) || (pooling.kind == PoolKind::kPick && !pooling.fill)) {
@@ -171,6 +186,7 @@ void StepBuilder::pool(const form::Pooling& pooling) {
 }
 
 void StepBuilder::add(SideRead read, Grid side, double factor) {
+  if (is_real_) return combine_reals(RealKind::kAdd, read, side, factor);
   const double room = real_reach() + side.scale * side.reach();
   const double unit = settle(room, kFine);
   read.zero = side.zero;
@@ -179,6 +195,7 @@ void StepBuilder::add(SideRead read, Grid side, double factor) {
 }
 
 void StepBuilder::multiply(SideRead read, Grid side) {
+  if (is_real_) return combine_reals(RealKind::kMultiply, read, side, 1);
   if (side.element != Element::kInt8) throw Unfit{"one of its factors must be quantized to 8 bits"};
   const double room = real_reach();
   const double unit = settle(room, kCoarse);
@@ -211,6 +228,7 @@ void StepBuilder::look_up(const Tensor& reals, const std::optional<Quantization>
 }
 
 void StepBuilder::look_up(const form::FineTable& table, const Quantization& output) {
+  if (is_real_) throw Unfit{kNoCurve};
   constexpr double kHalf = static_cast<double>(kFineTableSize) / 2;
   affine(std::vector<double>(channels_.size(), 1),
          std::vector<double>(channels_.size(), -table.first - kHalf * table.step));
@@ -239,6 +257,14 @@ void StepBuilder::softmax(const Quantization& output) {
 
 void StepBuilder::round(const Quantization& quantization) {
   const Grid grid = Grid::of(quantization);
+  if (is_real_) {
+    apply({.kind = RealKind::kToCodes,
+           .factor = static_cast<float>(grid.scale),
+           .zero = grid.zero,
+           .codes = grid.codes});
+    is_real_ = false;
+    codes_ = grid;
+  }
   if (!codes_ || codes_->scale != grid.scale || codes_->zero != grid.zero || codes_->codes != grid.codes)
     rescale(grid.scale, grid.zero, grid.codes.low, grid.codes.high);
   hold(grid.scale, grid.zero, grid.reach());
@@ -247,6 +273,59 @@ void StepBuilder::round(const Quantization& quantization) {
 
 Quantization StepBuilder::close_wide() {
   return {DType::kInt32, {static_cast<float>(settle(real_reach(), kFine))}};
+}
+
+void StepBuilder::add_affine_step(RealKind kind) {
+  RealStep step{.kind = kind};
+  for (const Channel& channel : channels_) {
+    if (kind == RealKind::kFromCodes) step.bias.push_back(channel.bias);
+    step.scales.push_back(static_cast<float>(channel.scale));
+    step.offsets.push_back(static_cast<float>(channel.offset));
+  }
+  steps_.emplace_back(std::move(step));
+  hold(1, 0, 0);
+  is_pending_ = false;
+}
+
+void StepBuilder::make_real() {
+  if (is_real_) return;
+  if (is_clamped()) settle(real_reach(), kFine);
+  add_affine_step(RealKind::kFromCodes);
+  is_real_ = true;
+}
+
+void StepBuilder::close_real() {
+  make_real();
+  if (is_pending_) add_affine_step(RealKind::kAffine);
+}
+
+void StepBuilder::apply(const RealStep& step) {
+  close_real();
+  steps_.emplace_back(step);
+  if (step.kind != RealKind::kRoundToken) return;
+  // The lanes that will hold the scale go through the earlier steps too.
+  channels_.resize(channels_.size() + scale_lanes(step.codes));
+  for (Step& earlier : steps_) {
+    auto* real = std::get_if<RealStep>(&earlier);
+    if (real == nullptr) throw Unfit{"the lanes have no room for the token's scale"};
+    if (!real->bias.empty()) real->bias.resize(channels_.size());
+    if (!real->scales.empty()) real->scales.resize(channels_.size());
+    if (!real->offsets.empty()) real->offsets.resize(channels_.size());
+  }
+  is_real_ = false;
+  codes_ = Grid{.codes = step.codes};
+}
+
+void StepBuilder::scale_by_token(SideRead read, CodeRange codes) {
+  apply({.kind = RealKind::kTokenScale, .read = read, .codes = codes});
+}
+
+void StepBuilder::combine_reals(RealKind kind, SideRead read, Grid side, double factor) {
+  read.zero = side.zero;
+  apply({.kind = kind,
+         .read = read,
+         .side_has_codes = !tilecast::is_real(side.element),
+         .factor = static_cast<float>(factor * side.scale)});
 }
 
 }  // namespace tilecast

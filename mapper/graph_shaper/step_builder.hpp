@@ -60,6 +60,16 @@ class StepBuilder {
   /// round.
   Quantization close_wide();
 
+  /// From here on the lanes hold real numbers, until they are rounded.
+  void make_real();
+  bool is_real() const { return is_real_; }
+  /// A curve, or a step that spans lanes.
+  void apply(const RealStep& step);
+  /// For sums of codes that came with that side's scale.
+  void scale_by_token(SideRead read, CodeRange codes);
+  /// Ends on real numbers.
+  void close_real();
+
   const std::vector<Step>& steps() const { return steps_; }
 
  private:
@@ -74,6 +84,9 @@ class StepBuilder {
 
   void hold(double scale, int32_t zero, double reach);
   double real_reach() const;
+  void combine_reals(RealKind kind, SideRead read, Grid side, double factor);
+  /// Makes a step of the scales and offsets that are pending.
+  void add_affine_step(RealKind kind);
   void rescale(double unit, int32_t zero, double low, double high);
   /// Brings the lanes to real = unit * lane, with `room` as the largest real that must fit in `limit`. Gives
   /// the unit.
@@ -85,6 +98,10 @@ class StepBuilder {
   /// Set while the lanes are 8-bit codes, and nothing is pending.
   std::optional<Grid> codes_;
   std::vector<Step> steps_;
+  bool is_real_ = false;
+  /// Of real lanes: whether a scale or an offset is pending. It goes by the model's nodes, never by their
+  /// numbers.
+  bool is_pending_ = false;
 };
 
 }  // namespace tilecast

@@ -4,20 +4,12 @@
 #include <numeric>
 #include <set>
 
+#include "mapper/graph_shaper/curves.hpp"
 #include "mapper/graph_shaper/passes.hpp"
-#include "ops/executor.hpp"
+#include "ops/probe.hpp"
 
 namespace tilecast {
 namespace {
-
-/// Far more than any activation function is written with; it keeps the pass linear.
-constexpr size_t kMaxRegion = 32;
-
-/// Elementwise nodes, in order, whose only variable input is `root`.
-struct Region {
-  ValueId root;
-  std::set<size_t> nodes;
-};
 
 class Tabulator {
  public:
@@ -33,6 +25,8 @@ class Tabulator {
       stepless_.push_back(std::holds_alternative<form::HostOnly>(op.form) ||
                           std::holds_alternative<form::Combine>(op.form));
       host_only_.push_back(std::holds_alternative<form::HostOnly>(op.form));
+      bends_.push_back(!std::holds_alternative<form::Affine>(op.form) && node.type != "Cast" &&
+                       node.type != builtin::kRound);
       const auto is_on_tiles = [&](ValueId id) {
         return graph.values[id].is_plain_8_bit() || in_lanes_[id] != 0;
       };
@@ -49,7 +43,10 @@ class Tabulator {
     for (size_t last = graph_.nodes.size(); last-- > 0;) {
       const std::vector<Region> regions = regions_ending_at(last);
       if (regions.empty()) continue;
-      if (!graph_.values[regions.back().root].is_plain_8_bit()) {
+      if (graph_.values[regions.front().root].is_real ||
+          graph_.values[graph_.nodes[last].outputs[0].value_or(ValueId())].is_real) {
+        replace_by_curve(last, regions);
+      } else if (!graph_.values[regions.back().root].is_plain_8_bit()) {
         replace_finely(last, regions);
       } else if (count_in(regions.back(), stepless_) > 0) {
         replace(last, regions.back());
@@ -64,52 +61,24 @@ class Tabulator {
 
   /// One for each value through which all of the node's data passes, back to the nearest that has 8 bits.
   std::vector<Region> regions_ending_at(size_t last) const {
-    std::vector<Region> regions;
-    Region region;
-    std::set<std::pair<std::optional<size_t>, ValueId>> frontier;
-    for (std::optional<size_t> next = last;
-         next && elementwise_[*next] && region.nodes.size() < kMaxRegion;) {
-      region.nodes.insert(*next);
-      for (const ValueId input : graph_.variable_inputs(graph_.nodes[*next]))
-        frontier.emplace(producers_[input], input);
-      std::tie(next, region.root) = *frontier.rbegin();
-      if (frontier.size() == 1) regions.push_back(region);
-      if (frontier.size() == 1 && graph_.values[region.root].is_plain_8_bit()) break;
-      frontier.erase(std::prev(frontier.end()));
+    return tilecast::regions_ending_at(
+        graph_, producers_, last, [&](size_t node) { return elementwise_[node]; },
+        [&](ValueId root) { return graph_.values[root].is_plain_8_bit(); });
+  }
+
+  /// The largest region that a curve can follow, if it is more than a scale and an offset.
+  void replace_by_curve(size_t last, const std::vector<Region>& regions) {
+    for (auto region = regions.rbegin(); region != regions.rend() && count_in(*region, bends_) > 0;
+         ++region) {
+      if (const std::optional<Tensor> knots = curve_of(graph_, *region))
+        return make_table(last, *region, builtin::kCurve, {{"knots", *knots}});
     }
-    return regions;
   }
 
   /// The region's stored result for `codes` at its root. Absent if its constants do not suit their shape.
   std::optional<Tensor> evaluate(const Region& region, const Tensor& codes) const {
-    Graph part{graph_.opset};
-    std::map<ValueId, ValueId> copies;
-    const auto copy_of = [&](ValueId id) {
-      const auto [copy, is_new] = copies.emplace(id, ValueId(std::ssize(part.values)));
-      if (is_new) part.values.push_back(graph_.values[id]);
-      if (is_new && !part.values.back().constant) part.values.back().type.shape = codes.shape();
-      return copy->second;
-    };
-    std::map<ValueId, Tensor> computed = {{copy_of(region.root), codes}};
-    Tensor result;
-    for (const size_t index : region.nodes) {
-      Node node = graph_.nodes[index];
-      Tensors inputs;
-      for (auto& input : node.inputs) {
-        if (input) input = copy_of(*input);
-        inputs.push_back(input ? part.values[*input].constant.value_or(computed[*input]) : Tensor());
-      }
-      const ValueId output = copy_of(node.outputs[0].value_or(region.root));
-      node.outputs = {output};
-      try {
-        const Operator op = bind_operator(part, node);
-        if (op.outputs[0].shape != codes.shape()) return std::nullopt;
-        result = part.values[output].decode(computed[output] = evaluate_node(part, node, op, inputs)[0]);
-      } catch (const InputError&) {
-        return std::nullopt;
-      }
-    }
-    return result;
+    std::optional<Tensor> result = probe(graph_, region.nodes, {{region.root, codes}});
+    return result && result->shape() == codes.shape() ? result : std::nullopt;
   }
 
   /// 256 results for each index of `axis`, if the constants change along no other axis.
@@ -210,6 +179,7 @@ class Tabulator {
   /// No single-input step computes the node.
   std::vector<bool> stepless_;
   std::vector<bool> host_only_;
+  std::vector<bool> bends_;
   /// Steps make the value from 8-bit tensors, so a vector unit will hold it.
   IdVector<ValueId, uint8_t> in_lanes_;
 };

@@ -118,13 +118,16 @@ class UnblockedRun {
   /// When each pixel of a flow is sent. A unit's flows are known by the time that anyone asks.
   const Times& sent(FlowId id) {
     const Flow& flow = stage_.flows[id];
-    Times& times = sent_[id];
-    if (flow.source || !times.empty()) return times;
+    if (flow.source && !sent_[id].empty()) return sent_[id];
+    // A flow that closes a loop is asked for before its sender has run, and is taken to keep the host's pace.
+    Times& times = flow.source ? looped_[id] : sent_[id];
+    if (!times.empty()) return times;
     const int64_t pixels = flow.pixels_per_frame();
     double start = -pace_;
     for (int64_t frame = 0; frame < frames_; ++frame) {
       start += pace_;
-      for (const int64_t output : stage_.inputs[flow.host_input].after) {
+      for (const int64_t output :
+           flow.source ? std::vector<int64_t>() : stage_.inputs[flow.host_input].after) {
         for (const Inlet& inlet : stage_.outputs[output].port.inlets) {
           start = std::max(start,
                            sent(inlet.flow)[(frame + 1) * stage_.flows[inlet.flow].pixels_per_frame() - 1] +
@@ -281,6 +284,7 @@ class UnblockedRun {
   IdVector<FlowId, double> rivals_;
   int64_t frames_;
   IdVector<FlowId, Times> sent_;
+  std::map<FlowId, Times> looped_;
   BufferSizes sizes_;
 };
 

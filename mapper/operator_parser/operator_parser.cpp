@@ -7,6 +7,7 @@
 
 #include "mapper/operator_parser/rewriter.hpp"
 #include "mapper/operator_parser/rounding.hpp"
+#include "mapper/operator_parser/token_rounding.hpp"
 #include "ops/executor.hpp"
 #include "ops/opaque.hpp"
 #include "ops/quantize.hpp"
@@ -67,6 +68,7 @@ class Parser final : public RewriteSink {
       output.value = resolved(output.value);
     }
     settle_rounding(graph_);
+    find_token_rounding(graph_);
     return std::move(graph_);
   }
 

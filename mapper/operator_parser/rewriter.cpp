@@ -111,8 +111,8 @@ const RewriteRules& rewrite_rules() {
   static const RewriteRules rules = [] {
     RewriteRules all;
     for (const auto add :
-         {add_classifier_rewrites, add_control_flow_rewrites, add_einsum_rewrite, add_fused_rewrites,
-          add_qlinear_rewrites, add_qonnx_rewrites, add_sequence_rewrites})
+         {add_attention_rewrites, add_classifier_rewrites, add_control_flow_rewrites, add_einsum_rewrite,
+          add_fused_rewrites, add_qlinear_rewrites, add_qonnx_rewrites, add_sequence_rewrites})
       add(all);
     std::ranges::sort(all, {}, &RewriteRule::type);
     return all;

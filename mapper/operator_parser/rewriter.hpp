@@ -102,6 +102,7 @@ const RewriteRules& rewrite_rules();
 /// Null for any other operator.
 const RewriteRule* find_rewrite_rule(const std::string& type);
 
+void add_attention_rewrites(RewriteRules& rules);
 void add_classifier_rewrites(RewriteRules& rules);
 void add_control_flow_rewrites(RewriteRules& rules);
 void add_einsum_rewrite(RewriteRules& rules);

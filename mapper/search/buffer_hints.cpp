@@ -7,7 +7,7 @@ namespace {
 
 /// How many channels a unit that needs `bytes` can keep within `limit`; zero if narrowing cannot help.
 int64_t columns_that_fit(const Unit& unit, int64_t bytes, int64_t limit) {
-  if (has_softmax(unit.steps)) return 0;
+  if (spans_lanes(unit.steps) || unit.attention) return 0;
   // Every column of a group reads all of the group's input, so that part of the buffers does not shrink.
   int64_t fixed = 0;
   if (unit.matrix && unit.channels.size() <= unit.matrix->group_outputs) {
@@ -25,6 +25,13 @@ int64_t limit_of(const Program& program, const Unit& unit) {
 }
 
 std::string shortage_text(const Program& program, const Unit& unit, int64_t bytes) {
+  if (const auto& attention = unit.attention; attention && attention->is_cached())
+    return fmt::format(
+        "{} is {}, but one head of '{}' needs {} KiB for its key-value cache of {} tokens, of the {} KiB "
+        "that all heads take; raise it, or add a memory that holds the cache",
+        program.arch.type_key(unit.runs_on.type, "buffer_kib"), limit_of(program, unit) / 1024,
+        program.layers[unit.key.layer].operators.front().name, ceil_div(bytes, 1024), attention->cache_tokens,
+        ceil_div(cache_bytes(program), 1024));
   return fmt::format(
       "{} is {}, but tile {} of '{}' needs {} KiB to finish a frame; raise it to that, or set it to auto",
       program.arch.type_key(unit.runs_on.type, "buffer_kib"), limit_of(program, unit) / 1024, unit.key.text(),

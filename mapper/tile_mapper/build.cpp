@@ -22,6 +22,8 @@ class StageBuilder {
         add_pool(estimate);
       }
     }
+    for (const auto& [unit, estimate] : carriers_)
+      stage_.units[unit].ports[0] = input_port(stage_.units[unit], *estimate);
     for (const OutputUse& output : cut_model_.outputs) {
       const StreamId stream = output.transfer.stream;
       if (cut_model_.streams[stream].from_host ? ends_graph(output) : wiring_.is_made_here(stream))
@@ -109,6 +111,25 @@ class StageBuilder {
                         channels, parts);
   }
 
+  Port input_port(const Unit& unit, const UnitEstimate& estimate) {
+    const CutLayer& cut = cut_model_.layers[estimate.key.layer];
+    const Range sent = cut.clusters[estimate.key.cluster].pieces[estimate.piece.value_or(0)].channels;
+    return wiring_.port(PortRole::kInput, FlowKind::kCast, cut.input, sent,
+                        unit.matrix ? unit.matrix->channels() : sent, input_parts(estimate));
+  }
+
+  /// Heads lie side by side in each operand, but for a mask or a bias that they all share.
+  void add_key_ports(Unit& unit, const CutLayer& cut, const Attention& attention) {
+    const auto ports = attention_ports(attention);
+    for (size_t port = 1; port < ports.size(); ++port) {
+      const auto [role, width] = ports[port];
+      const Operand& operand = cut.sides[port - 1];
+      const int64_t first = unit.key.cluster * width % operand_channels(operand);
+      unit.ports.push_back(wiring_.port(role, FlowKind::kGather, operand, {first, first + width},
+                                        {first, first + width}, {PixelSet()}));
+    }
+  }
+
   void add_piece(const UnitEstimate& estimate, int64_t index) {
     const Portion& portion = portions_[estimate.portion];
     const CutLayer& cut = cut_model_.layers[portion.layer];
@@ -121,15 +142,16 @@ class StageBuilder {
               .channels = estimate.channels,
               .copies = estimate.copies,
               .corner = plan_.packed.corners[id],
-              .runs_on = cut.runs_on};
+              .runs_on = cut.runs_on,
+              .attention = cut.attention};
     if (layer.matrix) {
       // Replicas come one after another, and share their weights.
       unit.matrix = estimate.key.replica > 0 ? stage_.units[UnitId(id.value - portion.pieces.size())].matrix
                                              : cut_matrix(*layer.matrix, piece.runs, estimate.channels);
     }
-    unit.ports.push_back(wiring_.port(PortRole::kInput, FlowKind::kCast, cut.input, piece.channels,
-                                      unit.matrix ? unit.matrix->channels() : estimate.channels,
-                                      input_parts(estimate)));
+    if (layer.loop_layers > 0) carriers_.emplace_back(id, &estimate);
+    unit.ports.push_back(layer.loop_layers > 0 ? Port() : input_port(unit, estimate));
+    if (cut.attention) add_key_ports(unit, cut, *cut.attention);
     stage_.units.add(std::move(unit));
     if (index > portion.pieces.begin) return merge(id, UnitId(id.value - (index - portion.pieces.begin)));
 
@@ -192,9 +214,9 @@ class StageBuilder {
         passing = pool->outputs = pooled;
       SideRead* read = side_read(step);
       if (read == nullptr) continue;
-      unit.ports.push_back(wiring_.port(PortRole::kSide, FlowKind::kGather, cut.sides[read->side],
-                                        unit.channels, unit.channels,
-                                        {read->repeat == 1 ? passing : PixelSet()}));
+      const Range channels = side_channels(step, unit.channels);
+      unit.ports.push_back(wiring_.port(PortRole::kSide, FlowKind::kGather, cut.sides[read->side], channels,
+                                        channels, {read->repeat == 1 ? passing : PixelSet()}));
       read->side = sides++;
     }
   }
@@ -205,6 +227,8 @@ class StageBuilder {
   Stage& stage_;
   Wiring wiring_;
   std::map<int64_t, StreamId> sums_;
+  /// Those that carry a state. Their inputs are wired last, since later units make them.
+  std::vector<std::pair<UnitId, const UnitEstimate*>> carriers_;
   std::map<std::pair<size_t, bool>, std::vector<std::vector<PixelSet>>> parts_;
 };
 

@@ -36,6 +36,7 @@ std::vector<std::string> names_of(const Layer& layer) {
   std::vector<std::string> names;
   for (const Oqc& oqc : layer.operators) names.push_back(oqc.name);
   if (is_grouped(layer) && layer.matrix->group_inputs == 1) names.emplace_back("depthwise");
+  if (layer.attention) names.emplace_back("attention");
   names.push_back(layer.operators.front().type);
   return names;
 }
@@ -43,9 +44,10 @@ std::vector<std::string> names_of(const Layer& layer) {
 Option option_for(const CutModel& cut_model, LayerId id) {
   const CutLayer& cut = cut_model.layers[id];
   const TileConfig& tile = cut_model.arch.tile_of(cut.runs_on.type);
-  Option option{
-      .runs_on = cut.runs_on,
-      .suits = cut.layer->matrix ? is_grouped(*cut.layer) == cut.runs_on.is_engine : cut.runs_on.type == 0};
+  Option option{.runs_on = cut.runs_on,
+                .suits = cut.layer->multiplies()
+                             ? (cut.attention || is_grouped(*cut.layer)) == cut.runs_on.is_engine
+                             : cut.runs_on.type == 0};
   for (int64_t cluster = 0; cluster < std::ssize(cut.clusters); ++cluster) {
     for (const UnitEstimate& unit :
          estimate_replica(cut_model, {id, cluster, {0, std::ssize(cut.clusters[cluster].pieces)}}, {})) {
@@ -56,8 +58,9 @@ Option option_for(const CutModel& cut_model, LayerId id) {
         room = std::max(room, static_cast<double>(unit.rows * columns_taken(tile.array, unit.channels.size(),
                                                                             unit.weight_bits)) /
                                   static_cast<double>(tile.rows * tile.cols));
-      option.units.emplace_back(cut_model.arch.mapping.tiling == Tiling::kDense ? std::min(1.0, room) : 1,
-                                unit.load.pace());
+      option.units.emplace_back(
+          cut_model.arch.mapping.tiling == Tiling::kDense || unit.always_shares ? std::min(1.0, room) : 1,
+          unit.load.pace());
       option.pace = std::max(option.pace, unit.load.pace());
     }
   }
@@ -70,7 +73,8 @@ IdVector<LayerId, std::optional<int32_t>> named_types(const std::vector<const La
   std::vector<std::string> types(arch.type_count());
   for (int32_t type = 0; type < arch.type_count(); ++type) types[type] = arch.type_name(type);
   // A chip's file may serve models that have no such layers.
-  std::set<std::string> known = {"depthwise", "attention", "Conv", "ConvTranspose", "Gemm", "MatMul"};
+  std::set<std::string> known = {"depthwise",     "attention", "Attention", "Conv",
+                                 "ConvTranspose", "Gemm",      "MatMul"};
   IdVector<LayerId, std::optional<int32_t>> named;
   for (const Layer* layer : layers) {
     std::optional<int32_t>& type = named.emplace_back();
@@ -105,13 +109,16 @@ Options options_of(const Model& model, const Arch& arch, const TileCounts& tiles
       if (tiles[type] == 0 || (is_engine && !multiplies)) continue;
       const CutModel cut_model = cut_model_of(model, arch, {}, TypeChoices(layers.size(), {type, is_engine}));
       for (const LayerId id : options.ids()) {
-        if (named[id].value_or(type) == type && (layers[id.value]->matrix ? multiplies : !is_engine))
+        if (named[id].value_or(type) == type && (layers[id.value]->multiplies() ? multiplies : !is_engine))
           options[id].push_back(option_for(cut_model, id));
       }
     }
   }
   for (const LayerId id : options.ids()) {
     const std::string& name = layers[id.value]->operators.front().name;
+    // Attention would wear a crossbar out, so it takes an engine if it can.
+    if (layers[id.value]->attention && std::ranges::any_of(options[id], &Option::suits))
+      std::erase_if(options[id], [](const Option& option) { return !option.suits; });
     if (!options[id].empty()) continue;
     require(named[id].has_value(),
             "no tile can multiply for '{}'; set tile.compute or tile.matrix_macs, or add a tile type that "

@@ -86,8 +86,16 @@ std::vector<Cluster> cut_into_clusters(const Layer& layer, const MappingConfig& 
                                        const Capacity& room) {
   const int64_t most_columns = room.most_columns;
   std::vector<Cluster> clusters;
+  for (int64_t head = 0; layer.attention && head < layer.attention->key_heads; ++head) {
+    const auto own = [&, heads = layer.attention->group()](int64_t width) {
+      return Range{head * heads * width, (head + 1) * heads * width};
+    };
+    clusters.push_back({own(layer.attention->value_width), {{.channels = own(layer.attention->key_width)}}});
+  }
+  if (layer.attention) return clusters;
   if (!layer.matrix) {
-    for (const Range columns : pieces({0, operand_channels(layer.input)}, most_columns))
+    for (const Range columns :
+         pieces({0, operand_channels(layer.input) + added_lanes(layer.steps)}, most_columns))
       clusters.push_back({columns, {{.block = 0, .index = 0, .channels = columns}}});
     return clusters;
   }

@@ -1,5 +1,7 @@
 #include "mapper/tile_mapper/cut_model.hpp"
 
+#include "arch/memories.hpp"
+#include "program/model/attention_work.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -47,11 +49,20 @@ class ModelCutter {
 
   Capacity room_for(const Layer& layer, const BufferHint& hint, RunsOn runs_on) const {
     Capacity room = capacity_of(layer, cut_model_.arch.tile_of(runs_on.type), runs_on.is_engine);
-    room.most_columns = has_softmax(layer.steps) ? operand_channels(layer.input)
+    room.most_columns = spans_lanes(layer.steps) ? operand_channels(layer.input) + added_lanes(layer.steps)
                                                  : hint.most_columns.value_or(room.most_columns);
     // Narrower clusters are meant to take less of the buffers, so they get no more rows.
     if (hint.most_columns && runs_on.is_engine) room.cols = std::min(room.cols, room.most_columns);
     return room;
+  }
+
+  Attention unit_attention(const Attention& whole, RunsOn runs_on) const {
+    Attention part = whole.one_group();
+    const std::optional<int64_t> kib = cut_model_.arch.tile_of(runs_on.type).buffer_kib;
+    // The other half of the buffers is left to flows and to other units.
+    part.streams_cache = part.is_cached() && kib && attention_bytes(part) > *kib * 512 &&
+                         store_of(cut_model_.arch, Contents::kCache).is_memory;
+    return part;
   }
 
   void add(const Layer& layer) {
@@ -69,6 +80,9 @@ class ModelCutter {
         .clusters = cut_into_clusters(layer, cut_model_.arch.mapping, room_for(layer, hint, runs_on)),
         .runs_on = runs_on};
     cut.buffer_bytes = hint.bytes;
+    if (layer.attention) cut.attention = unit_attention(*layer.attention, runs_on);
+    if (layer.loop_layers > 0 && id.value >= loop_.end) loop_ = {id.value, id.value + 1 + layer.loop_layers};
+    if (id.value < loop_.end) cut.loop = LayerId(loop_.begin);
     for (const Operand& side : layer.sides) cut.sides.push_back(read(side, id));
     for (const Cluster& cluster : cut.clusters) pieces_ += std::ssize(cluster.pieces);
     require(pieces_ <= kMaxMeshSide * kMaxMeshSide,
@@ -108,6 +122,8 @@ class ModelCutter {
   const TypeChoices& types_;
   int64_t first_stream_ = 0;
   int64_t pieces_ = 0;
+  /// The layers of the latest loop.
+  Range loop_;
   std::map<StreamId, int64_t> widths_;
 };
 
@@ -147,8 +163,10 @@ void pin_replicas(CutModel& cut_model) {
     const int64_t most = layer.can_replicate() ? layer.strips.width() : 1;
     require(count <= most, "mapping.replicas: '{}' is given {}, but can use at most {}: {}", name, count,
             most,
-            layer.can_replicate() ? "each replica takes at least one column of its map"
-                                  : "it has a pool and no weights; mapping.replicate spreads those");
+            layer.can_replicate()
+                ? "each replica takes at least one column of its map"
+                : (layer.is_sequential() ? "each of its tokens needs those before it"
+                                         : "it has a pool and no weights; mapping.replicate spreads those"));
     require(layer.pinned_replicas.value_or(count) == count,
             "mapping.replicas: '{}' is in the layer of '{}', which is given two counts", name, layer.name());
     layer.pinned_replicas = count;

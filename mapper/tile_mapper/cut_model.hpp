@@ -38,10 +38,16 @@ struct CutLayer {
   /// The pixels of `output` that it makes. For a part of a Concat, other layers make the rest.
   PixelSet share;
   RunsOn runs_on;
+  /// That of each of its clusters.
+  std::optional<Attention> attention;
+  /// If it is in a recurrent cell's loop, the first layer of that. No stage ends inside one.
+  std::optional<LayerId> loop;
 
+  /// Each pixel needs those before it, so replicas could not share them.
+  bool is_sequential() const { return attention || loop; }
   int64_t weight_bits() const { return layer->matrix ? layer->matrix->weight_codes.bits() : 8; }
   bool has_pool() const { return first_pool < layer->steps.size(); }
-  bool can_replicate() const { return layer->matrix || !has_pool(); }
+  bool can_replicate() const { return !is_sequential() && (layer->matrix || !has_pool()); }
   const std::string& name() const { return layer->operators.front().name; }
 };
 

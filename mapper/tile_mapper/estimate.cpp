@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "program/model/attention_work.hpp"
 #include "program/model/loads.hpp"
 
 namespace tilecast {
@@ -37,6 +38,8 @@ class Estimator {
       unit.weight_bits = cut_.weight_bits();
       unit.runs_on = cut_.runs_on;
       add_input(unit, piece, replication);
+      if (cut_.attention) add_keys(unit, *cut_.attention);
+      unit.always_shares = cut_.attention ? cut_.runs_on.is_engine : cut_.loop && !layer_.matrix;
       add_sums(unit, index == portion_.pieces.begin, share);
       if (index > 0) {
         add_steps(unit, {}, share, share);
@@ -98,6 +101,15 @@ class Estimator {
     if (cut_.runs_on.is_engine) unit.buffer_bytes += unit.read->stored_bytes();
   }
 
+  void add_keys(UnitEstimate& unit, const Attention& attention) const {
+    const auto ports = attention_ports(attention);
+    for (size_t port = 1; port < ports.size(); ++port)
+      unit.load.in += stream_cycles(cut_.sides[port - 1].front().stream, {0, ports[port].second});
+    unit.attends = true;
+    unit.rows = AttentionWork(attention, {arch_, cut_.runs_on.type}, cut_.runs_on.is_engine).rows();
+    unit.buffer_bytes = attention_bytes(attention) + attention.new_keys() * attention.token_bytes();
+  }
+
   /// Any unit of a merge tree may have a child. On a mesh of their own, sums do not add to the other flows.
   void add_sums(UnitEstimate& unit, bool is_first, double share) const {
     if (cluster_.pieces.size() == 1) return;
@@ -117,13 +129,16 @@ class Estimator {
                                              .windows = share * real(layer_.window.output_pixels()),
                                              .steps = steps,
                                              .pooled_share = pooled_share,
-                                             .tile_type = cut_.runs_on.type},
+                                             .tile_type = cut_.runs_on.type,
+                                             .attention = cut_.attention ? &*cut_.attention : nullptr,
+                                             .attends_on_engine = cut_.runs_on.is_engine},
                                             arch_);
     unit.load.crossbar = work.crossbar;
     unit.load.vector = work.vector;
     for (const Step& step : steps) {
       if (const SideRead* read = side_read(step))
-        unit.load.in += share * stream_cycles(cut_.sides[read->side].front().stream, unit.channels);
+        unit.load.in +=
+            share * stream_cycles(cut_.sides[read->side].front().stream, side_channels(step, unit.channels));
     }
 
     unit.least_pace = std::max({unit.least_pace, unit.load.crossbar, unit.load.vector,

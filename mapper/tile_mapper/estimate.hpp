@@ -55,6 +55,10 @@ struct UnitEstimate {
   /// Absent if it has no weights.
   std::optional<ReadShape> read;
   RunsOn runs_on;
+  /// Keys and values take whole rows of a crossbar.
+  bool attends = false;
+  /// It joins others whatever the tiling: engines are few, and a loop must fit in one stage.
+  bool always_shares = false;
 };
 
 /// The units of its widest replica, in the order of their pieces.

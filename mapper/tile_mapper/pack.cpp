@@ -51,6 +51,7 @@ class Packer {
   static bool takes_cells(const UnitEstimate& unit) { return unit.rows > 0 && !unit.runs_on.is_engine; }
 
   Rectangle weights_of(const UnitEstimate& unit) const {
+    if (unit.attends) return {.columns = arch_.tile_of(unit.runs_on.type).cols, .rows = unit.rows};
     return {.columns = columns_taken(arch_.tile_of(unit.runs_on.type).array,
                                      unit.channels.size() * unit.copies, unit.weight_bits),
             .rows = unit.rows * unit.copies};
@@ -80,7 +81,9 @@ class Packer {
   Spot best_spot(const UnitEstimate& unit) {
     const int32_t type = unit.runs_on.type;
     const std::vector<int64_t>& alike = of_type_[type];
-    const int64_t open = arch_.mapping.tiling == Tiling::kDense ? std::min(kOpenTiles, std::ssize(alike)) : 0;
+    const int64_t open = arch_.mapping.tiling == Tiling::kDense || unit.always_shares
+                             ? std::min(kOpenTiles, std::ssize(alike))
+                             : 0;
     const std::optional<int64_t> kib = arch_.tile_of(type).buffer_kib;
     const int64_t most_bytes = kib ? *kib * 1024 : INT64_MAX;
     std::optional<Spot> best;

@@ -75,6 +75,7 @@ Replication pinned_replication(const CutModel& cut_model, const Portion& portion
 Replication replication_for_pace(const CutModel& cut_model, const Portion& portion, double pace) {
   const CutLayer& cut = cut_model.layers[portion.layer];
   Replication replication = pinned_replication(cut_model, portion);
+  if (cut.is_sequential()) return replication;
   if (cut.can_replicate() && !cut.pinned_replicas) {
     const auto pace_with = [&](int64_t replicas, int64_t copies) {
       return replica_pace(cut_model, portion, with_replicas(cut_model, portion, replicas, copies));

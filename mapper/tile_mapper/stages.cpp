@@ -54,17 +54,30 @@ class StageCutter {
       return Portions(all_.begin() + first_, all_.begin() + first_ + count);
     };
     const auto fits = [&](int64_t count) { return can_fit(cut_model_, from_first(count), tiles); };
-    const int64_t most = most_that_fit(std::ssize(all_) - first_, fits);
+    int64_t most = most_that_fit(std::ssize(all_) - first_, fits);
+    while (most > 0 && cuts_loop(first_ + most)) --most;
+    require(most > 0 || !cut_model_.layers[all_[first_].layer].loop,
+            "the loop of the recurrent cell '{}' does not fit on the chip at once; give it more tiles or "
+            "larger ones, or name the operator in mapping.host_operators",
+            cut_model_.layers[all_[first_].layer].name());
     if (most == 0) return {split_off(all_[first_], tiles)};
     // The last quarter is given up if fewer bytes then have to wait off the chip.
     int64_t count = most;
     for (int64_t fewer = most - 1; 4 * fewer >= 3 * most; --fewer) {
-      if (crossing_[first_ + fewer] < crossing_[first_ + count] && fits(fewer)) count = fewer;
+      if (crossing_[first_ + fewer] < crossing_[first_ + count] && !cuts_loop(first_ + fewer) && fits(fewer))
+        count = fewer;
     }
     return from_first(count);
   }
 
  private:
+  /// Whether a stage that ended before that portion would end inside a loop.
+  bool cuts_loop(int64_t next) const {
+    if (next == 0 || next == std::ssize(all_)) return false;
+    const std::optional<LayerId> loop = cut_model_.layers[all_[next].layer].loop;
+    return loop && loop == cut_model_.layers[all_[next - 1].layer].loop;
+  }
+
   /// Takes as many of a cluster's last pieces as fit. Their sums wait for the rest, so the root comes last.
   Portion split_off(const Portion& rest, const TileCounts& tiles) const {
     const auto last = [&](int64_t count) {
@@ -137,7 +150,10 @@ std::vector<Staging> cut_into_stages(const CutModel& cut_model, const TileCounts
     return {{{std::move(all)}, tiles}};
   std::vector<std::pair<double, Staging>> ranked = {{0, cut_evenly(cut_model, tiles, tiles)}};
   const MappingConfig& mapping = cut_model.arch.mapping;
-  if (!mapping.replicas.empty()) return {ranked.front().second};
+  // Smaller stages might not hold those, or a loop.
+  if (!mapping.replicas.empty() ||
+      std::ranges::any_of(cut_model.layers, [](const CutLayer& cut) { return cut.loop.has_value(); }))
+    return {ranked.front().second};
   ranked.front().first = batch_cycles(cut_model, ranked.front().second, tiles);
   const auto offer = [&](Staging staging, double worthwhile) {
     const double cycles = batch_cycles(cut_model, staging, tiles);

@@ -8,7 +8,7 @@
 
 namespace tilecast {
 
-inline constexpr int64_t kProgramFormat = 4;
+inline constexpr int64_t kProgramFormat = 5;
 
 std::string encode_program(const Program& program);
 /// Refuses a file that is damaged, is of a later format, or does not hold together.

@@ -64,6 +64,17 @@ struct Fields {
   void of(Pool& x) {
     a("kind", x.kind)("window", x.window)("fill", x.fill)("outputs", x.outputs).added("weights", x.weights);
   }
+  void of(RealStep& x) {
+    a("kind", x.kind)("bias", x.bias)("scales", x.scales)("offsets", x.offsets)("read", x.read);
+    a("side_has_codes", x.side_has_codes)("factor", x.factor)("zero", x.zero)("codes", x.codes);
+    a("knots", x.knots)("width", x.width)("epsilon", x.epsilon);
+  }
+  void of(Attention& x) {
+    a("batch", x.batch)("queries", x.queries)("keys", x.keys)("heads", x.heads)("key_heads", x.key_heads);
+    a("key_width", x.key_width)("value_width", x.value_width)("scale", x.scale)("is_causal", x.is_causal);
+    a("has_mask", x.has_mask)("bias_heads", x.bias_heads)("bias_width", x.bias_width);
+    a("cache_tokens", x.cache_tokens)("streams_cache", x.streams_cache);
+  }
   void of(PixelSet& x) { a("period", x.period)("phases", x.phases); }
   void of(Copy& x) { a("from", x.from)("to", x.to)("count", x.count)("table", x.table); }
   void of(Inlet& x) { a("flow", x.flow)("copies", x.copies)("capacity_pixels", x.capacity_pixels); }
@@ -74,7 +85,7 @@ struct Fields {
   void of(Unit& x) {
     a("key", x.key)("position", x.position)("window", x.window)("windows", x.windows)("matrix", x.matrix);
     a("channels", x.channels)("ports", x.ports)("steps", x.steps)("copies", x.copies)("corner", x.corner);
-    a.added("runs_on", x.runs_on);
+    a.added("runs_on", x.runs_on).added("attention", x.attention);
   }
   void of(RunsOn& x) { a("type", x.type)("is_engine", x.is_engine); }
   void of(Flow& x) {
@@ -98,6 +109,9 @@ struct Fields {
   void of(Oqc& x) {
     a("name", x.name)("type", x.type)("input", x.input)("weight", x.weight)("output", x.output);
   }
+  void of(Prompt& x) {
+    a("tokens", x.tokens)("new_tokens", x.new_tokens)("stops", x.stops)("contexts", x.contexts);
+  }
   void of(Fidelity& x) { a("frames", x.frames)("decibels", x.decibels)("equal_shares", x.equal_shares); }
   void of(LayerInfo& x) { a("operators", x.operators)("absorbed", x.absorbed)("macs", x.macs); }
   // A converted model is only ever read by the build that wrote it, so these names are free to change.
@@ -106,6 +120,7 @@ struct Fields {
     a("operators", x.operators)("absorbed", x.absorbed)("input", x.input)("window", x.window)("matrix",
                                                                                               x.matrix);
     a("steps", x.steps)("sides", x.sides)("output", x.output)("macs", x.macs);
+    a("attention", x.attention)("loop_layers", x.loop_layers);
   }
   void of(Transfer& x) { a("stream", x.stream)("value", x.value)("channel_axis", x.channel_axis); }
   void of(DeviceGraph& x) {
@@ -113,7 +128,7 @@ struct Fields {
   }
   void of(Model& x) {
     a("host", x.host)("devices", x.devices)("host_macs", x.host_macs)("no_values_reason", x.no_values_reason);
-    a("fidelity", x.fidelity)("has_made_up_weights", x.has_made_up_weights);
+    a("fidelity", x.fidelity)("has_made_up_weights", x.has_made_up_weights)("prompt", x.prompt);
   }
 
   void of(Program& x) {
@@ -122,7 +137,8 @@ struct Fields {
     a("stages", x.stages)("host", x.host)("host_macs", x.host_macs)("no_values_reason", x.no_values_reason);
     a("model_sha256", x.model_sha256)
         .added("fidelity", x.fidelity)
-        .added("has_made_up_weights", x.has_made_up_weights);
+        .added("has_made_up_weights", x.has_made_up_weights)
+        .added("prompt", x.prompt);
   }
 };
 

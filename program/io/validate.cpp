@@ -22,7 +22,9 @@ using checks::check_window;
 using checks::is_part;
 using checks::within;
 
-bool is_element(Element element) { return element == Element::kInt8 || element == Element::kInt32; }
+bool is_element(Element element) {
+  return element == Element::kInt8 || element == Element::kInt32 || is_real(element);
+}
 
 bool are_codes(CodeRange codes) { return codes.low >= -128 && codes.low < codes.high && codes.high <= 127; }
 
@@ -108,7 +110,8 @@ class StageChecker {
                 type.count() / tensor.stream.channels == tensor.stream.pixels &&
                 (tensor.stream.element == Element::kInt8
                      ? is_8_bit(type.dtype)
-                     : tensor.stream.element == Element::kInt32 && type.dtype == DType::kInt32),
+                     : is_element(tensor.stream.element) &&
+                           type.dtype == (is_real(tensor.stream.element) ? DType::kFloat32 : DType::kInt32)),
             "the transfer of '{}' does not suit its value", tensor.stream.name);
   }
 
@@ -162,18 +165,51 @@ class StageChecker {
     require(!unit.ports.empty() && unit.ports[0].role == PortRole::kInput, "it has no input");
     if (unit.matrix) check_matrix(*unit.matrix, unit);
     require(!unit.matrix || unit.ports[0].element == Element::kInt8, "a crossbar takes only int8");
+    if (unit.attention) return check_attention(*unit.attention, unit);
+    std::map<int64_t, int64_t> scale_sides;
+    for (const Step& step : unit.steps) {
+      if (const std::optional<int64_t> channels = scale_channels(step))
+        scale_sides[side_read(step)->side] = *channels;
+    }
+    int64_t side = -1;
     check_port(unit.ports[0], (unit.matrix ? unit.matrix->channels() : unit.channels).size());
     for (size_t index = 1; index < unit.ports.size(); ++index) {
       const Port& port = unit.ports[index];
       require(
           port.role == PortRole::kSide || (port.role == PortRole::kSums && port.element == Element::kInt32),
           "a port has the wrong role");
-      check_port(port, unit.channels.size());
+      const bool holds_scale = port.role == PortRole::kSide && scale_sides.contains(++side);
+      check_port(port, holds_scale ? scale_sides.at(side) : unit.channels.size());
     }
     check_steps(unit.steps, {.lanes = unit.channels.size(),
                              .frame_pixels = unit.window.output_pixels(),
                              .pixels = unit.windows,
                              .sides = std::ranges::count(unit.ports, PortRole::kSide, &Port::role)});
+  }
+
+  void check_attention(const Attention& attention, const Unit& unit) const {
+    for (const int64_t size : {attention.batch, attention.queries, attention.keys, attention.heads,
+                               attention.key_width, attention.value_width})
+      require(within(size, 1), "a size of its attention is out of range");
+    element_count({attention.batch, attention.queries, attention.heads, attention.key_width});
+    element_count({attention.batch, attention.keys});
+    require(!unit.matrix && unit.copies == 1 && unit.windows.is_all() && attention.key_heads == 1 &&
+                attention.keys_seen(0) > 0 && within(attention.cache_tokens, 0) &&
+                unit.window.output_pixels() == attention.batch * attention.queries &&
+                unit.channels.size() == attention.heads * attention.value_width &&
+                within(attention.bias_heads, 0, attention.heads) &&
+                (attention.bias_heads == 0 ||
+                 within(attention.bias_width, std::max(attention.keys, attention.cache_tokens))) &&
+                attention.cache_tokens == (program_.prompt ? program_.prompt->cache_tokens() : 0) &&
+                (!attention.is_cached() || unit.window.output_pixels() == 1),
+            "its attention does not suit it");
+    const std::vector<std::pair<PortRole, int64_t>> ports = attention_ports(attention);
+    require(unit.ports.size() == ports.size(), "its attention has the wrong number of ports");
+    for (size_t index = 0; index < ports.size(); ++index) {
+      require(unit.ports[index].role == ports[index].first, "a port has the wrong role");
+      check_port(unit.ports[index], ports[index].second);
+    }
+    check_steps(unit.steps, {.lanes = unit.channels.size(), .frame_pixels = unit.window.output_pixels()});
   }
 
   void check_route(const Flow& flow, const std::vector<Attachment>& ends) const {
@@ -279,9 +315,17 @@ void validate(const Program& program) {
       "a layer has no operator");
   check_host_graph(program.host);
   if (const auto& fidelity = program.fidelity)
-    require(fidelity->decibels.size() == program.host.outputs.size() &&
-                fidelity->equal_shares.size() == program.host.outputs.size(),
+    require(fidelity->decibels.size() == (program.prompt ? 1 : program.host.outputs.size()) &&
+                fidelity->equal_shares.size() == fidelity->decibels.size(),
             "its comparison with float does not suit its outputs");
+  if (const auto& prompt = program.prompt)
+    require(!prompt->tokens.empty() && within(prompt->new_tokens, 1, Prompt::kMostTokens) &&
+                prompt->cache_tokens() <= 2 * Prompt::kMostTokens &&
+                std::ranges::all_of(prompt->contexts, [](int64_t length) { return length >= 2; }) &&
+                !program.stages.empty() && program.host.inputs.size() == 2 &&
+                program.host.outputs.size() == 2 &&
+                program.host.values[program.host.outputs[1].value].type.count() == 1,
+            "its prompt does not suit it");
   for (const Stage& stage : program.stages) StageChecker(program, stage, floor).run();
   check_spills(program);
   require_parts(program);
@@ -295,7 +339,7 @@ void require_parts(const Program& program) {
       const auto [type, is_engine] = unit.runs_on;
       require(floor.types[program.mesh.index(unit.position)] == type, "{} is on a tile of another type",
               unit_text(unit));
-      require(!unit.matrix ||
+      require(!unit.multiplies() ||
                   (is_engine ? arch.tile_of(type).matrix_macs > 0 : arch.tile_of(type).has_crossbar()),
               "{} takes away what {} runs on; run `map` again to change it",
               arch.type_key(type, is_engine ? "matrix_macs" : "compute"), unit_text(unit));

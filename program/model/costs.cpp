@@ -112,6 +112,7 @@ int64_t macs_done(const Program& program) {
   IdVector<LayerId, int64_t> multiplied(program.layers.size());
   for (const Stage& stage : program.stages) {
     for (const Unit& unit : stage.units) {
+      if (unit.attention) multiplied[unit.key.layer] += unit.attention->macs();
       if (unit.matrix)
         multiplied[unit.key.layer] +=
             unit.windows.below(unit.window.output_pixels()) * unit.matrix->weights.count();

@@ -70,6 +70,20 @@ struct Passage {
   }
 };
 
+/// A sequence's keys stay until its last query is done.
+WindowReach reach_of_keys(const Attention& attention) {
+  const int64_t each = attention.new_keys();
+  WindowReach reach{.read = std::vector<bool>(attention.batch * each, true)};
+  for (int64_t query = 0; query < attention.batch * attention.queries; ++query) {
+    const int64_t first = query / attention.queries * each;
+    reach.oldest.push_back(static_cast<int32_t>(first));
+    reach.needed.push_back(
+        static_cast<int32_t>(first + std::min(each, attention.keys_seen(query % attention.queries))));
+  }
+  reach.oldest.push_back(static_cast<int32_t>(reach.read.size()));
+  return reach;
+}
+
 class DataflowBuilder {
  public:
   DataflowBuilder(const Stage& stage, Dataflow& dataflow) : stage_(stage), dataflow_(dataflow) {}
@@ -84,13 +98,15 @@ class DataflowBuilder {
       passage.first[i] = static_cast<int32_t>(unit.windows.member(i));
       passage.end[i] = passage.first[i] + 1;
     }
-    if (unit.matrix) {
-      plan.actors.push_back({.engine = Engine::kCrossbar, .slots = unit.sums_slots()});
-      add_port(id, 0, reach_of(unit.window, unit.matrix->taps(), unit.windows));
+    if (unit.multiplies()) plan.actors.push_back({.engine = Engine::kCrossbar, .slots = unit.sums_slots()});
+    if (unit.matrix) add_port(id, 0, reach_of(unit.window, unit.matrix->taps(), unit.windows));
+    for (size_t port = 0; unit.attention && port < unit.ports.size(); ++port) {
+      const bool is_by_query = port == 0 || unit.ports[port].role == PortRole::kBias;
+      add_port(id, port, is_by_query ? passage.reach(1) : reach_of_keys(*unit.attention));
     }
     plan.actors.push_back(
         {.engine = Engine::kVector, .outlets = plan.outlets, .has_previous = !plan.actors.empty()});
-    if (!unit.matrix) add_port(id, 0, passage.reach(1));
+    if (!unit.multiplies()) add_port(id, 0, passage.reach(1));
     std::vector<size_t> side_ports;
     for (size_t port = 1; port < unit.ports.size(); ++port) {
       if (unit.ports[port].role == PortRole::kSide) side_ports.push_back(port);

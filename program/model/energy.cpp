@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "arch/topology/floor.hpp"
+#include "program/model/attention_work.hpp"
 #include "program/model/work.hpp"
 
 namespace tilecast {
@@ -43,7 +44,46 @@ void EventPricer::reads(Payer payer, ReadShape shape, int64_t count) const {
   }
 }
 
+// Each is priced as the mean one.
+void EventPricer::queries(const Unit& unit, const Attention& attention, int64_t count) const {
+  const Payer payer = payer_of(unit);
+  const TileView view(arch_, unit.runs_on.type);
+  const bool is_engine = unit.runs_on.is_engine;
+  const int64_t seen = ceil_div(attention.all_keys_seen(), attention.queries);
+  const int64_t widths = attention.key_width + attention.value_width;
+  for (const auto& [rows, columns] :
+       {std::pair(attention.key_width, seen), std::pair(seen, attention.value_width)})
+    reads(payer, {.rows = rows, .columns = columns, .row_width = columns, .is_on_engine = is_engine},
+          count * attention.heads);
+  const double fresh =
+      static_cast<double>(count * attention.new_keys()) / static_cast<double>(attention.queries);
+  // An engine reads the codes from its buffers for each query, and a crossbar for each time that it writes
+  // them.
+  const double fetched =
+      static_cast<double>(widths) * (is_engine || AttentionWork(attention, view, is_engine).is_rewritten()
+                                         ? static_cast<double>(count * seen)
+                                         : fresh);
+  const auto scores = static_cast<double>(count * attention.heads * seen);
+  constexpr double kScoreBytes = 4 * 4;
+  spend(payer, Spent::kBuffers, Priced::kBufferBytePj, fetched + scores * kScoreBytes);
+  if (!is_engine)
+    spend(payer, Spent::kWrites, Priced::kCellWritePj,
+          fetched * static_cast<double>(cells_per_weight(view.tile.array)));
+  const auto step = [&](RealKind kind, double lanes) {
+    const RealStep real{.kind = kind};
+    const LaneOperations each = lane_operations(real);
+    spend(payer, Spent::kVector, Priced::kLanePj, lanes * static_cast<double>(extra_passes(real).per_window));
+    spend(payer, Spent::kVector, Priced::kAddPj, lanes * static_cast<double>(each.adds));
+    spend(payer, Spent::kVector, Priced::kMultiplyPj, lanes * static_cast<double>(each.multiplies));
+    spend(payer, Spent::kVector, Priced::kLookupPj, lanes * static_cast<double>(each.lookups));
+  };
+  step(RealKind::kSoftmax, scores);
+  step(RealKind::kRoundToken, scores + fresh * static_cast<double>(widths) +
+                                  static_cast<double>(count * attention.heads * attention.key_width));
+}
+
 void EventPricer::windows(const Unit& unit, int64_t count) const {
+  if (unit.attention) queries(unit, *unit.attention, count);
   if (!unit.matrix) return;
   const TileConfig& tile = arch_.tile_of(unit.runs_on.type);
   const ReadShape shape = ReadShape::of(*unit.matrix, unit.runs_on.is_engine);

@@ -73,6 +73,7 @@ class EventPricer {
   Payer payer_of(const Unit& unit) const {
     return {hardware_.types[unit.runs_on.type], {unit.key.layer, unit.position}};
   }
+  void queries(const Unit& unit, const Attention& attention, int64_t count) const;
   void cross_mesh(const Route& route, std::optional<LayerId> layer, int64_t bits,
                   const Topology& topology) const;
   void spend(Payer payer, Spent part, Priced item, double events) const;

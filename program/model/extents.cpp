@@ -89,19 +89,24 @@ int64_t place_spills(std::map<int64_t, Spill>& spills, int64_t start, int64_t fr
 MemoryMap::MemoryMap(const Program& program, const Topology& topology, const std::vector<Loading>& loadings)
     : memories(memories_of(program.arch)), weight_bytes(memories.size()) {
   for (const Stage& stage : program.stages) of_stages.emplace_back(stage.flows.size());
-  const std::optional<size_t> of_weights = holder_of(memories, Contents::kWeights);
   for (const Loading& loading : loadings) {
+    const Stage& running = program.stages[of_loadings.size()];
     Extents& extents = of_loadings.emplace_back(loading.stage.flows.size());
-    if (!of_weights) continue;
     for (const FlowId id : extents.ids()) {
       const Flow& flow = loading.stage.flows[id];
-      int64_t& end = weight_bytes[*of_weights];
-      extents[id] = charged({.memory = *of_weights,
+      const std::optional<Attention>& attention = running.units[loading.matrices[flow.host_input]].attention;
+      const std::optional<size_t> holder =
+          holder_of(memories, attention ? Contents::kCache : Contents::kWeights);
+      if (!holder) continue;
+      const int64_t pixels = attention ? attention->cache_tokens : flow.frame_pixels;
+      int64_t& end = weight_bytes[*holder];
+      extents[id] = charged({.memory = *holder,
                              .address = end,
                              .pixel_stride = flow.pixel_bytes(),
-                             .stored_bytes = flow.pixel_bytes()},
-                            flow, memories[*of_weights], topology);
-      end += in_bursts(flow.bytes_per_frame(), memories[*of_weights]);
+                             .stored_bytes = flow.pixel_bytes(),
+                             .stored_pixels = pixels},
+                            flow, memories[*holder], topology);
+      end += in_bursts(pixels * flow.pixel_bytes(), memories[*holder]);
     }
   }
   used_bytes = weight_bytes;

@@ -20,11 +20,13 @@ struct Extent {
   double cycles = 0;
   /// How far the memory's queue for the flow lets it run ahead of the mesh, or lag behind.
   int64_t queue_pixels = 0;
+  /// A cache may be read several times over in a batch, so its addresses start again after this many pixels.
+  int64_t stored_pixels = INT64_MAX;
 
   int64_t access_pixels() const { return std::max<int64_t>(1, kAccessBytes / stored_bytes); }
   /// Of the flow's pixel of that number in the batch.
   int64_t address_of(const Flow& flow, int64_t pixel) const {
-    return address + flow.number_of(pixel) * pixel_stride;
+    return address + flow.number_of(pixel) % stored_pixels * pixel_stride;
   }
 };
 /// Absent for a flow that no memory sends or receives.
@@ -40,6 +42,7 @@ struct MemoryMap {
   std::vector<Extents> of_stages;
   std::vector<Extents> of_loadings;
   /// By memory.
+  /// A key-value cache counts with the weights.
   std::vector<int64_t> weight_bytes;
   std::vector<int64_t> used_bytes;
 };

@@ -4,6 +4,7 @@
 
 #include "arch/cost/crossbar.hpp"
 #include "arch/following.hpp"
+#include "program/model/attention_work.hpp"
 #include "program/model/loads.hpp"
 #include "support/error.hpp"
 
@@ -32,8 +33,9 @@ std::map<Position, TileUse> tile_uses(const Program& program) {
       TileUse& tile = tiles[unit.position];
       tile.stages.insert(index);
       tile.free_banks = program.arch.tile_of(unit.runs_on.type).weight_banks;
-      if (!unit.matrix || unit.runs_on.is_engine) continue;
+      if (!unit.multiplies() || unit.runs_on.is_engine) continue;
       Bank& bank = tile.banks[index];
+      if (!unit.matrix) continue;
       bank.bytes += ReadShape::of(*unit.matrix).stored_bytes();
       bank.rows = std::max(bank.rows, unit.corner.y + unit.matrix->rows() * unit.copies);
       bank.unit_rows += unit.matrix->rows() * unit.copies;
@@ -52,12 +54,7 @@ std::map<Position, TileUse> tile_uses(const Program& program) {
   return tiles;
 }
 
-FlowId add_matrix(Loading& loading, const LayerInfo& layer, const Matrix& matrix, UnitId id) {
-  const Stream rows{.name = layer.operators.front().name,
-                    .pixels = matrix.rows(),
-                    .channels = matrix.row_width(),
-                    .element = Element::kInt8,
-                    .codes = matrix.weight_codes};
+FlowId add_rows(Loading& loading, const Stream& rows, UnitId id) {
   loading.stage.inputs.push_back({{.stream = rows}});
   loading.matrices.push_back(id);
   return loading.stage.flows.add({.kind = FlowKind::kWeights,
@@ -68,13 +65,42 @@ FlowId add_matrix(Loading& loading, const LayerInfo& layer, const Matrix& matrix
                                   .codes = rows.codes});
 }
 
-void route_weights(Stage& stage, const Floor& floor) {
+void add_writer(Loading& loading, const Unit& unit, FlowId id) {
+  const Flow& rows = loading.stage.flows[id];
+  const int64_t width = rows.channels.size();
+  loading.stage.units.push_back({.key = unit.key,
+                                 .position = unit.position,
+                                 .window = Window::identity(rows.frame_pixels),
+                                 .channels = rows.channels,
+                                 .ports = {{.channels = width, .inlets = {{id, {{.count = width}}}}}},
+                                 .runs_on = unit.runs_on});
+}
+
+void add_cache(Loading& loading, const Program& program, const Unit& unit, const Attention& attention,
+               UnitId id) {
+  const TileView view(program.arch, unit.runs_on.type);
+  Loading::Write& write = loading.writes.emplace_back(Loading::Write{.unit = id, .is_cache = true});
+  if (!unit.runs_on.is_engine && !AttentionWork(attention, view, false).is_rewritten()) {
+    write.row_cycles = 2 * static_cast<double>(write_cycles(view));
+    write.row_cells = (attention.key_width + attention.value_width) * cells_per_weight(view.tile.array);
+  }
+  const Stream rows{
+      .name = program.layers[unit.key.layer].operators.front().name + "/cache",
+      .pixels = cache_rows(attention, {attention.keys - 1, attention.keys - 1 + program.arch.mapping.batch}),
+      .channels = attention.token_bytes()};
+  add_writer(loading, unit, add_rows(loading, rows, id));
+}
+
+void route_weights(Loading& loading, const Stage& running, const Floor& floor) {
+  Stage& stage = loading.stage;
   IdVector<FlowId, std::vector<Position>> tiles(stage.flows.size());
   for (const Unit& unit : stage.units) tiles[unit.ports[0].inlets[0].flow].push_back(unit.position);
-  std::vector<FlowId> flows;
-  for (const FlowId id : stage.flows.ids()) flows.push_back(id);
-  share_ports(stage, flows, tiles, floor.weight_ports);
-  for (const FlowId id : flows) {
+  std::array<std::vector<FlowId>, 2> flows;
+  for (const FlowId id : stage.flows.ids())
+    flows.at(loading.is_cache(running, id.value) ? 1 : 0).push_back(id);
+  share_ports(stage, flows[0], tiles, floor.weight_ports);
+  share_ports(stage, flows[1], tiles, floor.cache_ports);
+  for (const FlowId id : stage.flows.ids()) {
     std::set<Attachment> ends;
     for (const Position at : tiles[id]) ends.insert({at, kLocal});
     stage.flows[id].route =
@@ -92,10 +118,23 @@ void route_weights(Stage& stage, const Floor& floor) {
 
 }  // namespace
 
-const Tensor& Loading::weights(const Stage& running, size_t input) const {
+Tensor Loading::weights(const Stage& running, size_t input) const {
   const std::optional<Matrix>& matrix = running.units[matrices[input]].matrix;
-  if (!matrix) throw std::logic_error("a unit without weights is loaded");
-  return matrix->weights;
+  return matrix ? matrix->weights : stage.inputs[input].tensor.stream.make_tensor();
+}
+
+Loading Loading::for_tokens(const Stage& running, Range frames) const {
+  Loading now = *this;
+  for (const UnitId id : writes.ids()) {
+    const std::optional<Attention>& attention = running.units[writes[id].unit].attention;
+    if (!attention) continue;
+    Unit& writer = now.stage.units[id];
+    Flow& flow = now.stage.flows[writer.ports[0].inlets[0].flow];
+    now.stage.inputs[flow.host_input].tensor.stream.pixels = flow.frame_pixels =
+        cache_rows(*attention, frames);
+    writer.window = Window::identity(flow.frame_pixels);
+  }
+  return now;
 }
 
 int64_t Loading::bytes() const {
@@ -117,7 +156,7 @@ double Loading::write_cycles() const {
 
 std::vector<Loading> plan_loadings(const Program& program, const Floor& floor) {
   std::vector<Loading> loadings(program.stages.size());
-  if (program.stages.size() < 2) return loadings;
+  if (!takes_turns(program)) return loadings;
   const std::map<Position, TileUse> tiles = tile_uses(program);
   for (size_t index = 0; index < loadings.size(); ++index) {
     Loading& loading = loadings[index];
@@ -126,6 +165,11 @@ std::vector<Loading> plan_loadings(const Program& program, const Floor& floor) {
     for (const UnitId id : stage.units.ids()) {
       const Unit& unit = stage.units[id];
       const TileUse& tile = tiles.at(unit.position);
+      if (unit.attention && unit.attention->is_cached())
+        add_cache(loading, program, unit, *unit.attention, id);
+      // Keys and values take a bank, as weights do.
+      if (unit.attention && !unit.runs_on.is_engine && !tile.banks.at(index).is_resident)
+        loading.free_banks[unit.position] = tile.free_banks;
       if (!unit.matrix ||
           (unit.runs_on.is_engine ? tile.stages.size() == 1 : tile.banks.at(index).is_resident))
         continue;
@@ -144,19 +188,19 @@ std::vector<Loading> plan_loadings(const Program& program, const Floor& floor) {
       TileKey shared = unit.key;
       shared.replica = 0;
       const auto [flow, is_new] = flows.try_emplace(shared.text());
-      if (is_new) flow->second = add_matrix(loading, program.layers[unit.key.layer], *unit.matrix, id);
+      if (is_new)
+        flow->second = add_rows(loading,
+                                {.name = program.layers[unit.key.layer].operators.front().name,
+                                 .pixels = shape.rows,
+                                 .channels = shape.row_width,
+                                 .codes = unit.matrix->weight_codes},
+                                id);
       const Flow& rows = loading.stage.flows[flow->second];
       require(rows.frame_pixels == shape.rows && rows.channels.size() == shape.row_width,
               "the replicas of tile {} have different weights", shared.text());
-      loading.stage.units.push_back(
-          {.key = unit.key,
-           .position = unit.position,
-           .window = Window::identity(shape.rows),
-           .channels = {0, shape.row_width},
-           .ports = {{.channels = shape.row_width, .inlets = {{flow->second, {{.count = shape.row_width}}}}}},
-           .runs_on = unit.runs_on});
+      add_writer(loading, unit, flow->second);
     }
-    route_weights(loading.stage, floor);
+    route_weights(loading, stage, floor);
   }
   return loadings;
 }

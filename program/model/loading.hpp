@@ -17,6 +17,8 @@ struct Loading {
     /// For each row of its matrix.
     double row_cycles = 0;
     int64_t row_cells = 0;
+    /// Its rows are the tokens of a key-value cache.
+    bool is_cache = false;
   };
   IdVector<UnitId, Write> writes;
   /// For each input, a unit of the stage that runs which has that matrix.
@@ -25,7 +27,13 @@ struct Loading {
   std::map<Position, int64_t> free_banks;
 
   /// What one of its inputs holds.
-  const Tensor& weights(const Stage& running, size_t input) const;
+  /// A cache's rows are zeros, since only their time counts: the simulator keeps its values with the unit.
+  Tensor weights(const Stage& running, size_t input) const;
+  bool is_cache(const Stage& running, size_t input) const {
+    return running.units[matrices[input]].attention.has_value();
+  }
+  /// With as much of each cache as these frames need. They count from the first token.
+  Loading for_tokens(const Stage& running, Range frames) const;
   int64_t bytes() const;
   /// Of the tile that has most to write.
   double write_cycles() const;

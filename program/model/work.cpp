@@ -1,4 +1,5 @@
 #include "program/model/work.hpp"
+#include "program/model/attention_work.hpp"
 
 namespace tilecast {
 
@@ -9,7 +10,9 @@ UnitShape UnitShape::of(const Unit& unit) {
       .lanes = unit.channels.size(),
       .windows = static_cast<double>(unit.windows.below(unit.window.output_pixels())),
       .steps = unit.steps,
-      .tile_type = unit.runs_on.type};
+      .tile_type = unit.runs_on.type,
+      .attention = unit.attention ? &*unit.attention : nullptr,
+      .attends_on_engine = unit.runs_on.is_engine};
 }
 
 double passes_per_frame(const UnitShape& shape) {
@@ -28,8 +31,17 @@ EngineCycles engine_cycles(const UnitShape& shape, const Arch& arch) {
   const TileView view(arch, shape.tile_type);
   const int64_t read = shape.read ? read_cycles(view, *shape.read, shape.copies) : 0;
   // A read may take the last windows of one frame and the first of the next.
-  return {.crossbar = shape.windows * static_cast<double>(read) / static_cast<double>(shape.copies),
-          .vector = passes_per_frame(shape) * static_cast<double>(pass_cycles(shape.lanes, view.tile))};
+  EngineCycles cycles{
+      .crossbar = shape.windows * static_cast<double>(read) / static_cast<double>(shape.copies),
+      .vector = passes_per_frame(shape) * static_cast<double>(pass_cycles(shape.lanes, view.tile))};
+  if (shape.attention == nullptr) return cycles;
+  const AttentionWork work(*shape.attention, view, shape.attends_on_engine);
+  for (int64_t number = 0; number < shape.attention->queries; ++number) {
+    const Query query = Query::of(*shape.attention, number);
+    cycles.crossbar += static_cast<double>(shape.attention->batch * work.product_cycles(query));
+    cycles.vector += static_cast<double>(shape.attention->batch * work.vector_cycles(query));
+  }
+  return cycles;
 }
 
 UnitWork work_per_frame(const Unit& unit, const Arch& arch) {
@@ -38,6 +50,8 @@ UnitWork work_per_frame(const Unit& unit, const Arch& arch) {
 }
 
 int64_t read_cycles(const Unit& unit, const Arch& arch) {
+  if (unit.attention)
+    return ceil_div(work_per_frame(unit, arch).crossbar_cycles, unit.window.output_pixels());
   return unit.matrix ? read_cycles({arch, unit.runs_on.type},
                                    ReadShape::of(*unit.matrix, unit.runs_on.is_engine), unit.copies)
                      : 0;

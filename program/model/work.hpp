@@ -22,6 +22,8 @@ struct UnitShape {
   double pooled_share = 1;
 
   int32_t tile_type = 0;
+  const Attention* attention = nullptr;
+  bool attends_on_engine = false;
 
   static UnitShape of(const Unit& unit);
 };
@@ -57,7 +59,7 @@ inline int64_t pass_cycles(const Unit& unit, const Arch& arch) {
   return pass_cycles(unit, arch.tile_of(unit.runs_on.type));
 }
 
-/// Cycles for one read of the unit's weights; zero if it has none.
+/// Cycles for one read of the unit's weights, or for its mean query; zero if it has neither.
 int64_t read_cycles(const Unit& unit, const Arch& arch);
 
 }  // namespace tilecast

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "report/generation.hpp"
 #include "report/html/floor_plan.hpp"
 #include "report/html/page.hpp"
 #include "report/short_names.hpp"
@@ -106,7 +107,7 @@ std::string run_page(const Analysis& analysis, const RunFacts& facts, PageParts&
                           embedded::timeline_js, embedded::tables_js})
     script += part();
   return html_page(program.model_name + " on " + program.arch.name, embedded::page_html(), data, script,
-                   {{"plans", join(parts.plans, "")}});
+                   {{"plans", join(parts.plans, "")}, {"tokens", generation_svg(analysis)}});
 }
 
 }  // namespace tilecast

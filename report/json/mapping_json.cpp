@@ -3,6 +3,7 @@
 
 #include "program/model/dataflow.hpp"
 #include "report/json/documents.hpp"
+#include "report/json/token_json.hpp"
 #include "report/json/topology_json.hpp"
 
 namespace tilecast {
@@ -64,6 +65,7 @@ Json step_json(const Step& step, Requant requant) {
                    json = {{"step", softmax.is_fine ? "fine_softmax" : "softmax"},
                            {"exponentials", softmax.exponentials}};
                  },
+                 [&](const RealStep& real) { json = real_step_json(real); },
                  [&](const Pool& pool) {
                    const Window& window = pool.window;
                    json = {{"step", pool_kind_name(pool.kind)},
@@ -118,6 +120,8 @@ Json unit_json(const Analysis& analysis, const Stage& stage, const Unit& unit, i
                {"buffer_bytes", buffer_bytes},
                {"tile_type", program.arch.type_name(unit.runs_on.type)}};
   if (unit.matrix) json.update({{"multiplier", multiplier_name(unit)}, {"weights", "resident"}});
+  if (unit.attention)
+    json.update({{"multiplier", multiplier_name(unit)}, {"attention", attention_json(*unit.attention)}});
   json["window"] = window_json(unit.window);
   json["xbar_num_ichan"] = (unit.matrix ? unit.matrix->channels() : unit.channels).size();
   json["xbar_num_ochan"] = unit.channels.size();

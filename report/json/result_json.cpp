@@ -8,6 +8,7 @@
 #include "program/model/host_steps.hpp"
 #include "report/advice/remedies.hpp"
 #include "report/die_figures.hpp"
+#include "report/generation.hpp"
 #include "report/json/documents.hpp"
 #include "report/json/topology_json.hpp"
 #include "report/latency_path.hpp"
@@ -296,6 +297,7 @@ Json result_document(const Analysis& analysis, const RunFacts& facts) {
   }
   json["crossbar_bound_cycles"] = crossbar_bound_cycles(program);
   add_costs(json, analysis);
+  if (measured.generation) json["generation"] = generation_json(analysis);
   json["stages"] = stages_json(analysis);
   json["memories"] = memories_json(analysis);
   json["dies"] = dies_json(analysis);

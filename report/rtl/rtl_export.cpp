@@ -7,6 +7,7 @@
 #include "program/model/dataflow.hpp"
 #include "report/figures.hpp"
 #include "report/json/json.hpp"
+#include "report/json/token_json.hpp"
 #include "report/json/topology_json.hpp"
 #include "report/rtl/hex_file.hpp"
 #include "support/error.hpp"
@@ -118,6 +119,8 @@ class UnitWriter {
       for (const RowRun& run : matrix->runs)
         json["rows"].push_back({run.tap, run.channels.begin, run.channels.end});
     }
+    if (unit_.attention)
+      json.update({{"multiplier", multiplier_name(unit_)}, {"attention", attention_json(*unit_.attention)}});
     for (const Step& step : unit_.steps) {
       step_ = std::ssize(json["steps"]);
       json["steps"].push_back(std::visit([&](const auto& held) { return write_step(held); }, step));
@@ -161,7 +164,7 @@ class UnitWriter {
   }
 
   Json ports_json() const {
-    constexpr std::array kRoles = {"input", "sums", "side"};
+    constexpr std::array kRoles = {"input", "sums", "side", "keys", "values", "mask", "bias"};
     Json ports = Json::array();
     int64_t tables = 0;
     for (const Port& port : unit_.ports) {
@@ -222,6 +225,8 @@ class UnitWriter {
     sink_(step_file("exponentials"), hex_text(step.exponentials, 32));
     return {{"step", step.is_fine ? "fine_softmax" : "softmax"}};
   }
+
+  static Json write_step(const RealStep& step) { return real_step_json(step); }
 
   Json write_step(const Pool& step) const {
     for (size_t axis = 0; axis < step.weights.size(); ++axis)

@@ -16,7 +16,11 @@ Elements widened(const std::vector<std::byte>& bytes, Element element) {
   Elements lanes(bytes.size() / element_bytes(element));
   if (element == Element::kInt8)
     std::ranges::transform(bytes, lanes.begin(), [](std::byte code) { return static_cast<int8_t>(code); });
-  if (element == Element::kInt32 && !lanes.empty()) std::memcpy(lanes.data(), bytes.data(), bytes.size());
+  // A bfloat16 is the upper half of the float32 that its lane holds.
+  for (size_t i = 0; element == Element::kBfloat16 && i < lanes.size(); ++i)
+    lanes[i] = static_cast<int32_t>(bytes[2 * i + 1]) << 24 | static_cast<int32_t>(bytes[2 * i]) << 16;
+  if (element_bytes(element) == sizeof(int32_t) && !lanes.empty())
+    std::memcpy(lanes.data(), bytes.data(), bytes.size());
   return lanes;
 }
 

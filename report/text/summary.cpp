@@ -1,7 +1,6 @@
 #include "report/text/summary.hpp"
 
-#include <fmt/core.h>
-
+#include <fmt/format.h>
 #include <cmath>
 #include <map>
 
@@ -12,6 +11,7 @@
 #include "report/advice/remedies.hpp"
 #include "report/die_figures.hpp"
 #include "report/escape.hpp"
+#include "report/generation.hpp"
 #include "report/short_names.hpp"
 #include "report/text/table.hpp"
 #include "support/text.hpp"
@@ -225,6 +225,51 @@ std::string duration(Cycle cycles, double clock_mhz) {
   return us < 1000 ? fmt::format("{:.2f} us", us) : fmt::format("{:.2f} ms", us / 1000);
 }
 
+std::string pace_lines(const Analysis& analysis) {
+  const Program& program = analysis.program;
+  const Measurements& measured = *analysis.measured;
+  const double mhz = program.arch.clock_mhz;
+  const SteadyState& steady = measured.steady;
+  const double rate = mhz * 1e6 / static_cast<double>(steady.interval_cycles);
+  std::string text = line("latency", fmt::format("{} ({})", counted(measured.latency_cycles, "cycle"),
+                                                 duration(measured.latency_cycles, mhz)));
+  const std::string doubt =
+      1000 * steady.uncertainty_cycles > steady.interval_cycles
+          ? fmt::format(", give or take {}", counted(steady.uncertainty_cycles, "cycle"))
+          : "";
+  text += line("throughput", fmt::format("{} frames/s (one every {}{})", figure(rate),
+                                         counted(steady.interval_cycles, "cycle"), doubt));
+  const IntervalBound bound = interval_bound(program);
+  text += line("bound",
+               fmt::format("no mapping could beat {}, because of {}; this one takes {:.2f} times as long",
+                           counted(bound.cycles, "cycle"), bound.cause,
+                           static_cast<double>(steady.interval_cycles) / static_cast<double>(bound.cycles)));
+  return text;
+}
+
+std::string generation_lines(const Analysis& analysis, const Generation& generation) {
+  const Prompt prompt = analysis.program.prompt.value_or(Prompt());
+  const double mhz = analysis.program.arch.clock_mhz;
+  const auto time = [&](Cycle cycles) {
+    return fmt::format("{} ({})", counted(cycles, "cycle"), duration(cycles, mhz));
+  };
+  const std::string place = cache_place(analysis);
+  std::string text = line(
+      "prompt", fmt::format("{}; the first new one is known after {}",
+                            counted(std::ssize(prompt.tokens), "token"), time(generation.prefill_cycles)));
+  text += line("each token", fmt::format("{}: {} tokens/s", time(analysis.measured->steady.interval_cycles),
+                                         figure(tokens_per_second(analysis))));
+  for (size_t index = 0; index < prompt.contexts.size(); ++index)
+    text += line("context", fmt::format("token {} takes {}", with_commas(prompt.contexts[index]),
+                                        time(generation.context_cycles[index])));
+  text += line("cache", fmt::format("{} for {}, {} {}", counted(cache_bytes(analysis.program), "byte"),
+                                    counted(prompt.cache_tokens(), "token"),
+                                    place == "host" ? "with the" : "in", place));
+  return generation.tokens.empty()
+             ? text
+             : text + line("new tokens", fmt::format("{}", fmt::join(generation.tokens, " ")));
+}
+
 std::string accuracy_text(RunFacts::Accuracy accuracy) {
   return fmt::format("{} of {} right ({:.4g}%)", accuracy.right, accuracy.total,
                      100 * static_cast<double>(accuracy.right) / static_cast<double>(accuracy.total));
@@ -327,22 +372,8 @@ std::string run_summary(const Analysis& analysis, const RunFacts& facts) {
   std::string text = layer_table(analysis) + analog_table(program, measured.run) + host_table(program.host) +
                      stage_table(analysis, measured.stages) + chip_lines(analysis);
   if (measured.steady.interval_cycles == 0) return text + value_lines(facts);
-  const double mhz = program.arch.clock_mhz;
   const SteadyState& steady = measured.steady;
-  const double rate = mhz * 1e6 / static_cast<double>(steady.interval_cycles);
-  text += line("latency", fmt::format("{} ({})", counted(measured.latency_cycles, "cycle"),
-                                      duration(measured.latency_cycles, mhz)));
-  const std::string doubt =
-      1000 * steady.uncertainty_cycles > steady.interval_cycles
-          ? fmt::format(", give or take {}", counted(steady.uncertainty_cycles, "cycle"))
-          : "";
-  text += line("throughput", fmt::format("{} frames/s (one every {}{})", figure(rate),
-                                         counted(steady.interval_cycles, "cycle"), doubt));
-  const IntervalBound bound = interval_bound(program);
-  text += line("bound",
-               fmt::format("no mapping could beat {}, because of {}; this one takes {:.2f} times as long",
-                           counted(bound.cycles, "cycle"), bound.cause,
-                           static_cast<double>(steady.interval_cycles) / static_cast<double>(bound.cycles)));
+  text += measured.generation ? generation_lines(analysis, *measured.generation) : pace_lines(analysis);
   text += line("bottleneck",
                fmt::format("{} ({} busy)", steady.bottleneck.name, percent(steady.bottleneck.utilization)));
   if (const std::string sentence = advice_sentence(analysis, facts.advice); !sentence.empty())

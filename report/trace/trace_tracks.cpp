@@ -90,7 +90,7 @@ void TraceTracks::add_place(Attachment at, const std::string& kind) {
   waves_.begin_scope(fmt::format("{}_{}_{}", kind, at.router.x, at.router.y));
   for (size_t track = 0; track < (is_tile ? kTracks : 1); ++track) {
     if (track == kSumsTrack && program_.arch.noc.meshes() == 1) continue;
-    if (track == kWriterTrack && program_.stages.size() == 1) continue;
+    if (track == kWriterTrack && !takes_turns(program_)) continue;
     place.tracks.at(track) = add_track(place.process, kSignalNames.at(track)[0]);
     place.signals.at(track) = waves_.declare(kSignalNames.at(track)[0], 1);
     waves_.declare(kSignalNames.at(track)[1], 32);

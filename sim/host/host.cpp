@@ -51,6 +51,8 @@ int64_t Host::frames_past(const Milestones& milestones) const {
 
 void Host::work(Cycle now) {
   frames_started_ = std::min(options_.frames, frames_done_ + options_.frames_in_flight);
+  if (options_.prompt_frames > 0)
+    frames_started_ = std::min(frames_started_, std::max(options_.prompt_frames, frames_done_ + 1));
   if (const Cycle gap = options_.paced_cycles * batch_; gap > 0) {
     const int64_t batches = sending_cycle(now) / gap + 1;
     if (batches * batch_ < frames_started_) alarm_.ring(std::max<Cycle>(1, batches * gap - 1));

@@ -10,7 +10,7 @@ std::vector<std::byte> memory_image(const Program& program, const Schedule& sche
     const Loading& loading = schedule.loadings[index];
     for (const FlowId id : loading.stage.flows.ids()) {
       const std::optional<Extent>& extent = schedule.map.of_loadings[index][id];
-      if (!extent || extent->memory != memory) continue;
+      if (!extent || extent->memory != memory || loading.is_cache(program.stages[index], id.value)) continue;
       const Flow& flow = loading.stage.flows[id];
       const std::byte* rows = loading.weights(program.stages[index], flow.host_input).bytes().data();
       for (int64_t row = 0; row < flow.frame_pixels; ++row)

@@ -51,6 +51,11 @@ Datapath::Datapath(UnitId id, const SimulatedStage& simulated, const std::vector
       sums_(unit_.channels.size()),
       sum_bits_(simulated.program.arch.tile_of(unit_.runs_on.type).sum_bits),
       first_frame_(simulated.first_frame) {
+  if (const auto& attention = unit_.attention) {
+    attender_ = simulated.caches != nullptr ? &simulated.caches->try_emplace(id, *attention).first->second
+                                            : &own_attender_.emplace(*attention);
+    for (const PortBuffer& port : ports) attended_.push_back(&port.pixels);
+  }
   if (!unit_.matrix) return;
   Matrix matrix = *unit_.matrix;
   if (weights != nullptr) matrix.weights = *weights;
@@ -74,6 +79,8 @@ void Datapath::finish(int64_t frame, int64_t firing) {
   int32_t* lanes = sums_.data();
   if (multiplier_) {
     lanes += used_++ * unit_.channels.size();
+  } else if (attender_ != nullptr) {
+    attender_->attend(attended_, pixel, lanes);
   } else {
     ports_[0].pixels.read_lanes(pixel, lanes);
   }

@@ -35,6 +35,10 @@ class Datapath {
   const std::vector<PortBuffer>& ports_;
   std::vector<Outflow*> outflows_;
   std::optional<Multiplier> multiplier_;
+  /// Its own, or one whose cache outlasts the batch. Null unless it attends.
+  Attender* attender_ = nullptr;
+  std::optional<Attender> own_attender_;
+  std::vector<const PixelRing*> attended_;
   VectorPipeline pipeline_;
   std::vector<int64_t> windows_;
   std::vector<int32_t> sums_;

@@ -28,6 +28,11 @@ RunningUnit::RunningUnit(UnitId id, const SimulatedStage& simulated, const std::
     return *ends[simulated.stage.flows[flow].mesh_number(simulated.program.arch.noc)];
   };
   for (const Port& port : unit_.ports) ports_.emplace_back(port.channels, port.element);
+  if (unit_.attention)
+    attention_.emplace(*unit_.attention, TileView(simulated.program.arch, unit_.runs_on.type),
+                       unit_.runs_on.is_engine);
+  // Were all units of a loop to put their arithmetic off, each would wait for the one before it.
+  if (goes_back(simulated.stage.flows[unit_.ports[0].inlets[0].flow], id)) batch_ = 1;
   // Actors point into it.
   handovers_.reserve(plan_.actors.size());
   for (const Actor& actor : plan_.actors) {
@@ -90,6 +95,8 @@ std::optional<Range> RunningUnit::book_read(RunningActor& running, Cycle now) {
   if (read_room_ == 0 || earliest > read_start_) {
     const Cycle start = std::max(earliest, engines_.crossbar_free);
     if (engines_.must_wait(start, now)) return std::nullopt;
+    if (attention_ && unit_.attention)
+      mvm_cycles_ = attention_->product_cycles(query_of(*unit_.attention, running.next));
     read_start_ = start;
     read_room_ = unit_.copies;
     engines_.crossbar_free = read_start_ + mvm_cycles_;
@@ -101,6 +108,12 @@ std::optional<Range> RunningUnit::book_read(RunningActor& running, Cycle now) {
   ++windows_;
   if (observer_ != nullptr) observer_->multiply(id_, {read_start_, read_start_ + mvm_cycles_}, now);
   return Range{read_start_, read_start_ + mvm_cycles_};
+}
+
+Query RunningUnit::query_of(const Attention& attention, const Firing& firing) const {
+  if (attention.is_cached() && simulated_.caches != nullptr)
+    return {.seen = simulated_.first_frame + firing.frame + 1, .fresh = 1};
+  return Query::of(attention, firing.index);
 }
 
 void RunningUnit::extend_frame(int64_t frame, Range cycles) {
@@ -123,7 +136,9 @@ std::optional<Range> RunningUnit::book_passes(RunningActor& running, Cycle now) 
   blocked_since_.reset();
 
   const int64_t passes = plan_.passes.at(running.next.frame, running.next.index);
-  const Cycle cycles = (passes - std::exchange(passes_, passes)) * pass_cycles_;
+  Cycle cycles = (passes - std::exchange(passes_, passes)) * pass_cycles_;
+  if (attention_ && unit_.attention)
+    cycles += attention_->vector_cycles(query_of(*unit_.attention, running.next));
   engines_.vector_free = start + cycles;
   work_.vector_cycles += cycles;
   if (observer_ != nullptr)

@@ -7,6 +7,7 @@
 
 #include <optional>
 
+#include "program/model/attention_work.hpp"
 #include "sim/interface/flow_ends.hpp"
 #include "sim/tile/datapath.hpp"
 #include "sim/tile/running_actor.hpp"
@@ -41,7 +42,9 @@ class RunningUnit final : public Arithmetic {
   /// Books at most one firing of each actor. False if none can fire.
   bool advance(Cycle now);
   void catch_up() override;
-  bool has_booked_reads() const { return !unit_.matrix || actors_.front().next.frame >= simulated_.frames; }
+  bool has_booked_reads() const {
+    return !unit_.multiplies() || actors_.front().next.frame >= simulated_.frames;
+  }
   /// Whether its buffers are empty, and nothing more will come. If only a flow is missing, the alarm rings
   /// for it.
   bool is_over() const;
@@ -52,6 +55,7 @@ class RunningUnit final : public Arithmetic {
   /// Each gives the cycles of the actor's next firing on its engine, if that can be booked now.
   std::optional<Range> book_read(RunningActor& running, Cycle now);
   std::optional<Range> book_passes(RunningActor& running, Cycle now);
+  Query query_of(const Attention& attention, const Firing& firing) const;
   /// The firings that have been through every actor.
   const Firing& finished() const { return actors_.back().next; }
   /// Call for every firing, so that no frame is left out.
@@ -70,6 +74,7 @@ class RunningUnit final : public Arithmetic {
   Cycle mvm_cycles_;
   Cycle pass_cycles_;
   bool has_values_ = false;
+  std::optional<AttentionWork> attention_;
 
   std::vector<RunningActor> actors_;
   std::vector<Handover> handovers_;

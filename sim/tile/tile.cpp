@@ -21,8 +21,9 @@ void Tile::add_writer(TileVisit& visit, const Loading& loading, StageFlows& flow
       std::make_unique<WeightWriter>(loading, flows.simulated(), written, flows.ends_at(endpoints_.front()));
   if (const auto banks = loading.free_banks.find(setup_.at); banks != loading.free_banks.end())
     visit.banks = banks->second;
-  visit.fills_buffers =
-      std::ranges::any_of(written, [&](UnitId id) { return loading.stage.units[id].runs_on.is_engine; });
+  visit.fills_buffers = std::ranges::any_of(written, [&](UnitId id) {
+    return loading.stage.units[id].runs_on.is_engine || loading.writes[id].is_cache;
+  });
 }
 
 void Tile::add(TileVisit& visit, StageFlows& flows) {

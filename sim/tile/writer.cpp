@@ -33,7 +33,7 @@ void WeightWriter::advance(Cycle now, double& free_at) {
     rows.inflow->unload();
     is_done = is_done && rows.written == rows.count;
   }
-  if (is_done) cycles_.end = rounded_up(free_at);
+  if (is_done) cycles_.end = std::max(cycles_.begin, rounded_up(free_at));
 }
 
 std::optional<Tensor> WeightWriter::weights(UnitId unit) const {

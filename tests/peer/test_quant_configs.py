@@ -179,7 +179,7 @@ def test_editing_bits_changes_the_scale(quantize, cli):
         ("inputs:\n  x: {min: 0}", "both min and max"),
         ("inputs:\n  x: {min: .nan, max: 1}", "must be a number"),
         ("operators:\n  Conv0: float", "did you mean 'Conv_0'?"),
-        ("format: 2", "newer format"),
+        ("format: 3", "newer format"),
     ],
 )
 def test_refusal(config, cause, quantize):

@@ -1,5 +1,6 @@
 #include "program/io/program_file.hpp"
 
+#include "driver/generation.hpp"
 #include "tests/support/net.hpp"
 #include "tests/support/support.hpp"
 
@@ -82,12 +83,22 @@ TEST(ProgramFile, OfFormat4StillRuns) {
   EXPECT_EQ(program.arch.memories.at(0).name, "dram");
 }
 
+/// The file has a Llama of two layers with a prompt of three tokens, as the first release of format 5 wrote
+/// it. It must never be written again.
+TEST(ProgramFile, OfFormat5StillRuns) {
+  const Program program = decode_program(contents(source_path("tests/program/format_5.tcp")));
+  Text text(program);
+  text.run({});
+  // onnxruntime's for the float model.
+  EXPECT_THAT(text.new_tokens(), ElementsAre(31, 39, 39, 39));
+}
+
 TEST(ProgramFile, IsRefusedIfDamagedOrNewer) {
   std::string file = encode_program(stored_program());
   EXPECT_THAT(refusal([&] { decode_program(file.substr(0, file.size() - 1)); }), HasSubstr("cut off"));
   file.back() ^= 1;
   EXPECT_THAT(refusal([&] { decode_program(file); }), HasSubstr("damaged"));
-  EXPECT_THAT(refusal([] { decode_program("tilecast program 5 x\n"); }), HasSubstr("format 5"));
+  EXPECT_THAT(refusal([] { decode_program("tilecast program 6 x\n"); }), HasSubstr("format 6"));
   EXPECT_THAT(refusal([] { decode_program("{}"); }), HasSubstr("not a tilecast program"));
 }
 

@@ -3,16 +3,17 @@
 #include <cmath>
 
 #include "mapper/operator_parser/operator_parser.hpp"
+#include "ops/executor.hpp"
 #include "ops/untiled.hpp"
 
 namespace tilecast::test {
 
 Net::Net(uint64_t seed, int64_t opset) : random_(seed) { file_.graph.opset = opset; }
 
-ValueId Net::input(const Shape& shape) {
+ValueId Net::input(const Shape& shape, DType dtype) {
   const std::string name = fmt::format("x{}", file_.inputs.size());
-  file_.inputs.push_back(DeclaredInput::fixed(name, {DType::kFloat32, shape}));
-  return file_.graph.inputs.emplace_back(file_.graph.values.add({name, {DType::kFloat32, shape}}));
+  file_.inputs.push_back(DeclaredInput::fixed(name, {dtype, shape}));
+  return file_.graph.inputs.emplace_back(file_.graph.values.add({name, {dtype, shape}}));
 }
 
 ValueId Net::constant(const Tensor& tensor) {
@@ -91,6 +92,14 @@ Model Net::convert(const std::vector<ValueId>& outputs, const Arch& arch, Purpos
 Program Net::map(const std::vector<ValueId>& outputs, const Arch& arch) const {
   std::vector<std::string> notes;
   return map_model(convert(outputs, arch), arch, notes);
+}
+
+Tensor Net::evaluate(ValueId output, const Tensors& inputs) const {
+  Graph graph = file_.graph;
+  graph.outputs = {{"output", output}};
+  graph = parse_operators(std::move(graph));
+  const Executor executor(graph);
+  return Executor::Frame(executor, inputs).outputs().front();
 }
 
 Tensors Net::random_inputs() {

@@ -13,7 +13,7 @@ class Net {
  public:
   explicit Net(uint64_t seed = 0, int64_t opset = 18);
 
-  ValueId input(const Shape& shape);
+  ValueId input(const Shape& shape, DType dtype = DType::kFloat32);
   ValueId constant(const Tensor& tensor);
   ValueId ints(const Shape& values);
   ValueId op(const std::string& type, const std::vector<std::optional<ValueId>>& inputs,
@@ -32,6 +32,8 @@ class Net {
   Model convert(const std::vector<ValueId>& outputs, const Arch& arch = {},
                 Purpose purpose = Purpose::kValuesOnChip) const;
   Program map(const std::vector<ValueId>& outputs, const Arch& arch) const;
+  /// The first output, from the nodes one by one as they are written.
+  Tensor evaluate(ValueId output, const Tensors& inputs) const;
   /// Whole numbers from -100 to 100.
   Tensors random_inputs();
   Random& random() { return random_; }

@@ -6,6 +6,7 @@ import json
 import re
 import shutil
 from itertools import accumulate
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -255,3 +256,14 @@ def test_sweep_page(open_report, cli, tmp_path, awkward_name, width):
 def test_page_warns_of_analog_error(open_report, cli, tmp_path):
     cli("run", "--frames", 1, "--set", "tile.analog=on")
     expect(open_report(tmp_path / "out").locator("#analog")).to_contain_text("scores: exact")
+
+
+@WIDTHS
+def test_a_language_models_page_is_about_tokens(open_report, cli, tmp_path, width):
+    np.load(Path(__file__).parents[1] / "peer/exported/models.npz")["gpt2"].tofile("model.onnx")
+    np.save("prompt.npy", [1, 2, 3])
+    words = ["--tokens", "prompt.npy", "--new", 4, "--context", 500, "--set", "tile.matrix_macs=16"]
+    cli("generate", "model.onnx", "--timing-only", "--set", "mapping.effort=basic", *words)
+    page = open_report(tmp_path / "out", width=width)
+    expect(page.locator("#figures")).to_contain_text("after a prompt of 3")
+    expect(page.locator("#tokens svg")).to_contain_text("500")

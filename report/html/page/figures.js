@@ -26,10 +26,19 @@
 
   function showResult() {
     const { bottleneck, interval_cycles: interval, crossbar_bound_cycles: bound, latency_us: us } = result;
-    byId("figures").append(
-      card("Latency", us < 1000 ? `${figure(us)} \u00b5s` : `${figure(us / 1000)} ms`, `${figure(result.latency_cycles)} cycles`),
+    const { generation } = result;
+    const time = (micro) => (micro < 1000 ? `${figure(micro)} \u00b5s` : `${figure(micro / 1000)} ms`);
+    const pace = generation ? [
+      card("First token", time(generation.prefill_cycles / arch.clock_mhz), `after a prompt of ${figure(generation.prompt_tokens)}`),
+      card("Later tokens", `${figure(generation.tokens_per_second)} tokens/s`, `one every ${figure(interval)} cycles`),
+      card("Cache", `${figure(generation.kv_bytes / 1024)} KiB`, `${figure(generation.kv_tokens)} tokens; ${generation.kv_place}`),
+    ] : [
+      card("Latency", time(us), `${figure(result.latency_cycles)} cycles`),
       card("Throughput", `${figure(result.frames_per_second)} frames/s`, `one every ${figure(interval)} cycles${result.interval_uncertainty_cycles > 0 ? ` \u00b1 ${figure(result.interval_uncertainty_cycles)}` : ""}`),
-      card("Energy", `${figure(result.energy_uj)} \u00b5J`, ["a frame", ratio(result.tops_per_w, "TOPS/W")].filter(Boolean).join(", ")),
+    ];
+    byId("figures").append(
+      ...pace,
+      card("Energy", `${figure(result.energy_uj)} \u00b5J`, [generation ? "a token" : "a frame", ratio(result.tops_per_w, "TOPS/W")].filter(Boolean).join(", ")),
       card("Power", `${figure(result.power_w)} W`, [`${figure(result.peak_power_w)} W at peak`, ratio(result.power_w_per_mm2, "W/mm\u00b2")].filter(Boolean).join(", ")),
       card("Area", `${figure(result.area_mm2)} mm\u00b2`, ratio(result.tops_per_mm2, "TOPS/mm\u00b2")),
       tiles,
