@@ -14,10 +14,25 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Unpack
 
+import numpy as np
+from numpy.typing import NDArray
+
 from . import _core
 from ._core import CheckError, InputError
-from ._request import Chip, File, Files, FrameOptions, Inputs, ModelOptions, ModelSource, RunOptions, to_json
+from ._request import (
+    Chip,
+    File,
+    Files,
+    FrameOptions,
+    Inputs,
+    ModelOptions,
+    ModelSource,
+    RunOptions,
+    SweepOptions,
+    to_json,
+)
 from ._results import MappedModel, Model, Result, Search, Sweep, Tables
+from ._text import Tokenizer, Written, open_tokenizer
 
 __all__ = [
     "CheckError",
@@ -28,7 +43,9 @@ __all__ = [
     "Search",
     "Sweep",
     "Tables",
+    "Written",
     "convert",
+    "generate",
     "infer",
     "map",
     "run",
@@ -127,6 +144,42 @@ def infer(
         return Result(folder, _core.run("infer", to_json(request), cache, False, False, folder), None)
 
 
+def generate(
+    model: ModelSource,
+    prompt: str | Sequence[int] | NDArray[Any],
+    new: int,
+    arch: Chip | None = None,
+    *,
+    tokenizer: Tokenizer | File | None = None,
+    calib_text: str | None = None,
+    stop: int | Sequence[int] | None = None,
+    context: int | Sequence[int] | None = None,
+    set: Mapping[str, Any] | None = None,
+    trace: bool = False,
+    advise: bool = False,
+    out: File | None = None,
+    cache: bool = True,
+    **options: Unpack[RunOptions],
+) -> Written:
+    """Runs a decoder on a prompt and then for `new` tokens, as `tilecast generate` does.
+
+    Text needs Hugging Face's `tokenizers`. `tokenizer` is one of theirs or its file, by default the tokenizer.json
+    beside the model. `calib_text` is text to calibrate on, in place of `calib`.
+    """
+    needs_tokenizer = isinstance(prompt, str) or calib_text is not None or tokenizer is not None
+    coder = open_tokenizer(tokenizer, model) if needs_tokenizer else None
+    if coder is not None and isinstance(prompt, str):
+        prompt = coder.encode(prompt).ids
+    if coder is not None and calib_text is not None:
+        if "calib" in options:
+            raise TypeError("give calib or calib_text, not both")
+        options["calib"] = {"input_ids": np.array([coder.encode(calib_text).ids])}
+    with _workspace(out) as (files, folder):
+        text = {"tokens": np.asarray(prompt), "new": new, "stop": stop, "context": context}
+        request = files.request("generate", options, model=model, arch=arch, set=set, **text)
+        return Written(folder, _core.run("run", to_json(request), cache, trace, advise, folder), coder)
+
+
 def sweep(
     models: ModelSource | Sequence[ModelSource] | None = None,
     vary: Mapping[str, Iterable[Any]] | None = None,
@@ -141,7 +194,7 @@ def sweep(
     scheduler: str | None = None,
     out: File | None = None,
     cache: bool = True,
-    **options: Unpack[RunOptions],
+    **options: Unpack[SweepOptions],
 ) -> Sweep:
     """Runs every combination of the values in `vary`, in `jobs` processes or on the Dask cluster at `scheduler`.
 
@@ -170,7 +223,7 @@ def search(
     scheduler: str | None = None,
     out: File | None = None,
     cache: bool = True,
-    **options: Unpack[RunOptions],
+    **options: Unpack[SweepOptions],
 ) -> Search:
     """Finds the one chip that is best in `objective` for all the models, and simulates at most `budget` of them.
 

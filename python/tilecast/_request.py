@@ -28,7 +28,7 @@ Inputs: TypeAlias = Frames | Mapping[str, Frames]
 Bits: TypeAlias = int | Mapping[str, int]
 
 
-# These four are for type checkers. What a call takes comes from the program's table, and a test holds them to that.
+# These are for type checkers. What a call takes comes from the program's table, and a test holds them to that.
 class Normalization(TypedDict, total=False):
     mean: float | Sequence[float]
     std: float | Sequence[float]
@@ -52,6 +52,7 @@ class ModelOptions(Normalization, total=False):
     symmetric: bool
     per_tensor: bool
     power_of_two: bool
+    static_scales: bool
 
 
 class FrameOptions(Normalization, total=False):
@@ -62,6 +63,15 @@ class FrameOptions(Normalization, total=False):
 
 class RunOptions(ModelOptions, FrameOptions, total=False):
     verify: bool
+
+
+class SweepOptions(RunOptions, total=False):
+    """With `tokens` and `new`, each point is a run of `generate`."""
+
+    tokens: Frames
+    new: int
+    stop: int | Sequence[int]
+    context: int | Sequence[int]
 
 
 def _plain(value: object) -> object:

@@ -131,8 +131,27 @@ def test_command_is_installed(command, cli):
 
 
 @pytest.mark.parametrize(
-    ("command", "typed"), [("quantize", "ModelOptions"), ("sim", "FrameOptions"), ("run", "RunOptions")]
+    ("command", "typed"),
+    [("quantize", "ModelOptions"), ("sim", "FrameOptions"), ("run", "RunOptions"), ("sweep", "SweepOptions")],
 )
 def test_annotations_list_the_options_of_the_table(command, typed):
     keywords = {keyword for keyword, _, _ in tilecast._core.options(command)} - {"arch", "set", "input"}
     assert keywords == getattr(tilecast._request, typed).__annotations__.keys()
+
+
+def test_generate_takes_and_gives_text(cli):
+    tokenizers = pytest.importorskip("tokenizers")
+    np.load(Path(__file__).parents[1] / "peer/exported/models.npz")["llama"].tofile("model.onnx")
+    words = tokenizers.Tokenizer(tokenizers.models.WordLevel({f"w{n}": n for n in range(48)}, "w0"))
+    words.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    chip = {"tile.matrix_macs": 64, "mapping.effort": "basic"}
+    with pytest.raises(tilecast.InputError, match=r"tokenizer\.json"):
+        tilecast.generate("model.onnx", "w5", 1)
+    words.save("tokenizer.json")
+    every = " ".join(words.get_vocab())
+    written = tilecast.generate("model.onnx", "w5 w9 w2", 3, set=chip, calib_text=every, context=[9], verify=True)
+    # onnxruntime's for the float model.
+    assert (written.tokens, written.text) == ([31, 39, 39], "w31 w39 w39")
+    timed = tilecast.generate("model.onnx", [5, 9, 2], 3, set=chip, context=9, timing_only=True)
+    assert timed.generation == written.generation | {"tokens": []}
+    assert timed.text is None
