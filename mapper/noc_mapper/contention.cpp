@@ -19,8 +19,9 @@ constexpr double kLeastSaving = 0.05;
 double loose_flits(const Flow& flow, const NocConfig& noc) {
   const int64_t most = noc.payload_bytes(is_multicast(flow.route));
   const int64_t rest = flow.pixel_bytes() % most;
-  return static_cast<double>(flow.pixels_per_frame() * (flow.pixel_bytes() / most * noc.flits_for(most) +
-                                                        (rest > 0 ? noc.flits_for(rest) : 0)));
+  const int64_t pixel_flits =
+      flow.pixel_bytes() / most * noc.flits_for(most) + (rest > 0 ? noc.flits_for(rest) : 0);
+  return static_cast<double>(flow.pixels_per_frame() * pixel_flits);
 }
 
 /// For each flow, the cycles of the busiest link or port on its way, with its own flits or without them.

@@ -7,6 +7,7 @@
 namespace tilecast {
 
 /// A count whose coming rises are already known.
+// NOLINTNEXTLINE(bugprone-exception-escape): a small_vector is moved into room that is already there
 class TimedCount {
  public:
   explicit TimedCount(int64_t count = 0) : count_(count) {}
