@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <set>
 
 #include "support/text.hpp"
@@ -34,44 +33,60 @@ std::vector<std::string> name_parts(const std::string& name) {
   return parts;
 }
 
-std::string without_common_parts(const std::string& name, const std::map<std::string, int64_t>& counts,
-                                 size_t most) {
-  const std::vector<std::string> parts = name_parts(name);
-  std::vector<size_t> order(parts.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater<>(), [&](size_t part) { return counts.at(parts[part]); });
-  std::vector<bool> is_dropped(parts.size());
-  std::string text = name;
-  for (size_t step = 0; step + 1 < order.size() && text.size() > most; ++step) {
-    is_dropped[order[step]] = true;
-    text.clear();
-    for (size_t part = 0; part < parts.size(); ++part)
-      text += !is_dropped[part] ? parts[part] : text.ends_with('~') ? "" : "~";
-  }
+/// Each run of parts that are `dropped` becomes one "~".
+std::string without_parts(const std::vector<std::string>& parts, const std::set<std::string>& dropped) {
+  std::string text;
+  for (const std::string& part : parts)
+    text += !dropped.contains(part) ? part : text.ends_with('~') ? "" : "~";
   return text;
+}
+
+size_t distinct_count(const std::vector<std::string>& names) {
+  return std::set(names.begin(), names.end()).size();
+}
+
+/// The commonest first. A block's number is kept, unless every name has it.
+std::vector<std::string> droppable_parts(const std::vector<std::vector<std::string>>& names) {
+  constexpr size_t kMostTried = 32;
+  std::map<std::string, size_t> counts;
+  for (const std::vector<std::string>& parts : names) {
+    for (const std::string& part : std::set(parts.begin(), parts.end())) ++counts[part];
+  }
+  std::vector<std::string> common;
+  for (const auto& [part, count] : counts) {
+    if (count > 1 && (count == names.size() || part.find_first_of("0123456789") == std::string::npos))
+      common.push_back(part);
+  }
+  std::ranges::stable_sort(common, std::greater<>(),
+                           [&](const std::string& part) { return counts.at(part); });
+  common.resize(std::min(common.size(), kMostTried));
+  return common;
 }
 
 }  // namespace
 
 std::vector<std::string> short_names(const std::vector<std::string>& names, size_t most) {
-  // Dropping parts one by one takes time that grows with the square of their number.
-  constexpr size_t kLongest = 1024;
-  if (std::ranges::all_of(names, [&](const std::string& name) { return name.size() <= most; })) return names;
-  std::vector<std::string> plain(names.size());
-  std::ranges::transform(names, plain.begin(), without_repeats);
-  std::map<std::string, int64_t> counts;
-  for (const std::string& name : plain) {
-    for (const std::string& part : name_parts(name)) ++counts[part];
-  }
-  std::vector<std::string> shown = plain;
-  for (std::string& name : shown) {
-    if (name.size() <= kLongest) name = without_common_parts(name, counts, most);
-  }
-  for (const std::vector<std::string>* longer : {&std::as_const(plain), &names}) {
-    std::map<std::string, std::set<std::string_view>> meanings;
-    for (size_t index = 0; index < names.size(); ++index) meanings[shown[index]].insert(names[index]);
-    for (size_t index = 0; index < names.size(); ++index) {
-      if (meanings[shown[index]].size() > 1) shown[index] = (*longer)[index];
+  const auto is_long = [&](const std::string& name) { return name.size() > most; };
+  if (std::ranges::none_of(names, is_long)) return names;
+  const size_t distinct = distinct_count(names);
+  std::vector<std::string> shown(names.size());
+  std::ranges::transform(names, shown.begin(), without_repeats);
+  if (distinct_count(shown) < distinct) shown = names;
+  std::vector<std::vector<std::string>> parts(names.size());
+  std::ranges::transform(shown, parts.begin(), name_parts);
+  std::set<std::string> dropped;
+  for (const std::string& part : droppable_parts(parts)) {
+    dropped.insert(part);
+    std::vector<std::string> shorter;
+    bool helps = false;
+    for (const std::vector<std::string>& own : parts) {
+      const std::string& before = shown[shorter.size()];
+      helps |= shorter.emplace_back(without_parts(own, dropped)) != before && is_long(before);
+    }
+    if (helps && distinct_count(shorter) == distinct && std::ranges::count(shorter, "~") == 0) {
+      shown = std::move(shorter);
+    } else {
+      dropped.erase(part);
     }
   }
   return shown;

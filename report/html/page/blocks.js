@@ -1,5 +1,5 @@
 // The layers, and the rows that show them once repeated blocks are folded.
-const layers = records("layers").map((layer) => ({ ...layer, short: clipped(data.short_names[layer.layer], 38), colour: data.colours[layer.layer % data.colours.length] }));
+const layers = records("layers").map((layer) => ({ ...layer, short: clipped(data.short_names[layer.layer], 46), colour: data.colours[layer.layer % data.colours.length] }));
 
 const folding = (() => {
   const [LEAST_LAYERS, LEAST_REPEATS, LONGEST_BLOCK] = [25, 2, 64];
