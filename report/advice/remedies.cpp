@@ -188,6 +188,8 @@ class RemedyFinder {
     }
     if (joins_routers) {
       proposals_.add("shorten the routes", {"mapping.placement=anneal"});
+      if (arch_.mapping.effort < MappingEffort::kNormal)
+        proposals_.add("let the mapper work longer", {"mapping.effort=normal"});
       proposals_.add("spread the routes", {"mapping.routing=balanced"});
     } else if (at.side != kLocal) {
       add_ports(loaded, at);
