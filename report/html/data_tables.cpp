@@ -1,5 +1,6 @@
 #include "report/html/data_tables.hpp"
 
+#include <fmt/core.h>
 #include <cmath>
 
 #include "program/model/costs.hpp"
