@@ -41,6 +41,8 @@ std::string without_parts(const std::vector<std::string>& parts, const std::set<
   return text;
 }
 
+bool has_digit(const std::string& part) { return part.find_first_of("0123456789") != std::string::npos; }
+
 size_t distinct_count(const std::vector<std::string>& names) {
   return std::set(names.begin(), names.end()).size();
 }
@@ -54,8 +56,7 @@ std::vector<std::string> droppable_parts(const std::vector<std::vector<std::stri
   }
   std::vector<std::string> common;
   for (const auto& [part, count] : counts) {
-    if (count > 1 && (count == names.size() || part.find_first_of("0123456789") == std::string::npos))
-      common.push_back(part);
+    if (count > 1 && (count == names.size() || !has_digit(part))) common.push_back(part);
   }
   std::ranges::stable_sort(common, std::greater<>(),
                            [&](const std::string& part) { return counts.at(part); });
@@ -79,11 +80,16 @@ std::vector<std::string> short_names(const std::vector<std::string>& names, size
     dropped.insert(part);
     std::vector<std::string> shorter;
     bool helps = false;
+    bool empties = false;
     for (const std::vector<std::string>& own : parts) {
       const std::string& before = shown[shorter.size()];
       helps |= shorter.emplace_back(without_parts(own, dropped)) != before && is_long(before);
+      // A name keeps something after its block's number.
+      const auto last = std::find_if(own.rbegin(), own.rend(),
+                                     [&](const std::string& one) { return !dropped.contains(one); });
+      empties |= last == own.rend() || (last != own.rbegin() && has_digit(*last));
     }
-    if (helps && distinct_count(shorter) == distinct && std::ranges::count(shorter, "~") == 0) {
+    if (helps && !empties && distinct_count(shorter) == distinct) {
       shown = std::move(shorter);
     } else {
       dropped.erase(part);

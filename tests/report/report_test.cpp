@@ -38,7 +38,7 @@ TEST(ShortNames, KeepWhatTellsThemApart) {
                           16),
               ElementsAre("~layers.3.~query", "~layers.4.~query", "~layers.4.~key"));
   EXPECT_THAT(short_names({"net/b.1/query/Op", "net/b.1/key/Op", "net/b.2/query/Op", "net/b.2/key/Op"}, 4),
-              ElementsAre("~b.1/query/~", "~b.1/~", "~b.2/query/~", "~b.2/~"));
+              ElementsAre("~b.1/query/~", "~b.1/key/~", "~b.2/query/~", "~b.2/key/~"));
   EXPECT_THAT(short_names({"/one/x", "one/x"}, 3), ElementsAre("/~x", "~x"));
 }
 
