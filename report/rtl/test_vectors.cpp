@@ -133,9 +133,10 @@ void VectorRecorder::write(int64_t frames, const FileSink& sink) const {
     const std::string folder = unit_folder(unit.key) + "vectors/";
     for (const auto& [name, bytes] : record.inlets) {
       const Flow& flow = record.stage->flows[unit.ports[name.first].inlets[name.second].flow];
+      Elements words = widened(bytes, flow.element);
+      for (int32_t& word : words) word >>= flow.element == Element::kBfloat16 ? 16 : 0;
       sink(fmt::format("{}port{}_inlet{}.hex", folder, name.first, name.second),
-           hex_text(widened(bytes, flow.element), 8 * static_cast<int>(element_bytes(flow.element)),
-                    flow.channels.size()));
+           hex_text(words, 8 * static_cast<int>(element_bytes(flow.element)), flow.channels.size()));
     }
     if (const auto& matrix = unit.matrix) {
       sink(folder + "windows.hex", hex_text(windows_of(record, *matrix, frames), 8, matrix->rows()));
