@@ -104,7 +104,7 @@ class Loader {
     if (!quantizes_) return key.key();
     key << config_ << static_cast<int>(options_.method) << options_.percentile << options_.symmetric
         << options_.per_tensor << options_.power_of_two << options_.weight_bits << options_.activation_bits
-        << options_.float_operators << options_.static_scales;
+        << options_.float_operators << options_.static_scales << options_.weight_group.value_or(0);
     if (calibration_) key << frames_digest(*calibration_) << calibration_->notes();
     return key.key();
   }
@@ -189,7 +189,7 @@ bool Preparation::quantizes() const {
   const QuantizeOptions& asked = quantizing;
   return quant || !calibration.empty() || !asked.weight_bits.empty() || !asked.activation_bits.empty() ||
          !asked.float_operators.empty() || asked.symmetric || asked.per_tensor || asked.power_of_two ||
-         asked.static_scales || asked.method != Method::kMinMax;
+         asked.static_scales || asked.weight_group || asked.method != Method::kMinMax;
 }
 
 std::string frames_digest(const Feeds& feeds) {

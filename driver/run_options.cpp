@@ -237,6 +237,8 @@ std::vector<RunOption> make_options() {
   add_for_float("weight_bits", words_option(quantizing(&QuantizeOptions::weight_bits)), "[NODE=]N",
                 "From 2 to 8, for all layers or for those with a node of that name or type")
       .can_vary = true;
+  add_for_float("weight_group", count_option(quantizing(&QuantizeOptions::weight_group), INT32_MAX), "N",
+                "In a transformer, each N input channels of a product's weights get scales of their own");
   add_for_float("activation_bits", words_option(quantizing(&QuantizeOptions::activation_bits)), "[NODE=]N",
                 "The same for layers' inputs")
       .can_vary = true;

@@ -63,6 +63,8 @@ struct QuantConfig {
   bool goes_by_output_channel = true;
   /// The tool lists the weights of every layer that it rounds, though not every activation.
   bool lists_all_weights = false;
+  /// The operators are those of the model with its products split into groups of this many channels.
+  std::optional<int64_t> weight_group;
 };
 
 inline constexpr int64_t kMaxConfigBytes = int64_t{1} << 30;

@@ -151,7 +151,11 @@ QuantConfig parse_own_config(std::string_view yaml) {
   config.is_ours = true;
   const YamlEntry root = yaml_root(yaml);
   require(root.value.IsMap(), "it is not a quant config of tilecast, PPQ, AIMET, TensorRT or onnxruntime");
-  for (const YamlEntry& section : root.entries({"format", "inputs", "operators"})) {
+  for (const YamlEntry& section : root.entries({"format", "weight_group", "inputs", "operators"})) {
+    if (section.key == "weight_group") {
+      config.weight_group = section.whole(1, INT32_MAX);
+      continue;
+    }
     if (section.key == "format") {
       require(section.whole(1, INT32_MAX) <= kFormat,
               "it has a newer format than this version reads; use a newer tilecast");
@@ -169,11 +173,13 @@ std::string own_config_text(const QuantConfig& config) {
   std::string text = fmt::format(
       "# Give this to --quant with the float model. An operator's input is an earlier one's output.\n"
       "# Change bits, min or max, and the scale follows. `float: true` leaves an operator on the "
-      "host.\nformat: {}\ninputs:\n",
+      "host.\nformat: {}\n",
       std::ranges::any_of(config.operators,
                           [](const OperatorConfig& entry) { return entry.tokens.has_value(); })
           ? kFormat
           : 1);
+  if (config.weight_group) text += fmt::format("weight_group: {}\n", *config.weight_group);
+  text += "inputs:\n";
   for (const auto& [name, tensor] : config.tensors)
     text += fmt::format("  {}: {}\n", yaml_quoted(name), encoding_text(tensor.encoding, false));
   text += "operators:\n";

@@ -27,6 +27,8 @@ struct QuantizeOptions {
   std::function<void(std::string_view task, double done, int64_t total)> progress;
   /// A sequence model too gets one scale for each tensor, and its attention and norms stay on the host.
   bool static_scales = false;
+  /// In a sequence model, how many input channels share a scale of the weights. All do if it is absent.
+  std::optional<int64_t> weight_group;
 };
 
 }  // namespace tilecast

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "frontend/quantizer/groups.hpp"
 #include "frontend/quantizer/realize.hpp"
 #include "frontend/quantizer/tokens.hpp"
 #include "frontend/quantizer/upgrade.hpp"
 #include "mapper/graph_shaper/graph_shaper.hpp"
 #include "mapper/operator_parser/operator_parser.hpp"
+#include "mapper/operator_parser/token_rounding.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -25,6 +27,22 @@ Graph prepare(Graph& written) {
   const Graph origin = parse_and_simplify(written);
   upgrade(written, origin);
   return parse_and_simplify(written);
+}
+
+/// Splits the products of both graphs, if the options or their config ask for groups.
+QuantizeOptions with_groups(Graph& written, Graph& origin, QuantizeOptions options) {
+  if (const auto& config = options.config) {
+    require(!options.weight_group || options.weight_group == config->weight_group,
+            "--weight-group differs from the quant config's weight_group; leave it out");
+    options.weight_group = config->weight_group;
+  }
+  if (!options.weight_group) return options;
+  require(!options.static_scales && is_sequence_model(origin),
+          "weights in groups need a scale for each token, which only a transformer or a recurrent model has, "
+          "and not with --static-scales");
+  options = split_into_groups(written, origin, std::move(options));
+  origin = parse_and_simplify(written);
+  return options;
 }
 
 Annotation annotate_with(const TokenPlan& tokens, const Graph& written, const Graph& origin,
@@ -50,12 +68,13 @@ void declare_outputs(OnnxModel& file, const Graph& origin) {
 }  // namespace
 
 QuantizerReport quantize_model(OnnxModel& file, Feeds& feeds, bool calibrates, Purpose purpose,
-                               const QuantizeOptions& options) {
+                               const QuantizeOptions& asked) {
   QuantizerReport report;
   Graph origin = parse_origin(file, feeds, calibrates ? Purpose::kValuesOnHost : purpose, report.notes);
   declare_outputs(file, origin);
   require_float(origin);
   origin = prepare(file.graph);
+  const QuantizeOptions options = with_groups(file.graph, origin, asked);
 
   TokenPlan tokens(origin, options);
   Annotation annotation = annotate_with(tokens, file.graph, origin, options, calibrates);
@@ -89,6 +108,7 @@ QuantizerReport quantize_model(OnnxModel& file, Feeds& feeds, bool calibrates, P
   if (!tokens.empty()) tokens.write(file.graph);
   QuantConfig config = annotation.config(origin);
   tokens.describe(config);
+  config.weight_group = options.weight_group;
   report.config = own_config_text(config);
   if (options.measures_noise && calibrates)
     report.noise = measure_noise(annotation, origin, parse_operators(file.graph), rounded, feeds, options);

@@ -16,7 +16,7 @@ struct QuantizerReport {
 /// `feeds` fixes the shapes. It is calibrated on if `calibrates`; otherwise the config must give every scale,
 /// or, for Purpose::kTimingOnly and no config, the scales are made up.
 QuantizerReport quantize_model(OnnxModel& file, Feeds& feeds, bool calibrates, Purpose purpose,
-                               const QuantizeOptions& options);
+                               const QuantizeOptions& asked);
 /// The origin graph that calibrating would give, but for its scales.
 Graph with_made_up_scales(Graph written);
 

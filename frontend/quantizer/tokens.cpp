@@ -15,18 +15,6 @@
 namespace tilecast {
 namespace {
 
-/// The axis of the node's weights along which it sums, if it multiplies tokens by a matrix.
-std::optional<int64_t> summed_axis(const Graph& origin, const Node& node) {
-  if (node.type != "MatMul" && node.type != "Gemm") return std::nullopt;
-  const NodeView view(origin, node);
-  const Operator op = bind_operator(origin, node);
-  const auto* product = std::get_if<form::Product>(&op.form);
-  if (product == nullptr || product->weights_input != 1 || product->input_axis + 1 != view.rank(0) ||
-      view.rank(1) != 2 || view.type(0).dtype != DType::kFloat32 || view.type(1).count() == 0)
-    return std::nullopt;
-  return 1 - product->weight_axis;
-}
-
 ValueId write_rounding(Editor& editor, const Graph& written, ValueId x, const std::vector<float>& factors,
                        int64_t bits) {
   const std::string name = written.values[x].name;
@@ -55,6 +43,17 @@ ValueId write_rounding(Editor& editor, const Graph& written, ValueId x, const st
 }
 
 }  // namespace
+
+std::optional<int64_t> summed_axis(const Graph& origin, const Node& node) {
+  if (node.type != "MatMul" && node.type != "Gemm") return std::nullopt;
+  const NodeView view(origin, node);
+  const Operator op = bind_operator(origin, node);
+  const auto* product = std::get_if<form::Product>(&op.form);
+  if (product == nullptr || product->weights_input != 1 || product->input_axis + 1 != view.rank(0) ||
+      view.rank(1) != 2 || view.type(0).dtype != DType::kFloat32 || view.type(1).count() == 0)
+    return std::nullopt;
+  return 1 - product->weight_axis;
+}
 
 TokenPlan::TokenPlan(const Graph& origin, const QuantizeOptions& options) : origin_(origin) {
   if (options.static_scales || !is_sequence_model(origin)) return;

@@ -11,6 +11,9 @@
 
 namespace tilecast {
 
+/// The axis of the node's weights along which it sums, if it multiplies tokens by a matrix.
+std::optional<int64_t> summed_axis(const Graph& origin, const Node& node);
+
 class TokenPlan {
  public:
   /// Empty unless `origin` is a sequence model, and the options leave its scales to us.

@@ -53,6 +53,7 @@ class ModelOptions(Normalization, total=False):
     per_tensor: bool
     power_of_two: bool
     static_scales: bool
+    weight_group: int
 
 
 class FrameOptions(Normalization, total=False):

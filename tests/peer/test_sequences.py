@@ -138,6 +138,36 @@ def test_quantize_writes_a_model_and_a_config_that_give_the_same(name, cli):
     assert worst_db(runs[2], answers("rounded.onnx", given)) >= LEAST_DB
 
 
+@pytest.mark.parametrize("name", ["llama", "gpt2"])
+def test_weights_in_groups_have_a_scale_each_and_cost_energy(name, cli):
+    model, given = stored(name), {"input_ids": tokens(12)}
+    rounding = [*options("--calib", given), "--weight-bits", "4"]
+    cli("quantize", model, *rounding, "--weight-group", "6", "-o", "rounded.onnx")
+    codes = [numpy_helper.to_array(t) for t in onnx.load("rounded.onnx").graph.initializer if "_quantized" in t.name]
+    assert codes
+    for matrix in codes:
+        assert len(matrix) <= 6
+        assert (np.abs(matrix).max(axis=0) == 7).all()
+    whole, grouped, again = (
+        cli.result("run", model, *source, *options("--input", given), "--verify", *ENGINES)[0]
+        for source in (rounding, [*rounding, "--weight-group", "6"], ["--quant", "rounded.quant.yaml"])
+    )
+    assert grouped["output_sha256"] == again["output_sha256"]
+    assert worst_db(again, {"logits": answers("rounded.onnx", given)["logits"]}) >= LEAST_DB
+    assert grouped["host_operators"] == whole["host_operators"]
+    assert grouped["energy_uj"] > whole["energy_uj"]
+
+
+def test_vectors_for_rtl_hold_the_embeddings_as_bfloat16(cli):
+    model, given = stored("llama"), {"input_ids": tokens(5)}
+    cli("map", model, *options("--input", given), *options("--calib", given), "-o", "out")
+    cli("export", "out", "--tile", "0,0,0,0", *options("--input", given))
+    lines = Path("out/export/units/0_0_0_0/vectors/port0_inlet0.hex").read_text().splitlines()
+    words = np.array([[int(word, 16) << 16 for word in line.split()] for line in lines], np.uint32)
+    table = next(t for t in onnx.load(model).graph.initializer if "embed_tokens" in t.name)
+    np.testing.assert_allclose(words.view(np.float32), numpy_helper.to_array(table)[given["input_ids"][0]], rtol=2**-8)
+
+
 def test_static_scales_leave_attention_on_the_host(cli):
     given = options("--input", {"input_ids": tokens(6)}) + options("--calib", {"input_ids": tokens(6)})
     result, _ = cli.result("run", stored("bert"), *given, "--static-scales", *ENGINES)
