@@ -10,6 +10,8 @@ namespace {
 
 /// A brief run is good to about this much, so a smaller gain is no reason to change.
 constexpr double kNotable = 1.01;
+/// A mapping that is this near to what another could reach is not worth more trials.
+constexpr double kNearEnough = 1.015;
 /// Each time that buffers are tried larger, flows may wait this many times as long.
 constexpr double kRoomier = 3;
 
@@ -21,7 +23,7 @@ struct TrialBudget {
 
 TrialBudget budget_of(MappingEffort effort) {
   if (effort == MappingEffort::kHigh) return {16, 2'000'000'000};
-  return effort == MappingEffort::kNormal ? TrialBudget{6, 120'000'000} : TrialBudget{};
+  return effort == MappingEffort::kNormal ? TrialBudget{6, 260'000'000} : TrialBudget{};
 }
 
 /// Whether anything in it is likely to wait for anything else.
@@ -74,7 +76,7 @@ class Trials {
   /// Whether there is time for a mapping that can at best keep this pace, and any point in it.
   bool may_gain(double pace) const {
     return left_.mappings > 0 && left_.flits >= first_flits_ / 2 &&
-           interval_ > kNotable * std::max(pace, enough_);
+           interval_ > std::max(kNearEnough * pace, enough_);
   }
 
   /// True if it is the new best.
@@ -115,17 +117,20 @@ class Trials {
                                     floor_of(program.arch, program.mesh).topology, tried.choices.rival_wait)};
       return tried;
     };
-    while (best_.choices.rival_wait * kRoomier < 1 && may_gain(best_.load.pace()) && offer(roomier)) {
+    // Large buffers cost area, which another placement may save.
+    const double most = best_.program.arch.mapping.effort == MappingEffort::kHigh ? 0.5 : 0.2;
+    while (best_.choices.rival_wait * kRoomier < most && may_gain(best_.load.pace()) && offer(roomier)) {
     }
   }
 
-  /// Half of what is left is kept for other seeds.
+  /// Half of what is left is kept for other seeds, which come first if there is room for only one more run.
   void try_plans() {
     const std::vector<double> paces = best_.plan_paces;
     MappingChoices choices = best_.choices;
     const size_t first = choices.plan.value_or(0);
     const int64_t kept = left_.mappings / 2;
-    for (size_t plan = 0; plan < paces.size() && left_.mappings > kept; ++plan) {
+    for (size_t plan = 0; plan < paces.size() && left_.mappings > kept && left_.flits >= 2 * first_flits_;
+         ++plan) {
       choices.plan = plan;
       if (plan != first && may_gain(paces[plan])) offer([&] { return with_.mapper.run(choices); });
     }
