@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times whole runs of trained transformers, and one more token of a language model.
 
-    transformers.py [--tilecast FILE] [--decoder MODEL.onnx] [ENCODER.onnx ...]
+    sequences.py [--tilecast FILE] [--decoder MODEL.onnx] [ENCODER.onnx ...]
 
 Models are optimum's float exports. Each run calibrates, maps and simulates with values, from an empty cache.
 Needs numpy and onnxruntime.
