@@ -5,6 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).parents[2]
@@ -60,6 +61,9 @@ def is_printed(line, output):
 @pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
 def test_commands_run_and_print_what_is_shown(page, cli):
     prepare(cli, STAND_INS)
+    np.load(ROOT / "tests/peer/exported/models.npz")["llama"].tofile("smollm2.onnx")
+    for name in ("prompt.npy", "text.npy"):
+        np.save(name, np.arange(1, 9)[None])
     variables, output, commands = "", None, 0
     for before, language, text in blocks(page):
         if saved := re.search(r"Save this as `(.+?)`", before):
