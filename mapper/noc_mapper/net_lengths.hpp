@@ -11,7 +11,8 @@ namespace tilecast {
 
 class NetLengths {
  public:
-  /// Lengths are measured on the plane to which `spot_of` takes each place. It keeps rows and columns in order.
+  /// Lengths are measured on the plane to which `spot_of` takes each place. It keeps rows and columns in
+  /// order.
   template <class Spot>
   NetLengths(const Layout& layout, const std::vector<Net>& nets, MeshSize mesh, const Spot& spot_of)
       : nets_(nets), columns_(spot_of(Position{mesh.width - 1, 0}).x + 1) {
@@ -20,7 +21,9 @@ class NetLengths {
     for (const Net& net : nets) costs_.push_back(cost_of(net));
   }
 
-  double total() const { return static_cast<double>(std::accumulate(costs_.begin(), costs_.end(), int64_t{0})); }
+  double total() const {
+    return static_cast<double>(std::accumulate(costs_.begin(), costs_.end(), int64_t{0}));
+  }
   void put(int32_t tile, int32_t place) { spots_[tile] = plane_[place]; }
   /// Of the total, now that pins of these nets have moved.
   double change(std::span<const size_t> nets) {
