@@ -18,7 +18,9 @@ from typing import NamedTuple
 import numpy as np
 import onnxruntime
 
-CHIP = ["--set", "mapping.tiling=dense", "--set", "tile_types.engine={count: 12, compute: none, matrix_macs: 1024}"]
+# The mapper's trials are left out: their time changes with the cache's size, and would hide that of a token.
+CHIP = ["--set", "mapping.effort=quick"]
+CHIP += ["--set", "mapping.tiling=dense", "--set", "tile_types.engine={count: 12, compute: none, matrix_macs: 1024}"]
 SENTENCE = 64
 PROMPT, FEW, MANY = 8, 8, 152
 

@@ -22,7 +22,7 @@ TokenAxes all_but(int64_t rank, int64_t channel_axis) {
 Shape tokens_first(const TokenAxes& axes) {
   Shape order(axes.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_partition(order, [&](int64_t axis) { return axes[axis]; });
+  std::stable_partition(order.begin(), order.end(), [&](int64_t axis) { return axes[axis]; });
   return order;
 }
 
@@ -255,7 +255,8 @@ class TokenFlattener {
   /// Over the axes from `first` on.
   void add_row_step(const Node& node, RealKind kind, int64_t first, ValueId output) {
     const NodeView view(graph_, node);
-    const Shape shape = view.shape(0);
+    // A copy, since adding values moves the graph's.
+    const Shape shape = view.type(0).shape;
     TokenAxes axes = axes_for(node);
     std::fill(axes.begin() + first, axes.end(), false);
     Node step{.name = node.name,
