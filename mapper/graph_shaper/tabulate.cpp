@@ -6,6 +6,7 @@
 
 #include "mapper/graph_shaper/curves.hpp"
 #include "mapper/graph_shaper/passes.hpp"
+#include "ops/operator.hpp"
 #include "ops/probe.hpp"
 
 namespace tilecast {
