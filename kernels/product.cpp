@@ -1,6 +1,8 @@
 #include "kernels/product.hpp"
 
+#include <array>
 #include <cstdlib>
+#include <cstring>
 
 #include "support/basics.hpp"
 #include "support/error.hpp"
@@ -26,19 +28,38 @@ void multiply_portable(const PackedWeights& weights, int8_t* inputs, int64_t cou
   }
 }
 
+/// Lays four rows out column by column, and adds them to the columns' totals.
+void join_rows(std::array<const int8_t*, kQuad> rows, int64_t columns, int8_t* joined, int32_t* sums,
+               int32_t* products) {
+#pragma omp simd
+  for (int64_t column = 0; column < columns; ++column) {
+    const int8_t a = joined[kQuad * column] = rows[0][column];
+    const int8_t b = joined[kQuad * column + 1] = rows[1][column];
+    const int8_t c = joined[kQuad * column + 2] = rows[2][column];
+    const int8_t d = joined[kQuad * column + 3] = rows[3][column];
+    sums[column] += a + b + c + d;
+    products[column] = static_cast<int32_t>(static_cast<uint32_t>(products[column]) + a * b + c * d);
+  }
+}
+
 }  // namespace
 
 PackedWeights::PackedWeights(const std::vector<const int8_t*>& rows, int64_t columns)
     : quads_(ceil_div(std::ssize(rows), kQuad)),
       blocks_(ceil_div(columns, kBlock)),
       cells_(quads_ * blocks_),
-      column_sums_(padded_columns()) {
-  for (int64_t row = 0; row < std::ssize(rows); ++row) {
-    for (int64_t column = 0; column < columns; ++column) {
-      const int8_t weight = rows[row][column];
-      cells_[column / kBlock * quads_ + row / kQuad].weights[column % kBlock * kQuad + row % kQuad] = weight;
-      column_sums_[column] += weight;
-    }
+      column_sums_(padded_columns()),
+      pair_products_(padded_columns()) {
+  const std::vector<int8_t> zeros(columns);
+  std::vector<int8_t> joined(padded_columns() * kQuad);
+  for (int64_t quad = 0; quad < quads_; ++quad) {
+    const auto row = [&](int64_t index) {
+      return quad * kQuad + index < std::ssize(rows) ? rows[quad * kQuad + index] : zeros.data();
+    };
+    const std::array<const int8_t*, kQuad> four = {row(0), row(1), row(2), row(3)};
+    join_rows(four, columns, joined.data(), column_sums_.data(), pair_products_.data());
+    for (int64_t block = 0; block < blocks_; ++block)
+      std::memcpy(&cells_[block * quads_ + quad], &joined[block * kBlock * kQuad], sizeof(Cell));
   }
 }
 

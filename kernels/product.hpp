@@ -26,12 +26,15 @@ class PackedWeights {
   int64_t padded_columns() const { return blocks_ * kBlock; }
   const Cell* block(int64_t index) const { return cells_.data() + index * quads_; }
   const int32_t* column_sums() const { return column_sums_.data(); }
+  /// For each column, row 0 times row 1, plus row 2 times row 3, and so on.
+  const int32_t* pair_products() const { return pair_products_.data(); }
 
  private:
   int64_t quads_;
   int64_t blocks_;
   std::vector<Cell> cells_;
   std::vector<int32_t> column_sums_;
+  std::vector<int32_t> pair_products_;
 };
 
 struct ProductKernel {
