@@ -31,7 +31,10 @@ def stored(name):
 
 def answers(model, given):
     """With what tilecast supplies by itself."""
-    session = ort.InferenceSession(model)
+    exact = ort.SessionOptions()
+    # Without VNNI, onnxruntime's own int8 products would saturate.
+    exact.add_session_config_entry("session.x64quantprecision", "1")
+    session = ort.InferenceSession(model, exact)
     feeds = dict(given)
     for port in session.get_inputs():
         if port.name in feeds:
