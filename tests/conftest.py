@@ -48,9 +48,10 @@ def _no_users_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _ctrl_c_works():
-    """A shell starts a background job with SIGINT ignored, and every child would inherit that."""
+def _signals_work():
+    """A background job ignores SIGINT, one under nohup ignores SIGHUP, and every child would inherit that."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture
