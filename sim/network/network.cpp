@@ -111,9 +111,8 @@ Cycle Network::next_due() const {
   return late;
 }
 
-bool Network::step(Cycle cycle) {
+void Network::step(Cycle cycle) {
   now_ = cycle;
-  called_terminal_ = false;
   horizon_ = std::max(horizon_, now_ + wheel_mask_);
   Slot& due = slot_at(now_);
   if (due.ejections.size() > 0) eject(due);
@@ -132,7 +131,6 @@ bool Network::step(Cycle cycle) {
   due.source_credits.clear();
   due.credits.clear();
   due.arrivals.clear();
-  return called_terminal_;
 }
 
 void Network::eject(Slot& due) {
@@ -154,7 +152,6 @@ void Network::eject(Slot& due) {
     Terminal* terminal = edges_[delivery.port].terminal;
     ensure(terminal != nullptr, "a packet left the mesh where nothing is attached");
     terminal->deliver(delivery.tag, now_);
-    called_terminal_ = true;
   }
   due.deliveries.clear();
 }
@@ -213,7 +210,6 @@ __attribute__((noinline)) bool Network::start_packet(uint32_t port) {
   if (source_credits_[port << vc_bits_ | vc] == 0) return false;
   const std::optional<Packet> packet = edge.terminal->take(now_);
   edge.has_work = packet.has_value();
-  called_terminal_ = true;
   if (!packet) return false;
   edge.vc = vc;
   edge.left = packet->flits;

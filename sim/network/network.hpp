@@ -28,8 +28,8 @@ class Network final : public MeshAccess {
     const Cycle next = state_.busy() || !awake_sources_.empty() ? now_ + 1 : next_due();
     return next == kNever ? std::nullopt : std::optional(next);
   }
-  /// Simulates a cycle, which must not be later than next_cycle(). True if it called on a terminal.
-  bool step(Cycle cycle);
+  /// Simulates a cycle, which must not be later than next_cycle().
+  void step(Cycle cycle);
 
   /// A packet counts at an output when its tail has crossed the switch.
   PortFlits flits() const;
@@ -92,7 +92,6 @@ class Network final : public MeshAccess {
   Cycle now_ = -1;
   /// No terminal is paused beyond this.
   Cycle paused_until_ = 0;
-  bool called_terminal_ = false;
   mesh::Routers state_;
   mesh::SparseVector<uint16_t> source_credits_;
   std::vector<Edge> edges_;

@@ -77,13 +77,13 @@ void MeshModule::step_while_alone() {
   is_stepping_ = true;
   Network& network = *network_;
   // Within a cycle the mesh goes first: what a tile does in one cycle reaches the mesh in the next.
-  Cycle last = state_.clock.last_cycle_alone();
+  state_.next_alarm = state_.clock.last_cycle_alone();
   while (const std::optional<Cycle> next = network.next_cycle()) {
-    if (*next > last) {
+    if (*next > state_.next_alarm) {
       due_.notify(state_.clock.until(*next));
       break;
     }
-    if (network.step(*next)) last = state_.clock.last_cycle_alone();
+    network.step(*next);
     constexpr uint32_t kStepsPerLook = 1024;
     if (++steps_ % kStepsPerLook == 0 && interrupt_requested != nullptr && interrupt_requested())
       throw Interrupted();

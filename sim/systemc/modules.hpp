@@ -49,6 +49,8 @@ struct RunState {
   bool is_running = false;
   /// SystemC would turn it into a report of its own.
   std::exception_ptr failure;
+  /// While the mesh runs ahead, no other process is due before this cycle.
+  Cycle next_alarm = 0;
 
   void end(const std::exception_ptr& thrown = nullptr) {
     if (!std::exchange(is_running, false)) return;
@@ -86,7 +88,10 @@ class PartModule final : public sc_core::sc_module, public Alarm {
   PartModule(const sc_core::sc_module_name& name, RunState& state);
 
   void wake(Part& part) override { part_ = &part; }
-  void ring(Cycle cycle) override { alarm_.notify(state_.clock.until(cycle)); }
+  void ring(Cycle cycle) override {
+    state_.next_alarm = std::min(state_.next_alarm, cycle);
+    alarm_.notify(state_.clock.until(cycle));
+  }
 
  private:
   SC_HAS_PROCESS(PartModule);
