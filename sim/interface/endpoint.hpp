@@ -1,6 +1,6 @@
 #pragma once
 
-#include <vector>
+#include <boost/container/small_vector.hpp>
 
 #include "sim/interface/flow_ends.hpp"
 
@@ -9,7 +9,7 @@ namespace tilecast {
 /// The network interface at one port of a mesh. It outlasts the stages whose flows end there.
 class Endpoint : public Terminal {
  public:
-  Endpoint(const MeshPort& port, Messages& messages) : port_(port), messages_(messages) {
+  Endpoint(const MeshPort& port, Messages& messages) : messages_(messages), port_(port) {
     port.mesh.attach(port.at, *this);
   }
   Endpoint(const Endpoint&) = delete;
@@ -17,7 +17,7 @@ class Endpoint : public Terminal {
   const MeshPort& port() const { return port_; }
   /// In the order of their turns.
   void add(FlowEnds& ends) { stages_.push_back(&ends); }
-  void remove(FlowEnds& ends) { std::erase(stages_, &ends); }
+  void remove(FlowEnds& ends) { stages_.erase(std::ranges::find(stages_, &ends)); }
 
   std::optional<Packet> take(Cycle now) override {
     for (FlowEnds* ends : stages_) {
@@ -35,9 +35,9 @@ class Endpoint : public Terminal {
   }
 
  private:
-  MeshPort port_;
+  boost::container::small_vector<FlowEnds*, 1> stages_;
   Messages& messages_;
-  std::vector<FlowEnds*> stages_;
+  MeshPort port_;
 };
 
 }  // namespace tilecast

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <deque>
-#include <vector>
 
 #include "sim/interface/inflow.hpp"
 #include "sim/interface/outflow.hpp"
@@ -38,13 +38,14 @@ class FlowEnds {
   PortWatcher* watcher = nullptr;
 
  private:
+  /// Every packet reads these, and lists of their own would miss the cache.
+  size_t next_sender_ = 0;
+  boost::container::small_vector<Outflow*, 3> senders_;
+  boost::container::small_vector<std::pair<FlowId, Inflow*>, 3> by_flow_;
   Fabric fabric_;
   Endpoint& endpoint_;
   std::deque<Outflow> outflows_;
   std::deque<Inflow> inflows_;
-  std::vector<Outflow*> senders_;
-  size_t next_sender_ = 0;
-  std::vector<std::pair<FlowId, Inflow*>> by_flow_;
 };
 
 }  // namespace tilecast
