@@ -16,7 +16,6 @@ class ByteWork {
   struct Task {
     void (*run)(const Task&) = nullptr;
     void* target = nullptr;
-    std::vector<std::byte>* bytes = nullptr;
     int64_t count = 0;
   };
 
@@ -41,7 +40,7 @@ class ByteWork {
 
  private:
   /// Enough that waking the thread costs next to nothing. A run that finishes more often never starts it.
-  static constexpr size_t kTasksAtOnce = 2048;
+  static constexpr size_t kTasksAtOnce = 512;
   static constexpr size_t kMostWaitingLists = 16;
 
   void hand_over();

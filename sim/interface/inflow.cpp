@@ -52,60 +52,45 @@ void Inflow::receive(int64_t tag, Cycle now) {
 }
 
 void Inflow::read(int64_t tag) {
-  received_bytes_ += fabric_.messages[tag].size;
-  if (fabric_.with_values || keeps_packets_) {
-    loaded_.push_back(tag);
-  } else {
-    fabric_.messages.release(tag);
-  }
+  const int64_t size = fabric_.messages[tag].size;
+  if (keeps_packets_) kept_.push_back({received_bytes_, received_bytes_ + size});
+  received_bytes_ += size;
+  fabric_.messages.release(tag);
 }
 
 void Inflow::unload() {
-  if (loaded_.empty()) return;
+  if (!fabric_.with_values || unloaded_ == arrived_) return;
   unload_in_tasks();
   fabric_.messages.work().finish();
 }
 
 void Inflow::unload_in_tasks() {
+  if (unloaded_ == arrived_) return;
+  fabric_.grants[id_].outflow->demand(arrived_);
   const auto run = [](const ByteWork::Task& task) {
-    static_cast<Inflow*>(task.target)->assemble(task.bytes->data(), task.count);
+    static_cast<Inflow*>(task.target)->assemble(task.count);
   };
-  for (const int64_t tag : loaded_) {
-    const Message& message = fabric_.messages[tag];
-    if (message.owed_by != nullptr) message.owed_by->catch_up();
-    fabric_.messages.work().add({run, this, message.bytes, message.size});
-    fabric_.messages.release(tag);
-  }
-  loaded_.clear();
+  fabric_.messages.work().add({run, this, arrived_ - std::exchange(unloaded_, arrived_)});
 }
 
 std::vector<std::byte> Inflow::take_packet(Cycle now) {
-  const int64_t tag = loaded_.front();
-  loaded_.erase(loaded_.begin());
-  const Message& message = fabric_.messages[tag];
-  if (message.owed_by != nullptr) message.owed_by->catch_up();
-  fabric_.messages.work().finish();
-  std::vector<std::byte> bytes = *message.bytes;
-  bytes.resize(message.size);
-  free((message.offset + message.size) / pixel_bytes_, now);
-  fabric_.messages.release(tag);
+  const Range stretch = kept_.front();
+  kept_.erase(kept_.begin());
+  std::vector<std::byte> bytes(stretch.size());
+  if (fabric_.with_values) {
+    const GrantWire wire = fabric_.grants[id_];
+    wire.outflow->demand(ceil_div(stretch.end, pixel_bytes_));
+    fabric_.messages.work().finish();
+    std::copy_n(wire.outflow->take(wire.reader, stretch.size()), stretch.size(), bytes.begin());
+  }
+  free(stretch.end / pixel_bytes_, now);
   return bytes;
 }
 
-void Inflow::assemble(const std::byte* bytes, int64_t size) {
-  for (const std::byte* const end = bytes + size; bytes < end;) {
-    const int64_t count = std::min(end - bytes, pixel_bytes_ - std::ssize(partial_));
-    if (count == pixel_bytes_) {
-      store(bytes);
-    } else {
-      partial_.insert(partial_.end(), bytes, bytes + count);
-      if (std::ssize(partial_) == pixel_bytes_) {
-        store(partial_.data());
-        partial_.clear();
-      }
-    }
-    bytes += count;
-  }
+void Inflow::assemble(int64_t pixels) {
+  const GrantWire wire = fabric_.grants[id_];
+  const std::byte* first = wire.outflow->take(wire.reader, pixels * pixel_bytes_);
+  for (int64_t pixel = 0; pixel < pixels; ++pixel) store(first + pixel * pixel_bytes_);
 }
 
 void Inflow::store(const std::byte* pixel) {

@@ -29,7 +29,7 @@ class Inflow {
   /// Grants the inlet's whole room from that cycle, if the stage is gated.
   void open(Cycle cycle);
   void receive(int64_t tag, Cycle now);
-  /// Moves the bytes that have arrived into the port: now, or in tasks.
+  /// Moves the pixels that have arrived into the port: now, or in tasks.
   void unload();
   void unload_in_tasks();
   /// Whether that many pixels have arrived. If not, the alarm rings when they have.
@@ -44,14 +44,14 @@ class Inflow {
 
   /// From now on it keeps packets as they come, and rings for each.
   void keep_packets() { keeps_packets_ = true; }
-  bool has_packet() const { return !loaded_.empty(); }
+  bool has_packet() const { return !kept_.empty(); }
   /// The bytes of the oldest, which are zeros in a run without values. Their room is granted.
   std::vector<std::byte> take_packet(Cycle now);
   void add_counters(Counters& counters) const { counters.most_held[id_.value] = most_held_; }
 
  private:
   void read(int64_t tag);
-  void assemble(const std::byte* bytes, int64_t size);
+  void assemble(int64_t pixels);
   void store(const std::byte* pixel);
   void send_grant(int64_t pixels, Cycle now);
 
@@ -68,8 +68,9 @@ class Inflow {
   Cycle grant_cycles_;
 
   std::vector<int64_t> early_;
-  /// In order, the messages that `unload` has yet to take.
-  std::vector<int64_t> loaded_;
+  /// The bytes of each packet that is kept, as a stretch of the stream.
+  std::vector<Range> kept_;
+  int64_t unloaded_ = 0;
   int64_t received_bytes_ = 0;
   int64_t arrived_ = 0;
   std::optional<int64_t> ring_when_arrived_;
@@ -79,8 +80,7 @@ class Inflow {
   int64_t most_held_ = 0;
 
   /// These belong to the tasks, and so have cache lines of their own.
-  alignas(64) std::vector<std::byte> partial_;
-  std::vector<int32_t> unpacked_;
+  alignas(64) std::vector<int32_t> unpacked_;
   /// The next pixel to be stored: where its frame starts, and its place among the flow's pixels in that
   /// frame.
   int64_t frame_start_ = 0;

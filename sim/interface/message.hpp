@@ -1,7 +1,6 @@
 // What packets carry.
 #pragma once
 
-#include <deque>
 #include <vector>
 
 #include "program/program.hpp"
@@ -13,30 +12,27 @@ namespace tilecast {
 class Arithmetic {
  public:
   virtual ~Arithmetic() = default;
-  /// Adds tasks for all that is owed, and for filling in the messages that have been sent meanwhile.
+  /// Adds tasks for all that is owed.
   virtual void catch_up() = 0;
 };
 
-/// A stretch of a flow's stream of bytes.
+/// A stretch of a flow's stream of bytes. They stay in the sender's Outflow until each receiver has taken
+/// them.
 struct Message {
   int64_t turn = 0;
   FlowId flow;
   int64_t offset = 0;
   int64_t size = 0;
-  /// Empty in a run without values. They belong to the tasks of `Messages::work`.
-  std::vector<std::byte>* bytes = nullptr;
   /// Receivers that have yet to read it.
   int64_t readers = 0;
-  /// The sender, while it still owes the bytes.
-  Arithmetic* owed_by = nullptr;
 };
 
-/// The messages that are under way, by their packets' tags. Slots and their memory are used again.
+/// The messages that are under way, by their packets' tags. Slots are used again.
 class Messages {
  public:
   int64_t open() {
     if (spare_.empty()) {
-      slots_.emplace_back().bytes = &bytes_.emplace_back();
+      slots_.emplace_back();
       return std::ssize(slots_) - 1;
     }
     const int64_t tag = spare_.back();
@@ -52,7 +48,6 @@ class Messages {
   ByteWork& work() { return work_; }
 
  private:
-  std::deque<std::vector<std::byte>> bytes_;
   std::vector<Message> slots_;
   std::vector<int64_t> spare_;
   ByteWork work_;

@@ -20,10 +20,11 @@ Outflow::Outflow(FlowId id, const Fabric& fabric)
   if (gathers_) gather_from(0);
   for (const ReceiverId to : fabric.dataflow.flows[id].receivers) {
     const Receiver& receiver = fabric.dataflow.receivers[to];
+    fabric.grants[to] = {.outflow = this, .index = limits_.size(), .reader = taken_.size()};
+    taken_.push_back(0);
     // The host has room for everything.
     const std::optional<Extent>& extent = fabric.extents[id];
     if (!receiver.unit && !extent) continue;
-    fabric.grants[to] = {.outflow = this, .index = limits_.size()};
     if (!receiver.unit && extent) {
       limits_.emplace_back(extent->queue_pixels);
     } else if (fabric.is_gated) {
@@ -45,30 +46,14 @@ std::byte* Outflow::append(int64_t pixels) {
   if (maker_ == nullptr) fabric_.messages.work().finish();
   const size_t bytes = pixels * pixel_bytes_;
   if (queue_end_ + bytes > queue_.size()) {
-    queue_end_ -= queue_begin_;
-    if (queue_end_ > 0) std::memmove(queue_.data(), queue_.data() + queue_begin_, queue_end_);
-    queue_begin_ = 0;
+    const size_t done = taken_.empty() ? queue_end_ : std::ranges::min(taken_);
+    queue_end_ -= done;
+    if (queue_end_ > 0) std::memmove(queue_.data(), queue_.data() + done, queue_end_);
+    for (size_t& taken : taken_) taken -= done;
     queue_.resize(std::max(queue_.size(), 2 * (queue_end_ + bytes)));
   }
   queue_end_ += bytes;
   return queue_.data() + queue_end_ - bytes;
-}
-
-void Outflow::fill(Message& message) {
-  const auto run = [](const ByteWork::Task& task) {
-    Outflow& self = *static_cast<Outflow*>(task.target);
-    const std::byte* first = self.queue_.data() + self.queue_begin_;
-    task.bytes->assign(first, first + task.count);
-    self.queue_begin_ += task.count;
-  };
-  fabric_.messages.work().add({run, this, message.bytes, message.size});
-  message.owed_by = nullptr;
-}
-
-void Outflow::fill_messages(int64_t pixels) {
-  made_bytes_ = pixels * pixel_bytes_;
-  for (const int64_t tag : unfilled_) fill(fabric_.messages[tag]);
-  unfilled_.clear();
 }
 
 void Outflow::produce(int64_t pixels, Cycle cycle) { grant(0, pixels, cycle); }
@@ -106,20 +91,8 @@ std::optional<Packet> Outflow::send(Cycle now) {
   most_queued_ = std::max(most_queued_, limits_.front().latest() - sent_pixels_);
   const int64_t size = std::min(most_bytes_, pixels * pixel_bytes_ - sent_bytes_);
   const int64_t tag = fabric_.messages.open();
-  Message& message = fabric_.messages[tag];
-  message.turn = fabric_.turn;
-  message.flow = id_;
-  message.offset = sent_bytes_;
-  message.size = size;
-  message.readers = readers_;
-  if (fabric_.with_values) {
-    message.owed_by = maker_;
-    if (maker_ == nullptr || sent_bytes_ + size <= made_bytes_) {
-      fill(message);
-    } else {
-      unfilled_.push_back(tag);
-    }
-  }
+  fabric_.messages[tag] = {
+      .turn = fabric_.turn, .flow = id_, .offset = sent_bytes_, .size = size, .readers = readers_};
   sent_bytes_ += size;
   sent_pixels_ = sent_bytes_ / pixel_bytes_;
   if (ring_when_sent_ && sent_pixels_ >= *ring_when_sent_) {

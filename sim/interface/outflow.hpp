@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "sim/fabric.hpp"
@@ -17,10 +18,19 @@ class Outflow {
   const Flow& flow() const { return flow_; }
   /// Where to write the next pixels. Only in a run with values, and by a maker only in a task.
   std::byte* append(int64_t pixels);
-  /// The bytes come from `maker`, perhaps after their packets have left. It then calls `fill_messages`, with
-  /// all the pixels that its tasks so far will have appended.
+  /// The bytes come from `maker`, perhaps after their packets have left. It then calls `set_made`, with all
+  /// the pixels that its tasks so far will have appended.
   void set_maker(Arithmetic& maker) { maker_ = &maker; }
-  void fill_messages(int64_t pixels);
+  void set_made(int64_t pixels) { made_pixels_ = pixels; }
+  /// Sees to it that a task that is added next finds that many pixels appended.
+  void demand(int64_t pixels) {
+    if (maker_ != nullptr && made_pixels_ < pixels) maker_->catch_up();
+  }
+  /// The next bytes of the stream for one receiver, to whom packets have brought them. They last until the
+  /// next `append`.
+  const std::byte* take(size_t reader, int64_t bytes) {
+    return queue_.data() + std::exchange(taken_[reader], taken_[reader] + bytes);
+  }
   /// That many more pixels enter the queue in `cycle`.
   void produce(int64_t pixels, Cycle cycle);
   void grant(size_t receiver, int64_t pixels, Cycle cycle);
@@ -47,7 +57,6 @@ class Outflow {
   Cycle may_send(int64_t pixels) const;
   void find_ready_cycle(Cycle now);
   void gather_from(Cycle now);
-  void fill(Message& message);
 
   FlowId id_;
   const Flow& flow_;
@@ -71,15 +80,15 @@ class Outflow {
   Cycle sent_at_ = 0;
   std::optional<int64_t> ring_when_sent_;
   Arithmetic* maker_ = nullptr;
-  int64_t made_bytes_ = 0;
-  std::vector<int64_t> unfilled_;
+  int64_t made_pixels_ = 0;
   /// The pixels produced, then those granted by each receiver: a pixel may go when all have reached it.
   boost::container::small_vector<TimedCount, 2> limits_;
 
   /// These belong to the tasks, and so have a cache line of their own.
   alignas(64) std::vector<std::byte> queue_;
-  size_t queue_begin_ = 0;
   size_t queue_end_ = 0;
+  /// For each receiver, how far into the queue it has got.
+  std::vector<size_t> taken_;
 };
 
 /// Writes a pixel as the flow carries it, from its elements at their own width.

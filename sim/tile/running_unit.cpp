@@ -156,8 +156,7 @@ void RunningUnit::catch_up() {
   };
   caught_up_ = finished().count;
   simulated_.messages.work().add({.run = run, .target = this, .count = caught_up_});
-  for (const RunningActor::Outlet& outlet : actors_.back().outlets)
-    outlet.outflow->fill_messages(outlet.produced);
+  for (const RunningActor::Outlet& outlet : actors_.back().outlets) outlet.outflow->set_made(outlet.produced);
 }
 
 void RunningUnit::compute_until(int64_t end) {
