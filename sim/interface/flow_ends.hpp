@@ -42,7 +42,8 @@ class FlowEnds {
   size_t next_sender_ = 0;
   boost::container::small_vector<Outflow*, 3> senders_;
   boost::container::small_vector<std::pair<FlowId, Inflow*>, 3> by_flow_;
-  Fabric fabric_;
+  /// Tasks read it, so it shares no cache line with what changes.
+  alignas(64) Fabric fabric_;
   Endpoint& endpoint_;
   std::deque<Outflow> outflows_;
   std::deque<Inflow> inflows_;

@@ -20,11 +20,14 @@ class Outflow {
   std::byte* append(int64_t pixels);
   /// The bytes come from `maker`, perhaps after their packets have left. It then calls `set_made`, with all
   /// the pixels that its tasks so far will have appended.
-  void set_maker(Arithmetic& maker) { maker_ = &maker; }
+  void set_maker(Arithmetic& maker) {
+    maker_ = &maker;
+    made_pixels_ = 0;
+  }
   void set_made(int64_t pixels) { made_pixels_ = pixels; }
   /// Sees to it that a task that is added next finds that many pixels appended.
   void demand(int64_t pixels) {
-    if (maker_ != nullptr && made_pixels_ < pixels) maker_->catch_up();
+    if (made_pixels_ < pixels) maker_->catch_up();
   }
   /// The next bytes of the stream for one receiver, to whom packets have brought them. They last until the
   /// next `append`.
@@ -79,14 +82,15 @@ class Outflow {
   int64_t frame_end_pixels_ = 0;
   Cycle sent_at_ = 0;
   std::optional<int64_t> ring_when_sent_;
-  Arithmetic* maker_ = nullptr;
-  int64_t made_pixels_ = 0;
+  /// Without a maker, a pixel is appended before it is produced.
+  int64_t made_pixels_ = std::numeric_limits<int64_t>::max();
   /// The pixels produced, then those granted by each receiver: a pixel may go when all have reached it.
   boost::container::small_vector<TimedCount, 2> limits_;
 
   /// These belong to the tasks, and so have a cache line of their own.
   alignas(64) std::vector<std::byte> queue_;
   size_t queue_end_ = 0;
+  Arithmetic* maker_ = nullptr;
   /// For each receiver, how far into the queue it has got.
   std::vector<size_t> taken_;
 };

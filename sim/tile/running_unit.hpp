@@ -71,7 +71,8 @@ class RunningUnit final : public Arithmetic {
   FiringRule rule_;
   Engines& engines_;
   Observer* observer_;
-  Cycle mvm_cycles_;
+  /// Tasks read the members above, so those that change start a cache line.
+  alignas(64) Cycle mvm_cycles_;
   Cycle pass_cycles_;
   bool has_values_ = false;
   std::optional<AttentionWork> attention_;
