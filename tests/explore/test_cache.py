@@ -46,7 +46,7 @@ def test_each_step_is_kept_until_what_it_reads_changes(cli):
     cached(cli, *words)
     np.save("others.npy", np.load(cli.images)[4:6])
     assert cached(cli, *words, "--input", "others.npy", "--set", "tile.requant=fixed") == ["convert", "map"]
-    assert cached(cli, *words, "--set", "noc.link_bits=64") == ["compare", "convert", "place"]
+    assert cached(cli, *words, "--set", "noc.router_cycles=2") == ["compare", "convert", "place"]
     assert cached(cli, *words, "--set", "mapping.seed=1") == ["compare", "convert"]
     assert "convert" not in cached(cli, *words, "--set", "mapping.host_operators=[Gemm]")
     assert cached(cli, *words, "--symmetric") == ["place"]
