@@ -42,12 +42,14 @@ class HostGraphRunner final : public HostValues {
 }  // namespace
 
 Measurements run_program(const Program& program, int64_t frames, const std::optional<FrameIo>& io,
-                         const Progress& progress, Observer* observer) {
+                         const Progress& progress, Observer* observer,
+                         const std::optional<SteadyRun>& trial) {
   require(!io || program.no_values_reason.empty(),
           "the program gives no values, because {}; use --timing-only", program.no_values_reason);
   std::optional<HostGraphRunner> host;
   if (io) host.emplace(program.host, *io);
-  if (!program.stages.empty()) return measure(program, frames, host ? &*host : nullptr, progress, observer);
+  if (!program.stages.empty())
+    return measure(program, frames, host ? &*host : nullptr, progress, observer, trial);
   for (int64_t frame = 0; host && frame < frames; ++frame) host->finish(frame);
   const Cycle cycles = host_cycles(program);
   const Culprit::Part part = cycles > 0 ? Culprit::Part::kHostWork : Culprit::Part::kNone;

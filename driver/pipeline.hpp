@@ -83,9 +83,10 @@ ArrayFile example_labels();
 /// Tiles, places and routes a model, and sizes its buffers. What the user should know is added to `notes`.
 Program map_model(const Model& model, const Arch& arch, std::vector<std::string>& notes);
 
-/// The same through a cache, and with the model's name.
+/// The same through a cache, and with the model's name. If the mapper has measured the program's interval in
+/// full, `trial` gets that, for `run_program`.
 Program map_workload(const Workload& workload, const Arch& arch, std::vector<std::string>& notes,
-                     Cache& cache);
+                     Cache& cache, std::optional<SteadyRun>* trial = nullptr);
 
 /// Gives the model's inputs for a frame, and takes its outputs. Both are in the model's order and own types.
 struct FrameIo {
@@ -95,7 +96,8 @@ struct FrameIo {
 
 /// Without `io`, the packets carry no values.
 Measurements run_program(const Program& program, int64_t frames, const std::optional<FrameIo>& io,
-                         const Progress& progress = {}, Observer* observer = nullptr);
+                         const Progress& progress = {}, Observer* observer = nullptr,
+                         const std::optional<SteadyRun>& trial = std::nullopt);
 
 /// The host's side of a run of a ChipModule. `program` must outlast it.
 std::unique_ptr<HostValues> host_values(const Program& program, FrameIo io);

@@ -78,8 +78,9 @@ class Adviser {
       again = convert_request(request, Purpose::kTimingOnly);
     }
     std::vector<std::string> notes;
-    const Program program = map_workload(again ? *again : workload_, arch, notes, cache);
-    const Measurements measured = run_program(program, 1, std::nullopt);
+    std::optional<SteadyRun> trial;
+    const Program program = map_workload(again ? *again : workload_, arch, notes, cache, &trial);
+    const Measurements measured = run_program(program, 1, std::nullopt, {}, nullptr, trial);
     const Analysis analysis(program, &measured);
     const RunFacts facts{.problems = faults_of(analysis)};
     PointResult result = PointResult::of(analysis, facts);

@@ -138,10 +138,19 @@ struct SteadyState {
   Cycle uncertainty_cycles = 0;
 };
 
+/// What frames back to back show of a program of one stage.
+struct SteadyRun {
+  SteadyState steady;
+  /// As in Measurements::busy_runs.
+  Counters busy;
+};
+
 /// What the mapper learns of a candidate, and the flits that were moved through routers to learn it.
 struct BriefRun {
   double interval_cycles = 0;
   int64_t flits = 0;
+  /// Set if a full measurement would have ended at the same frame, and so need not be made.
+  std::optional<SteadyRun> in_full;
 };
 
 /// One stage of several, for a whole batch of frames.

@@ -106,7 +106,11 @@ Measurements Job::run_frames(const Program& program, const UntiledModel* referen
   } else if (io) {
     io = verified(program, *io, reference);
   }
-  return run_program(program, facts_.frames, io, request_.progress, observer);
+  return run_program(program, facts_.frames, io, request_.progress, observer, trial_);
+}
+
+Program Job::map(const Workload& workload, const Arch& arch, Cache& cache) {
+  return map_workload(workload, arch, facts_.notes, cache, &trial_);
 }
 
 Measurements Job::simulate(const Program& program, const UntiledModel* reference) {

@@ -35,6 +35,8 @@ class Job {
 
   /// How frames reach `graph` and leave it. Absent in a run without values.
   std::optional<FrameIo> open_frames(const Graph& graph, bool is_quantized);
+  /// Its notes become the job's. `simulate` must then be given this program, unchanged.
+  Program map(const Workload& workload, const Arch& arch, Cache& cache);
   /// `reference`, if there is one, must agree with the chip when that has no analog error.
   Measurements simulate(const Program& program, const UntiledModel* reference = nullptr);
   /// Adds the notes and problems that need the chip's costs. `report` does so itself.
@@ -65,6 +67,7 @@ class Job {
   std::filesystem::path path_;
   ResultFolder folder_;
   RunFacts facts_;
+  std::optional<SteadyRun> trial_;
   bool is_storing_ = false;
   std::optional<ArrayFile> labels_;
   std::optional<OutputWriter> writer_;

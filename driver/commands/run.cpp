@@ -58,7 +58,7 @@ Workload load(const Request& request, const Arch& arch, Purpose purpose, GraphDu
 
 Program map_into(Job& job, const Workload& workload, const Arch& arch, const GraphDump& dump, Cache& cache) {
   job.facts().notes = workload.converted.notes;
-  Program program = map_workload(workload, arch, job.facts().notes, cache);
+  Program program = job.map(workload, arch, cache);
   job.note_cache(cache);
   job.store(program);
   dump.write(job.folder(), workload.converted.model, &program);

@@ -84,9 +84,9 @@ ScratchFolder::~ScratchFolder() {
 PointResult run_point(const Request& request, const Workload& workload, const Arch& arch, Cache& cache,
                       const fs::path& scratch) {
   return catching([&] {
-    std::vector<std::string> notes;
-    const Program program = map_workload(workload, arch, notes, cache);
     Job job(request, workload.feeds, {}, scratch / std::to_string(getpid()));
+    const Program program = job.map(workload, arch, cache);
+    const std::vector<std::string> notes = job.facts().notes;
     std::optional<UntiledModel> reference;
     if (request.verify) reference.emplace(workload.converted.model, arch.tile.requant);
     const Measurements measured = job.simulate(program, reference ? &*reference : nullptr);

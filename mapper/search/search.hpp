@@ -25,6 +25,8 @@ struct SearchTools {
   std::function<std::optional<BriefRun>(const Program&, int64_t most_flits)> briefly;
   StageMemo stages;
   PlacementMemo placements;
+  /// Told of each of those runs whose mapping is the best so far. It may be empty.
+  std::function<void(const BriefRun&)> leads;
 };
 
 /// As fast as can be, or as is `enough`: a pace in cycles, which is shared evenly by the stages. What the

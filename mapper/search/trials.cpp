@@ -56,21 +56,26 @@ class Trials {
   /// One run alone would choose nothing, so it may take only half of the budget.
   bool measure_first() {
     if (left_.mappings == 0) return false;
-    const std::optional<double> interval = measure(best_, left_.flits / 2);
-    interval_ = interval.value_or(0);
+    const std::optional<BriefRun> run = measure(best_, left_.flits / 2);
     first_flits_ = spent_flits_;
-    return interval.has_value();
+    if (run) take_lead(*run);
+    return run.has_value();
   }
 
-  std::optional<double> measure(const Mapping& mapping, int64_t most_flits) {
-    const std::optional<BriefRun> run = with_.tools.briefly(mapping.program, most_flits);
+  void take_lead(const BriefRun& run) {
+    interval_ = run.interval_cycles;
+    if (with_.tools.leads) with_.tools.leads(run);
+  }
+
+  std::optional<BriefRun> measure(const Mapping& mapping, int64_t most_flits) {
+    std::optional<BriefRun> run = with_.tools.briefly(mapping.program, most_flits);
     --left_.mappings;
     if (!run) return std::nullopt;
     measured_.push_back(
         {mapping.choices, std::max(mapping.load.engines, mapping.load.ports), run->interval_cycles});
     left_.flits -= run->flits;
     spent_flits_ += run->flits;
-    return run->interval_cycles;
+    return run;
   }
 
   /// Whether there is time for a mapping that can at best keep this pace, and any point in it.
@@ -92,9 +97,9 @@ class Trials {
       return false;
     }
 
-    const std::optional<double> interval = measure(*tried, std::max(left_.flits, first_flits_));
-    if (!interval || kNotable * *interval >= interval_) return false;
-    interval_ = *interval;
+    const std::optional<BriefRun> run = measure(*tried, std::max(left_.flits, first_flits_));
+    if (!run || kNotable * run->interval_cycles >= interval_) return false;
+    take_lead(*run);
     best_ = std::move(*tried);
     return true;
   }

@@ -71,10 +71,24 @@ TEST_F(Crowded, FlowsFillTheirPacketsUnlessTheEffortIsBasic) {
             measure(basic, 1, nullptr).steady.interval_cycles);
 }
 
+TEST_F(Crowded, ATrialStandsForTheMeasurementOnlyIfItIsTheSameRun) {
+  const Program program = net.map({y}, chip_with("quick"));
+  const std::optional<SteadyRun> trial = measure_briefly(program, INT64_MAX).value_or(BriefRun()).in_full;
+  ASSERT_TRUE(trial.has_value());
+  const Measurements anew = measure(program, 1, nullptr);
+  const Progress no_interval = [](std::string_view task, double, int64_t) { EXPECT_NE(task, "interval"); };
+  const Measurements spared = measure(program, 1, nullptr, no_interval, nullptr, trial);
+  EXPECT_EQ(spared.steady.interval_cycles, anew.steady.interval_cycles);
+  EXPECT_EQ(spared.steady.peak_cycle_pj, anew.steady.peak_cycle_pj);
+  EXPECT_EQ(spared.busy_runs[0].flits.out, anew.busy_runs[0].flits.out);
+  EXPECT_EQ(spared.busy_runs[0].most_held, anew.busy_runs[0].most_held);
+}
+
 TEST_F(Crowded, TrialsKeepTheFastestAndStayWithinTheirBudget) {
   std::vector<std::string> tried;
   std::vector<std::string> notes;
   int64_t flits = 1;
+  std::vector<double> leaders;
   const auto map_with = [&](const std::string& effort) {
     tried.clear();
     const SearchTools tools{
@@ -83,7 +97,8 @@ TEST_F(Crowded, TrialsKeepTheFastestAndStayWithinTheirBudget) {
               tried.push_back(encode_program(program));
               return BriefRun{tried.size() == 3 ? 1e6 : 2e6, flits};
             },
-        .stages = [](auto&&, auto&&, auto&&, const std::function<Stage()>& build) { return build(); }};
+        .stages = [](auto&&, auto&&, auto&&, const std::function<Stage()>& build) { return build(); },
+        .leads = [&](const BriefRun& run) { leaders.push_back(run.interval_cycles); }};
     const Arch arch = chip_with(effort);
     return encode_program(search_mapping(net.convert({y}, arch), arch, notes, tools));
   };
@@ -93,6 +108,7 @@ TEST_F(Crowded, TrialsKeepTheFastestAndStayWithinTheirBudget) {
   ASSERT_GT(tried.size(), 3);
   EXPECT_EQ(chosen, tried[2]);
   EXPECT_NE(chosen, tried[0]);
+  EXPECT_EQ(leaders, (std::vector{2e6, 1e6}));
   flits = 1'000'000'000'000;
   map_with("normal");
   EXPECT_EQ(tried.size(), 1);
