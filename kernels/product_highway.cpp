@@ -1,7 +1,6 @@
 // Widens to int16 before multiplying, because the byte products of AVX2 and SSE saturate. Winograd's inner
 // product (IEEE Trans. Computers, 1968) then halves the multiplications, for which a CPU has fewest ports:
-// x0 w0 + x1 w1 = (x0 + w1) (x1 + w0) - x0 x1 - w0 w1. The sums may wrap on the way, and are exact at the
-// end.
+// x0 w0 + x1 w1 = (x0 + w1) (x1 + w0) - x0 x1 - w0 w1. Sums may wrap on the way, but end exact.
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -83,6 +82,7 @@ void patch(const PackedWeights& weights, int64_t block, const SplitWindows& inpu
   }
 }
 
+/// Gives the sum of first times second.
 int32_t split(const int8_t* HWY_RESTRICT inputs, int64_t pairs, int16_t* HWY_RESTRICT firsts,
               int16_t* HWY_RESTRICT seconds) {
   uint32_t products = 0;

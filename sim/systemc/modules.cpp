@@ -113,18 +113,16 @@ void PartModule::ring(Cycle cycle) {
     return;
   }
   state_.next_alarm = std::min(state_.next_alarm, cycle);
-  has_alarm_ = true;
   alarm_.notify(state_.clock.until(cycle));
 }
 
 void PartModule::run_ahead(Cycle now) {
   is_rung_ = false;
-  if (std::exchange(has_alarm_, false)) alarm_.cancel();
+  alarm_.cancel();
   part_->advance(now);
 }
 
 void PartModule::run() {
-  has_alarm_ = false;
   try {
     if (state_.is_running) part_->advance(state_.clock.now());
   } catch (...) {

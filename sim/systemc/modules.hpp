@@ -106,7 +106,6 @@ class PartModule final : public sc_core::sc_module, public Alarm {
   Part* part_ = nullptr;
   bool may_run_ahead_ = false;
   bool is_rung_ = false;
-  bool has_alarm_ = false;
   sc_core::sc_event alarm_;
 };
 
