@@ -58,6 +58,14 @@ int64_t table_kib(const Program& program) {
   return ceil_div(most * element_bytes(Element::kInt32), 1024);
 }
 
+bool computes_in_float(const Program& program) {
+  const auto is_real = [](const Step& step) { return std::holds_alternative<RealStep>(step); };
+  return std::ranges::any_of(program.stages, [&](const Stage& stage) {
+    return std::ranges::any_of(stage.units,
+                               [&](const Unit& unit) { return std::ranges::any_of(unit.steps, is_real); });
+  });
+}
+
 void add_wear(std::vector<std::string>& notes, const Analysis& analysis) {
   const Arch& arch = analysis.program.arch;
   const std::optional<Wear> wear = worst_wear(analysis.program, analysis.schedule);
@@ -88,6 +96,10 @@ void add_scaled_notes(std::vector<std::string>& notes, const Analysis& analysis)
       kib > kTableKib && !arch.costs.is_given(Priced::kTileUm2))
     notes.push_back(
         fmt::format("a tile's tables take {} KiB, but its area counts only {}", with_commas(kib), kTableKib));
+  if (computes_in_float(analysis.program) && !arch.costs.is_given(Priced::kLaneUm2))
+    notes.emplace_back(
+        "the vector units compute in float32 here, but their area is that of integer lanes; area.lane_um2 "
+        "sets it");
   int64_t given = 0;
   for (size_t item = 0; item < kPricedCount; ++item)
     given += arch.costs.is_given(static_cast<Priced>(item)) ? 1 : 0;
