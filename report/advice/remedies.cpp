@@ -117,15 +117,18 @@ class RemedyFinder {
   }
 
   void relieve_tile() {
-    if (has_room_for_replicas()) proposals_.add("replicate the slow layers", {"mapping.replicate=true"});
-    if (arch_.mapping.tiling != Tiling::kDense)
+    // Replicas share out a frame's pixels, and a token is only one.
+    const bool may_replicate = !program_.prompt;
+    if (may_replicate && has_room_for_replicas())
+      proposals_.add("replicate the slow layers", {"mapping.replicate=true"});
+    if (may_replicate && arch_.mapping.tiling != Tiling::kDense)
       proposals_.add("free tiles for replicas", {"mapping.tiling=dense", "mapping.replicate=true"});
     if (culprit_.part == Culprit::Part::kCrossbar) speed_up_reads();
     if (culprit_.part == Culprit::Part::kEngine)
       speed_up_tile("enlarge the matrix engines", {tile_setting("matrix_macs", 2 * tile().matrix_macs)});
     if (culprit_.part == Culprit::Part::kVector)
       speed_up_tile("widen the vector units", {tile_setting("vector_lanes", 2 * tile().vector_lanes)});
-    add_tiles();
+    if (may_replicate) add_tiles();
   }
 
   /// Twice the ports, each new one as far from the others as the edge allows. A flow keeps to one port, so
@@ -235,6 +238,7 @@ class RemedyFinder {
   }
 
   void enlarge_batch() {
+    if (program_.prompt) return;
     proposals_.add("load the weights once for more frames",
                    {setting("mapping.batch", 2 * arch_.mapping.batch)});
   }
@@ -296,6 +300,11 @@ class RemedyFinder {
   }
 
   void shorten_waits() {
+    if (program_.prompt) {
+      if (arch_.noc.router_cycles > 1)
+        proposals_.add("shorten each hop", {setting("noc.router_cycles", arch_.noc.router_cycles - 1)});
+      return;
+    }
     for (int32_t type = 0; type < arch_.type_count(); ++type) {
       const std::optional<int64_t> kib = arch_.tile_of(type).buffer_kib;
       if (kib &&
@@ -339,8 +348,11 @@ std::string advice_sentence(const Analysis& analysis, const std::optional<Advice
   if (texts.size() > 1) texts.back().insert(0, "or ");
   texts[0][0] = static_cast<char>(std::toupper(texts[0][0]));
   const bool waits = !advice && bottleneck.utilization < kNearlyFull && analysis.program.stages.size() == 1;
+  if (!waits) return join(texts) + ".";
   return join(texts) +
-         (waits ? ". Even that part often waits, so deeper routers or larger buffers may gain more." : ".");
+         (analysis.program.prompt
+              ? ". A token waits for the one before, so all on its path counts, and not only that part."
+              : ". Even that part often waits, so deeper routers or larger buffers may gain more.");
 }
 
 }  // namespace tilecast
