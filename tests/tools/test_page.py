@@ -103,6 +103,7 @@ def test_repeated_blocks_fold_and_names_stay_apart(open_report, cli, tmp_path, w
     page = open_report(tmp_path / "out", width=width)
     expect(page.locator("#layer-list li")).to_have_count(3)
     expect(page.locator("#timeline .name").last).to_contain_text("12 \u00d7 the 2 layers above")
+    expect(page.locator("#path-steps")).to_contain_text("times over the repeated blocks")
     page.locator("#layer-list .fold").click()
     expect(page.locator("#timeline .name")).to_have_count(26)
     shown = [text.split(" ", 1)[1] for text in page.locator("#layer-list li").all_inner_texts()]
@@ -267,3 +268,7 @@ def test_a_language_models_page_is_about_tokens(open_report, cli, tmp_path, widt
     page = open_report(tmp_path / "out", width=width)
     expect(page.locator("#figures")).to_contain_text("after a prompt of 3")
     expect(page.locator("#tokens svg")).to_contain_text("500")
+    assert page.locator("#tokens svg").bounding_box()["width"] <= 520
+    expect(page.locator("body")).to_contain_text("A token waits for the one before")
+    expect(page.locator("body")).not_to_contain_text("mapping.replicate=true")
+    expect(page.locator("body")).to_contain_text("their area is that of integer lanes")

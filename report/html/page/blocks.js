@@ -42,5 +42,10 @@ const folding = (() => {
       },
     }));
   }
-  return { rows, onChange: (listener) => listeners.push(listener) };
+  /** The layer of the first block that this one repeats, or else itself. */
+  function original(number) {
+    const fold = folds.find(({ first, end }) => number >= first && number < end);
+    return fold ? fold.first - fold.size + ((number - fold.first) % fold.size) : number;
+  }
+  return { rows, original, onChange: (listener) => listeners.push(listener) };
 })();

@@ -33,7 +33,7 @@
       marks(end / perUnit, 5).map((time) => svg("text", { x: x(time * perUnit), y: HEIGHT - BOTTOM + 14, "text-anchor": "middle" }, figure(time))),
       svg("path", { fill: "#7fb0d4", d: `M${LEFT} ${y(0)}${bins.map((bin) => `V${y(bin.power_w).toFixed(1)}H${x(bin.start + bin.cycles)}`).join("")}V${y(0)}z` }),
       level(result.power_w, "mean", "mean", LEFT), level(result.peak_power_w, "peak", "limit", LEFT + 140),
-      svg("text", { x: (LEFT + WIDTH) / 2, y: HEIGHT - 4, "text-anchor": "middle" }, `${unit} of frames back to back, in steps of ${figure(bins[0].cycles)} cycles`)));
+      svg("text", { x: (LEFT + WIDTH) / 2, y: HEIGHT - 4, "text-anchor": "middle" }, `${unit} of ${result.generation ? "the text" : "frames back to back"}, in steps of ${figure(bins[0].cycles)} cycles`)));
   }
 
   function showPath() {
@@ -48,12 +48,13 @@
     filled(byId("path-bar"), {}, steps.map((step) => html("span", { style: `width: ${100 * share(step.cycles)}%; background: ${colour(step)}`, title: `${text(step)}: ${figure(step.cycles)} cycles` },
       share(step.cycles) > 0.04 && step.layer !== null ? String(step.layer) : "")));
     const sum = (some) => some.reduce((total, step) => total + step.cycles, 0);
-    const groups = [...grouped(steps, (step) => [text(step)]).values()];
+    const groups = [...grouped(steps, (step) => [text({ ...step, layer: folding.original(step.layer) })]).values()];
+    const times = (group) => (group.length === 1 ? "" : `, ${group.length} times${group.every(({ layer }) => layer === group[0].layer) ? "" : " over the repeated blocks"}`);
     const listed = new Set([...groups].sort((a, b) => sum(b) - sum(a)).slice(0, MOST_LISTED));
     const rest = groups.filter((group) => !listed.has(group)).flat();
     const row = (swatch, label, cycles) => html("tr", {}, html("td", { class: "number" }, percent(share(cycles))), html("td", { class: "number" }, `${figure(cycles)} cycles`),
       html("td", {}, html("span", { class: "swatch", style: `background: ${swatch}` }), label));
-    filled(byId("path-steps"), {}, [groups.filter((group) => listed.has(group)).map((group) => row(colour(group[0]), text(group[0]) + (group.length > 1 ? `, ${group.length} times` : ""), sum(group))),
+    filled(byId("path-steps"), {}, [groups.filter((group) => listed.has(group)).map((group) => row(colour(group[0]), text(group[0]) + times(group), sum(group))),
       rest.length > 0 ? row("none", `${rest.length} shorter steps`, sum(rest)) : ""]);
   }
 
