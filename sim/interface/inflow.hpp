@@ -9,8 +9,8 @@
 
 namespace tilecast {
 
-/// The pixels that a port has assembled.
-struct PortBuffer {
+/// The pixels that a port has assembled. Tasks write to it, so it has cache lines of its own.
+struct alignas(64) PortBuffer {
   PortBuffer(int64_t channels, Element element) : pixels(channels, element) {}
 
   PixelRing pixels;

@@ -93,7 +93,7 @@ class Outflow {
   size_t queue_end_ = 0;
   Arithmetic* maker_ = nullptr;
   /// For each receiver, how far into the queue it has got.
-  std::vector<size_t> taken_;
+  boost::container::small_vector<size_t, 8> taken_;
 };
 
 /// Writes a pixel as the flow carries it, from its elements at their own width.
