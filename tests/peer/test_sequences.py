@@ -161,6 +161,18 @@ def test_weights_in_groups_have_a_scale_each_and_cost_energy(name, cli):
     assert grouped["energy_uj"] > whole["energy_uj"]
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_any_groups_on_any_chip_give_what_infer_does(seed, cli):
+    random, given = np.random.default_rng(seed), {"input_ids": tokens(5, seed)}
+    words = [stored(random.choice(["llama", "gpt2"])), *options("--input", given), *options("--calib", given)]
+    words += ["--weight-bits", random.integers(2, 9), "--weight-group", random.integers(3, 20), *ENGINES]
+    words += ["--set", f"tile.crossbar={{rows: {random.integers(16, 99)}, cols: {random.integers(16, 99)}}}"]
+    words += ["--set", f"noc.link_bits={8 * random.integers(2, 20)}"]
+    with_values, without = (cli.result("run", *words, flag)[0] for flag in ("--verify", "--timing-only"))
+    assert with_values["verified"]
+    assert with_values["total_cycles"] == without["total_cycles"]
+
+
 def test_vectors_for_rtl_hold_the_embeddings_as_bfloat16(cli):
     model, given = stored("llama"), {"input_ids": tokens(5)}
     cli("map", model, *options("--input", given), *options("--calib", given), "-o", "out")
