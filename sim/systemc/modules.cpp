@@ -56,12 +56,13 @@ MeshModule::MeshModule(const sc_core::sc_module_name& name, RunState& state)
 const Network& MeshModule::restart(const Program& program, const Schedule& schedule) {
   network_ = std::make_unique<Network>(schedule.floor.topology, program.arch.noc.meshes(),
                                        routers_in_use(program, schedule));
+  is_stepping_ = false;
   return *network_;
 }
 
 void MeshModule::poke(Attachment at, Cycle cycle) {
   network_->poke(at, cycle);
-  if (state_.mesh_cycle < 0) due_.notify(state_.clock.until(cycle));
+  if (!is_stepping_) due_.notify(state_.clock.until(cycle));
 }
 
 void MeshModule::run() {
@@ -73,6 +74,7 @@ void MeshModule::run() {
 }
 
 void MeshModule::step_while_alone() {
+  is_stepping_ = true;
   Network& network = *network_;
   // Within a cycle the mesh goes first: what a tile does in one cycle reaches the mesh in the next.
   state_.next_alarm = state_.clock.last_cycle_alone();
@@ -81,18 +83,12 @@ void MeshModule::step_while_alone() {
       due_.notify(state_.clock.until(*next));
       break;
     }
-    state_.mesh_cycle = *next;
     network.step(*next);
-    while (!state_.rung.empty()) {
-      PartModule* const part = state_.rung.back();
-      state_.rung.pop_back();
-      part->run_ahead(*next);
-    }
     constexpr uint32_t kStepsPerLook = 1024;
     if (++steps_ % kStepsPerLook == 0 && interrupt_requested != nullptr && interrupt_requested())
       throw Interrupted();
   }
-  state_.mesh_cycle = -1;
+  is_stepping_ = false;
 }
 
 PartModule::PartModule(const sc_core::sc_module_name& name, RunState& state)
@@ -100,26 +96,6 @@ PartModule::PartModule(const sc_core::sc_module_name& name, RunState& state)
   SC_METHOD(run);
   sensitive << alarm_;
   dont_initialize();
-}
-
-void PartModule::restart(bool may_run_ahead) {
-  may_run_ahead_ = may_run_ahead;
-  is_rung_ = false;
-}
-
-void PartModule::ring(Cycle cycle) {
-  if (may_run_ahead_ && cycle <= state_.mesh_cycle) {
-    if (!std::exchange(is_rung_, true)) state_.rung.push_back(this);
-    return;
-  }
-  state_.next_alarm = std::min(state_.next_alarm, cycle);
-  alarm_.notify(state_.clock.until(cycle));
-}
-
-void PartModule::run_ahead(Cycle now) {
-  is_rung_ = false;
-  alarm_.cancel();
-  part_->advance(now);
 }
 
 void PartModule::run() {
@@ -150,10 +126,6 @@ RunningChip& ChipCore::start(const SimulationOptions& options) {
   require_simulable(program_.arch);
   chip_.reset();
   state_.clock.restart();
-  state_.mesh_cycle = -1;
-  state_.rung.clear();
-  auto part = parts_.begin();
-  for (const auto& [at, alarm] : tile_alarms_) part++->restart(!stand_ins.contains(at));
   around_ = std::make_unique<Surroundings>(Surroundings{.mesh = mesh_,
                                                         .network = mesh_.restart(program_, schedule_),
                                                         .host_alarm = host_,

@@ -41,8 +41,6 @@ class Clock {
   uint64_t origin_ = 0;
 };
 
-class PartModule;
-
 /// What the modules of one chip share.
 struct RunState {
   Clock clock;
@@ -53,9 +51,6 @@ struct RunState {
   std::exception_ptr failure;
   /// While the mesh runs ahead, no other process is due before this cycle.
   Cycle next_alarm = 0;
-  /// The cycle that the mesh is working on, or -1, and the tiles that have been rung for it.
-  Cycle mesh_cycle = -1;
-  std::vector<PartModule*> rung;
 
   void end(const std::exception_ptr& thrown = nullptr) {
     if (!std::exchange(is_running, false)) return;
@@ -83,6 +78,7 @@ class MeshModule final : public sc_core::sc_module, public MeshAccess {
   RunState& state_;
   std::unique_ptr<Network> network_;
   sc_core::sc_event due_;
+  bool is_stepping_ = false;
   uint32_t steps_ = 0;
 };
 
@@ -92,11 +88,10 @@ class PartModule final : public sc_core::sc_module, public Alarm {
   PartModule(const sc_core::sc_module_name& name, RunState& state);
 
   void wake(Part& part) override { part_ = &part; }
-  void ring(Cycle cycle) override;
-  /// A part that knows nothing of SystemC's time may run ahead: if the mesh wakes it, it runs within the
-  /// mesh's process, which spares two turns of the scheduler.
-  void restart(bool may_run_ahead);
-  void run_ahead(Cycle now);
+  void ring(Cycle cycle) override {
+    state_.next_alarm = std::min(state_.next_alarm, cycle);
+    alarm_.notify(state_.clock.until(cycle));
+  }
 
  private:
   SC_HAS_PROCESS(PartModule);
@@ -104,8 +99,6 @@ class PartModule final : public sc_core::sc_module, public Alarm {
 
   RunState& state_;
   Part* part_ = nullptr;
-  bool may_run_ahead_ = false;
-  bool is_rung_ = false;
   sc_core::sc_event alarm_;
 };
 
@@ -131,7 +124,6 @@ class ChipCore final : public sc_core::sc_module {
   RunState state_;
   MeshModule mesh_;
   PartModule host_;
-  /// The tiles in the order of their places, and then the memories.
   std::deque<PartModule> parts_;
   std::map<Position, Alarm*> tile_alarms_;
   std::vector<Alarm*> memory_alarms_;
