@@ -52,11 +52,11 @@ RunningChip::RunningChip(const Program& program, const Schedule& schedule, Simul
     parts_.messages.work().use_thread();
   around.host_alarm.wake(*this);
   for (const Attachment at : program.host_ports)
-    parts_.edge.ports[at] = std::make_unique<HostPort>(MeshPort{at, around.mesh, around.host_alarm},
+    parts_.edge.ports[at] = std::make_unique<HostPort>(MeshPort{at, around.network, around.host_alarm},
                                                        parts_.messages, program.arch);
   for (const auto& [at, memory] : schedule.floor.memory_ports)
-    parts_.edge.ports[at] =
-        std::make_unique<Endpoint>(MeshPort{at, around.mesh, *around.memory_alarms[memory]}, parts_.messages);
+    parts_.edge.ports[at] = std::make_unique<Endpoint>(
+        MeshPort{at, around.network, *around.memory_alarms[memory]}, parts_.messages);
   for (size_t number = 0; number < schedule.map.memories.size(); ++number) {
     MemoryModel* model = around.memory_models.contains(number) ? around.memory_models.at(number) : nullptr;
     parts_.edge.memories.emplace_back(
@@ -73,12 +73,11 @@ RunningChip::RunningChip(const Program& program, const Schedule& schedule, Simul
     parts_.tiles.try_emplace(
         at, Tile::Setup{.program = program,
                         .at = at,
-                        .mesh = around.mesh,
+                        .mesh = around.network,
                         .messages = parts_.messages,
                         .alarm = *alarm,
                         .host_alarm = around.host_alarm,
                         .stand_in = around.stand_ins.contains(at) ? around.stand_ins.at(at) : nullptr});
-  around.host_alarm.ring(0);
 }
 
 void RunningChip::advance(Cycle now) {

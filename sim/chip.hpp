@@ -9,8 +9,7 @@ namespace tilecast {
 
 /// What the kernel of the simulation gives a chip.
 struct Surroundings {
-  MeshAccess& mesh;
-  const Network& network;
+  Network& network;
   Alarm& host_alarm;
   /// For each tile that is used, and each memory.
   std::map<Position, Alarm*> tile_alarms;

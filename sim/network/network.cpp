@@ -31,8 +31,7 @@ Network::Network(const Topology& topology, int32_t meshes, const std::vector<boo
       die_links_(topology.die_link(), topology.has_dies() ? edges_.size() : 0,
                  flight_cycles_ - topology.noc().link_cycles, credit_cycles_ - topology.noc().link_cycles),
       wheel_(std::bit_ceil<uint64_t>(std::max(flight_cycles_, credit_cycles_) + 1)),
-      wheel_mask_(std::ssize(wheel_) - 1),
-      pokes_(kPokeCycles) {
+      wheel_mask_(std::ssize(wheel_) - 1) {
   // That many take about half a gigabyte.
   constexpr int64_t kMostChannels = 1 << 20;
   const int64_t routers =
@@ -98,26 +97,23 @@ void Network::pause(Attachment at, Cycle until) {
 }
 
 void Network::schedule_poke(uint32_t port, Cycle cycle) {
-  if (cycle - now_ >= kPokeCycles) return late_pokes_.emplace(cycle, port);
-  pokes_[cycle % kPokeCycles].push_back(port);
-  horizon_ = std::max(horizon_, cycle);
+  pokes_.add(cycle, port);
+  next_ = std::min(next_, cycle);
 }
 
 Cycle Network::next_due() const {
-  const Cycle late = std::min(die_links_.next_due(), late_pokes_.empty() ? kNever : late_pokes_.top().first);
-  for (Cycle cycle = now_ + 1; cycle <= std::min(horizon_, late); ++cycle) {
-    if (!wheel_[cycle & wheel_mask_].empty() || !pokes_[cycle % kPokeCycles].empty()) return cycle;
+  const Cycle late = std::min(die_links_.next_due(), pokes_.next());
+  for (Cycle cycle = now_ + 1; cycle <= std::min(now_ + wheel_mask_, late); ++cycle) {
+    if (!wheel_[cycle & wheel_mask_].empty()) return cycle;
   }
   return late;
 }
 
-void Network::step(Cycle cycle) {
-  now_ = cycle;
-  horizon_ = std::max(horizon_, now_ + wheel_mask_);
+void Network::step() {
+  now_ = next_;
   Slot& due = slot_at(now_);
   if (due.ejections.size() > 0) eject(due);
-  std::vector<uint32_t>& pokes = pokes_[now_ % kPokeCycles];
-  if (!pokes.empty() || !late_pokes_.empty()) take_pokes(pokes);
+  while (pokes_.next() == now_) take_poke(pokes_.take());
   for (const uint32_t channel : due.source_credits) {
     if (source_credits_[channel]++ == 0) wake_source(channel >> vc_bits_);
   }
@@ -131,6 +127,7 @@ void Network::step(Cycle cycle) {
   due.source_credits.clear();
   due.credits.clear();
   due.arrivals.clear();
+  next_ = state_.busy() || !awake_sources_.empty() ? now_ + 1 : next_due();
 }
 
 void Network::eject(Slot& due) {
@@ -156,20 +153,14 @@ void Network::eject(Slot& due) {
   due.deliveries.clear();
 }
 
-void Network::take_pokes(std::vector<uint32_t>& due) {
-  for (; !late_pokes_.empty() && late_pokes_.top().first <= now_; late_pokes_.pop()) {
-    due.push_back(late_pokes_.top().second);
-  }
-  for (const uint32_t port : due) {
-    Edge& edge = edges_[port];
-    edge.has_work = true;
-    wake_source(port);
-    if (edge.withheld.empty() || edge.paused_until > now_) continue;
-    mesh::Worklist& credits = slot_at(now_ + credit_cycles_).credits;
-    for (const uint32_t output : edge.withheld) credits.add(output);
-    edge.withheld.clear();
-  }
-  due.clear();
+void Network::take_poke(uint32_t port) {
+  Edge& edge = edges_[port];
+  edge.has_work = true;
+  wake_source(port);
+  if (edge.withheld.empty() || edge.paused_until > now_) return;
+  mesh::Worklist& credits = slot_at(now_ + credit_cycles_).credits;
+  for (const uint32_t output : edge.withheld) credits.add(output);
+  edge.withheld.clear();
 }
 
 void Network::wake_source(uint32_t port) {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <queue>
 #include <string>
 #include <vector>
 
+#include "sim/network/calendar.hpp"
 #include "sim/network/die_links.hpp"
 #include "sim/network/state.hpp"
 #include "sim/network/terminal.hpp"
@@ -23,13 +23,15 @@ class Network final : public MeshAccess {
   void poke(Attachment at, Cycle cycle) override;
   void pause(Attachment at, Cycle until) override;
 
-  /// The next cycle in which anything can happen. Absent if nothing will, unless a terminal pokes.
-  std::optional<Cycle> next_cycle() const {
-    const Cycle next = state_.busy() || !awake_sources_.empty() ? now_ + 1 : next_due();
-    return next == kNever ? std::nullopt : std::optional(next);
+  /// The next cycle in which anything can happen. kNever if nothing will, unless a terminal pokes.
+  Cycle next_cycle() const { return next_; }
+  /// Simulates that cycle.
+  void step();
+  /// Goes on to the end of a cycle, which must not be later than that. Cycle 0 waits for the first pokes.
+  void reach(Cycle cycle) {
+    if (cycle == next_) return step();
+    if (cycle > 0) now_ = cycle;
   }
-  /// Simulates a cycle, which must not be later than next_cycle().
-  void step(Cycle cycle);
 
   /// A packet counts at an output when its tail has crossed the switch.
   PortFlits flits() const;
@@ -42,8 +44,6 @@ class Network final : public MeshAccess {
 
  private:
   static constexpr Cycle kInjectionCycles = 2;
-  /// Most pokes are nearer than this; the rest wait in a heap.
-  static constexpr Cycle kPokeCycles = 256;
 
   /// The sender and the receiver on one port.
   struct Edge {
@@ -73,7 +73,7 @@ class Network final : public MeshAccess {
   void connect(int32_t router, Side side, const Topology& topology);
   Cycle next_due() const;
   void schedule_poke(uint32_t port, Cycle cycle);
-  void take_pokes(std::vector<uint32_t>& due);
+  void take_poke(uint32_t port);
   void eject(mesh::Slot& due);
   void wake_source(uint32_t port);
   void inject();
@@ -90,6 +90,7 @@ class Network final : public MeshAccess {
   Cycle credit_cycles_;
 
   Cycle now_ = -1;
+  Cycle next_ = kNever;
   /// No terminal is paused beyond this.
   Cycle paused_until_ = 0;
   mesh::Routers state_;
@@ -100,12 +101,7 @@ class Network final : public MeshAccess {
 
   std::vector<mesh::Slot> wheel_;
   Cycle wheel_mask_;
-  /// Pokes have a longer wheel of their own, so that the one above stays in cache.
-  std::vector<std::vector<uint32_t>> pokes_;
-  /// Neither wheel holds anything later than this.
-  Cycle horizon_ = -1;
-  using LatePoke = std::pair<Cycle, uint32_t>;
-  std::priority_queue<LatePoke, std::vector<LatePoke>, std::greater<>> late_pokes_;
+  Calendar pokes_;
 };
 
 }  // namespace tilecast

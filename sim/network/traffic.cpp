@@ -257,7 +257,7 @@ class TraceSender final : public Sender {
 /// Simulates the cycles before `end`, while `go_on` holds.
 template <class Condition>
 void run_until(Network& network, Cycle end, Condition go_on) {
-  for (Cycle next = 0; go_on() && (next = network.next_cycle().value_or(end)) < end;) network.step(next);
+  while (go_on() && network.next_cycle() < end) network.step();
 }
 
 void require_one_piece(const Topology& topology) {

@@ -37,13 +37,13 @@ ChipModule::ChipModule(const sc_core::sc_module_name& name, Program program, con
     const size_t number = memory_named(core.schedule(), memory);
     core.memory_models[number] = &inside_->memories
                                       .try_emplace(memory, fmt::format("socket_{}", number).c_str(), memory,
-                                                   core.state(), core.memory_alarm(number))
+                                                   core.scheduler(), core.memory_alarm(number))
                                       .first->second;
   }
   for (const Position at : open.tiles) {
     require(core.has_tile(at), "the mapping has no unit at {}; floor.svg shows where they are",
             position_text(at));
-    core.stand_ins[at] = &inside_->tiles.try_emplace(at, at, core.state()).first->second.slot;
+    core.stand_ins[at] = &inside_->tiles.try_emplace(at, at, core.scheduler()).first->second.slot;
   }
 }
 
@@ -66,7 +66,7 @@ TilePort& ChipModule::tile_port(Position at) {
 }
 
 bool ChipModule::is_busy() const {
-  return inside_->core.state().is_running ||
+  return inside_->core.scheduler().is_running() ||
          std::ranges::any_of(inside_->memories, [](const auto& entry) { return entry.second.is_serving(); });
 }
 
@@ -90,7 +90,7 @@ void ChipModule::start(int64_t frames, HostValues* values) {
 
 const Counters& ChipModule::counters() const {
   require(inside_->chip != nullptr, "the chip has not been started");
-  if (const std::exception_ptr failure = inside_->core.state().failure) std::rethrow_exception(failure);
+  if (const std::exception_ptr failure = inside_->core.scheduler().failure()) std::rethrow_exception(failure);
   return inside_->chip->counters();
 }
 

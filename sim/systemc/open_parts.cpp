@@ -4,9 +4,9 @@
 
 namespace tilecast {
 
-MemorySocket::MemorySocket(const sc_core::sc_module_name& name, std::string memory, RunState& state,
+MemorySocket::MemorySocket(const sc_core::sc_module_name& name, std::string memory, Scheduler& scheduler,
                            Alarm& alarm)
-    : sc_module(name), memory_(std::move(memory)), state_(state), alarm_(alarm) {
+    : sc_module(name), memory_(std::move(memory)), scheduler_(scheduler), alarm_(alarm) {
   // A target may wait, so this must be a thread.
   SC_THREAD(run);
 }
@@ -22,10 +22,10 @@ void MemorySocket::run() {
     while (!is_serving()) wait(asked_);
     std::byte* bytes = access_->bytes.data();
     for (const Range piece : access_->pieces) {
-      if (state_.is_running) transport(piece, bytes);
+      if (scheduler_.is_running()) transport(piece, bytes);
       bytes += piece.size();
     }
-    done_at_ = state_.clock.next_edge();
+    done_at_ = scheduler_.clock().next_edge();
     alarm_.ring(0);
   }
 }
@@ -41,30 +41,30 @@ void MemorySocket::transport(Range addresses, std::byte* bytes) {
   socket->b_transport(payload, delay);
   wait(delay);
   if (payload.is_response_ok()) return;
-  state_.end(std::make_exception_ptr(
+  scheduler_.end(std::make_exception_ptr(
       InputError(fmt::format("the model of memories.{} gave {} for a {} of {} bytes at {:#x}", memory_,
                              payload.get_response_string(), access_->is_write ? "write" : "read",
                              addresses.size(), addresses.begin))));
 }
 
-OpenTile::OpenTile(Position at, RunState& state) : at_(at), state_(state) {
+OpenTile::OpenTile(Position at, Scheduler& scheduler) : at_(at), scheduler_(scheduler) {
   slot.notify = [this] { packet_waits_.notify(sc_core::SC_ZERO_TIME); };
 }
 
 std::optional<TilePacket> OpenTile::receive() {
-  if (!state_.is_running || slot.present == nullptr) return std::nullopt;
-  return slot.present->receive(state_.clock.now());
+  if (!scheduler_.is_running() || slot.present == nullptr) return std::nullopt;
+  return slot.present->receive(scheduler_.clock().now());
 }
 
 void OpenTile::send(FlowId flow, std::span<const std::byte> bytes) {
-  if (!state_.is_running) return;
+  if (!scheduler_.is_running()) return;
   try {
     at_place("the model of the tile at " + position_text(at_), [&] {
       require(slot.present != nullptr, "it sends while no stage is on the tile");
-      slot.present->send(flow, bytes, state_.clock.now());
+      slot.present->send(flow, bytes, scheduler_.clock().now());
     });
   } catch (const InputError&) {
-    state_.end(std::current_exception());
+    scheduler_.end(std::current_exception());
   }
 }
 

@@ -4,14 +4,14 @@
 #include <tlm_utils/simple_initiator_socket.h>
 
 #include "sim/chip_module.hpp"
-#include "sim/systemc/modules.hpp"
+#include "sim/systemc/chip_core.hpp"
 
 namespace tilecast {
 
 /// Turns a memory's accesses into TLM-2.0 transactions, one at a time.
 class MemorySocket final : public sc_core::sc_module, public MemoryModel {
  public:
-  MemorySocket(const sc_core::sc_module_name& name, std::string memory, RunState& state, Alarm& alarm);
+  MemorySocket(const sc_core::sc_module_name& name, std::string memory, Scheduler& scheduler, Alarm& alarm);
 
   tlm_utils::simple_initiator_socket<MemorySocket> socket{"socket"};
 
@@ -26,7 +26,7 @@ class MemorySocket final : public sc_core::sc_module, public MemoryModel {
   void transport(Range addresses, std::byte* bytes);
 
   std::string memory_;
-  RunState& state_;
+  Scheduler& scheduler_;
   Alarm& alarm_;
   sc_core::sc_event asked_;
   MemoryAccess* access_ = nullptr;
@@ -35,7 +35,7 @@ class MemorySocket final : public sc_core::sc_module, public MemoryModel {
 
 class OpenTile final : public TilePort {
  public:
-  OpenTile(Position at, RunState& state);
+  OpenTile(Position at, Scheduler& scheduler);
 
   const sc_core::sc_event& packet_waits() const override { return packet_waits_; }
   std::optional<TilePacket> receive() override;
@@ -45,7 +45,7 @@ class OpenTile final : public TilePort {
 
  private:
   Position at_;
-  RunState& state_;
+  Scheduler& scheduler_;
   sc_core::sc_event packet_waits_;
 };
 

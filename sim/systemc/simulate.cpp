@@ -1,8 +1,8 @@
 // `simulate`: runs a chip in a SystemC context of its own.
 #include "sim/simulate.hpp"
 
+#include "sim/systemc/chip_core.hpp"
 #include "sim/systemc/fresh_context.hpp"
-#include "sim/systemc/modules.hpp"
 #include "support/error.hpp"
 
 /// The SystemC library refers to this symbol, though no program of ours starts through it.
@@ -21,7 +21,7 @@ Counters simulate(const Program& program, const SimulationOptions& options) {
   ChipCore core("chip", program, sc_core::sc_pause);
   RunningChip& chip = core.start(options);
   sc_core::sc_start();
-  if (core.state().failure) std::rethrow_exception(core.state().failure);
+  if (core.scheduler().failure()) std::rethrow_exception(core.scheduler().failure());
   if (!chip.has_ended()) chip.report_stall();
   return chip.counters();
 }

@@ -60,6 +60,20 @@ struct UsersTile : sc_core::sc_module {
   std::vector<std::byte> result;
 };
 
+/// Has nothing to do with the chip, but is due in every cycle until `cycles` have passed.
+struct Bystander : sc_core::sc_module {
+  SC_HAS_PROCESS(Bystander);
+  Bystander(const sc_core::sc_module_name& name, Cycle cycles) : sc_module(name), left(cycles) {
+    SC_METHOD(tick);
+  }
+
+  void tick() {
+    if (--left > 0) next_trigger(1, sc_core::SC_NS);
+  }
+
+  Cycle left;
+};
+
 class OpenChip : public testing::Test {
  protected:
   Program two_stages(const std::string& holds) {
@@ -102,6 +116,26 @@ TEST_F(OpenChip, TakesTheCyclesOfARunAtEachStart) {
   npu.start(1);
   EXPECT_THAT(refusal([&] { npu.start(1); }), HasSubstr("while it is busy"));
   EXPECT_THAT(refusal([&] { npu.memory_socket("m"); }), HasSubstr("not among the module's OpenParts"));
+}
+
+TEST_F(OpenChip, TakesTheSameCyclesBesideOtherModules) {
+  const ValueId x = net.conv(net.round(net.input({1, 8, 12, 12})), 8, 3);
+  output = net.round(net.op("Add", {x, net.conv(net.conv(net.conv(x, 16), 12, 3), 8)}));
+  for (const std::string mesh : {"mesh=1x2", "mesh=2x2", "mesh=3x2"}) {
+    const Program program =
+        net.map({output}, chip({mesh, "tile.mvm_cycles=3", "tile.vector_lanes=4", "mapping.tiling=dense",
+                                "tile.crossbar={rows: 160, cols: 16}"}));
+    const auto cycles_beside = [&](Cycle ticks) {
+      const FreshContext context;
+      ChipModule npu("npu", program);
+      const Bystander bystander("bystander", ticks);
+      npu.start(3);
+      sc_core::sc_start();
+      return npu.counters().cycles;
+    };
+    const Cycle alone = cycles_beside(0);
+    EXPECT_EQ(cycles_beside(alone), alone) << mesh;
+  }
 }
 
 TEST_F(OpenChip, WaitsForASlowerMemory) {

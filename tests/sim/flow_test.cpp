@@ -84,7 +84,7 @@ TEST(Flows, BringEveryByteOnceAndInOrderThoughPacketsOvertake) {
     Outflow& outflow = station_at(program.host_ports[0]).add_outflow(FlowId(0));
     std::ranges::copy(sent, outflow.append(kPixels));
     for (int64_t pixel = 0; pixel < kPixels; ++pixel) outflow.produce(1, pixel * 2);
-    while (const auto next = network.next_cycle()) network.step(*next);
+    while (network.next_cycle() != kNever) network.step();
     ASSERT_TRUE(network.at_rest());
     for (Inflow* inflow : inflows) inflow->unload();
     for (const PortBuffer& buffer : buffers)

@@ -57,7 +57,7 @@ Topology random_topology(MeshSize mesh, Random& random) {
 }
 
 void run_out(Network& network) {
-  while (const auto next = network.next_cycle()) network.step(*next);
+  while (network.next_cycle() != kNever) network.step();
 }
 
 TEST(Mesh, IdleLatencyFollowsTheFormulaExactly) {
