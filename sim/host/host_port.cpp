@@ -18,7 +18,7 @@ std::optional<Packet> HostPort::take(Cycle now) {
     const int64_t bytes = message(held_->tag).size;
     ends_for(held_->tag).watcher->sent(bytes);
     held_until_ = book(sending_until_, now, bytes) - held_->flits;
-    if (held_until_ > now) port().mesh.poke(port().at, held_until_);
+    if (held_until_ > now) port().mesh.poke(port().terminal, held_until_);
   }
   return held_until_ > now ? std::nullopt : std::exchange(held_, std::nullopt);
 }
@@ -29,7 +29,7 @@ void HostPort::deliver(int64_t tag, Cycle now) {
   const int64_t bytes = message(tag).size;
   const Cycle through = std::max(now, book(receiving_until_, now - noc.flits_for(bytes), bytes));
   // Credits go back in time for the next packet to be there when the port is free.
-  port().mesh.pause(port().at, through - 2 * (noc.router_cycles + noc.link_cycles) - noc.packet_flits);
+  port().mesh.pause(port().terminal, through - 2 * (noc.router_cycles + noc.link_cycles) - noc.packet_flits);
   FlowEnds& ends = ends_for(tag);
   ends.deliver(tag, now);
   ends.watcher->received(flow, through);

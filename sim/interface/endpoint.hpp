@@ -10,7 +10,7 @@ namespace tilecast {
 class Endpoint : public Terminal {
  public:
   Endpoint(const MeshPort& port, Messages& messages) : messages_(messages), port_(port) {
-    port.mesh.attach(port.at, *this);
+    port_.terminal = port.mesh.attach(port.at, *this);
   }
   Endpoint(const Endpoint&) = delete;
 

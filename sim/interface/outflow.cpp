@@ -82,7 +82,7 @@ void Outflow::find_ready_cycle(Cycle now) {
   if (ready_at_ == kNever) return;
   if (gathered_pixels_ > sent_pixels_ + 1)
     ready_at_ = std::min(may_send(gathered_pixels_), std::max(ready_at_, sent_at_) + flow_.hold_cycles);
-  if (ready_at_ > now && ready_at_ != poked) fabric_.mesh.poke(fabric_.at, ready_at_);
+  if (ready_at_ > now && ready_at_ != poked) fabric_.mesh.poke(fabric_.terminal, ready_at_);
 }
 
 std::optional<Packet> Outflow::send(Cycle now) {

@@ -14,22 +14,22 @@ namespace tilecast::mesh {
 class DieLinks {
  public:
   /// `flight_cycles` and `credit_cycles` are a router's own, without any link's.
-  DieLinks(const Link& link, size_t ports, Cycle flight_cycles, Cycle credit_cycles)
+  DieLinks(const Link& link, Cycle flight_cycles, Cycle credit_cycles)
       : flit_cycles_(link.flit_cycles),
         flight_cycles_(flight_cycles + link.cycles),
-        credit_cycles_(credit_cycles + link.cycles),
-        free_at_(ports) {}
+        credit_cycles_(credit_cycles + link.cycles) {}
 
   Cycle next_due() const { return under_way_.empty() ? kNever : std::get<Cycle>(under_way_.top()); }
 
   /// Takes what the routers have sent in this cycle.
   void send(Routers& routers, Cycle now) {
-    for (const uint32_t input : routers.die_flits) {
-      Cycle& free_at = free_at_[input >> routers.vc_bits];
+    free_at_.resize(routers.links.size());
+    for (Channel* input : routers.die_flits) {
+      Cycle& free_at = free_at_[input->link - routers.links.data()];
       free_at = std::max(free_at, now) + flit_cycles_;
       under_way_.emplace(free_at - 1 + flight_cycles_, kArrivals, input);
     }
-    for (const uint32_t output : routers.die_credits)
+    for (Channel* output : routers.die_credits)
       under_way_.emplace(now + credit_cycles_, kCredits, output);
     routers.die_flits.clear();
     routers.die_credits.clear();
@@ -43,12 +43,12 @@ class DieLinks {
   }
 
  private:
-  using Item = std::tuple<Cycle, Mail, uint32_t>;
+  using Item = std::tuple<Cycle, Mail, Channel*>;
 
   Cycle flit_cycles_;
   Cycle flight_cycles_;
   Cycle credit_cycles_;
-  /// By the port at its far end.
+  /// By link.
   std::vector<Cycle> free_at_;
   std::priority_queue<Item, std::vector<Item>, std::greater<>> under_way_;
 };

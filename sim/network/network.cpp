@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <set>
 
 #include "sim/network/router.hpp"
@@ -9,10 +10,8 @@
 
 namespace tilecast {
 
-using mesh::kAtEdge;
-using mesh::kSideBits;
-using mesh::kSideMask;
-using mesh::Slot;
+using mesh::Channel;
+using mesh::RunningLink;
 
 Network::Network(const Topology& topology, int32_t meshes, const std::vector<bool>& in_use)
     : one_mesh_(topology.mesh()),
@@ -25,276 +24,307 @@ Network::Network(const Topology& topology, int32_t meshes, const std::vector<boo
       die_depth_(static_cast<int32_t>(topology.die_link().vc_depth)),
       flight_cycles_(std::max<Cycle>(1, topology.noc().router_cycles - 1) + topology.noc().link_cycles),
       credit_cycles_(2 + topology.noc().link_cycles),
-      state_(size_.routers(), vc_bits_, topology.noc().router_cycles == 1),
-      source_credits_(static_cast<size_t>(size_.routers()) << (kSideBits + vc_bits_)),
-      edges_(static_cast<size_t>(size_.routers()) << kSideBits),
-      die_links_(topology.die_link(), topology.has_dies() ? edges_.size() : 0,
-                 flight_cycles_ - topology.noc().link_cycles, credit_cycles_ - topology.noc().link_cycles),
-      wheel_(std::bit_ceil<uint64_t>(std::max(flight_cycles_, credit_cycles_) + 1)),
+      state_{.vc_bits = vc_bits_, .single_cycle = topology.noc().router_cycles == 1, .has_dies = topology.has_dies()},
+      router_at_(size_.routers(), -1),
+      die_links_(topology.die_link(), flight_cycles_ - topology.noc().link_cycles,
+                 credit_cycles_ - topology.noc().link_cycles),
+      wheel_(std::bit_ceil<uint64_t>(flight_cycles_ + credit_cycles_ + 1)),
       wheel_mask_(std::ssize(wheel_) - 1) {
+  add_routers(in_use);
+  for (mesh::Router& router : state_.routers) add_outputs(router, topology);
+  for (int32_t place = 0; place < size_.routers(); ++place) {
+    if (router_at_[place] >= 0) add_inputs(state_.routers[router_at_[place]], size_.position(place));
+  }
+  const size_t links = state_.links.size();
+  if (vc_bits_ > 3) state_.wide_asks.resize(links);
+  state_.ready.reserve(links + 1);
+  state_.bids.reserve(links);
+  state_.fork_bids.reserve(links);
+  state_.tails.reserve(links + 1);
+  state_.waiting.reserve(state_.channels.size() + 1);
+  awake_sources_.reserve(edges_.size() + 1);
+}
+
+void Network::add_routers(const std::vector<bool>& in_use) {
+  size_t links = 0;
+  for (int32_t place = 0; place < size_.routers(); ++place) {
+    const Position at = one_mesh_.position(place % one_mesh_.routers());
+    if (one_mesh_.router_of(at) != at || (!in_use.empty() && !in_use[one_mesh_.index(at)])) continue;
+    router_at_[place] = static_cast<int32_t>(state_.routers.size());
+    state_.routers.push_back({.at = at});
+    // Each port has a link out, and one in if a terminal may be there.
+    for (int32_t side = 0; side < ports(); ++side) links += one_mesh_.has_link(at, static_cast<Side>(side)) ? 1 : 2;
+  }
   // That many take about half a gigabyte.
-  constexpr int64_t kMostChannels = 1 << 20;
-  const int64_t routers =
-      meshes * (in_use.empty() ? one_mesh_.grid().routers() : std::ranges::count(in_use, true));
-  require(routers << vc_bits_ <= kMostChannels,
+  constexpr size_t kMostChannels = 1 << 20;
+  require(state_.routers.size() << vc_bits_ <= kMostChannels,
           "{} routers in use with {} virtual channels are too many to simulate; lower noc.vcs to 8, or use "
           "at most {} routers",
-          routers, vcs_, kMostChannels >> vc_bits_);
+          state_.routers.size(), vcs_, kMostChannels >> vc_bits_);
+  state_.links.reserve(links);
+  state_.channels.resize(links << vc_bits_);
+}
 
-  state_.has_dies = topology.has_dies();
-  for (int32_t index = 0; index < size_.routers(); ++index) {
-    const int32_t place = index % one_mesh_.routers();
-    const Position at = state_.routers[index].at = one_mesh_.position(place);
-    if (one_mesh_.router_of(at) != at || (!in_use.empty() && !in_use[place])) continue;
-    for (int32_t side = 0; side < kLocal + one_mesh_.tiles_per_router; ++side)
-      connect(index, static_cast<Side>(side), topology);
+RunningLink& Network::add_link(int32_t depth) {
+  Channel* const vcs = &state_.channels[state_.links.size() << vc_bits_];
+  RunningLink& link = state_.links.emplace_back(RunningLink{.vcs = vcs, .free = UINT32_MAX >> (32 - vcs_)});
+  for (uint32_t vc = 0; vc < 1U << vc_bits_; ++vc) {
+    vcs[vc].link = &link;
+    vcs[vc].credits = depth;
+    vcs[vc].place = vc;
+    vcs[vc].pointers_after.vc = vc + 1;
+    vcs[vc].back = &vcs[vc].front;
+  }
+  return link;
+}
+
+void Network::add_outputs(mesh::Router& router, const Topology& topology) {
+  uint32_t earlier_links = 0;
+  for (int32_t port = 0; port < ports(); ++port) {
+    const auto side = static_cast<Side>(port);
+    const bool joins_dies = topology.joins_dies({router.at, side});
+    RunningLink& link = add_link(joins_dies ? die_depth_ : depth_);
+    if (port == 0) router.outputs = &link;
+    link.from = &router - state_.routers.data();
+    link.side = side;
+    link.earlier_links = earlier_links;
+    if (joins_dies) std::tie(link.flit_mail, link.credit_mail) = std::pair(mesh::kDieFlits, mesh::kDieCredits);
+    if (one_mesh_.has_link(router.at, side)) {
+      earlier_links |= 1U << side;
+    } else {
+      link.flit_mail = mesh::kEjections;
+    }
   }
 }
 
-void Network::connect(int32_t router, Side side, const Topology& topology) {
-  const Attachment at = {state_.routers[router].at, side};
-  const bool linked = one_mesh_.has_link(at.router, side);
-  const bool joins_dies = topology.joins_dies(at);
-  state_.routers[router].links |= static_cast<uint32_t>(linked) << side;
-  const uint32_t own = (router << kSideBits | side) << vc_bits_;
-  const uint32_t across = linked ? port_of({one_mesh_.across(size_.position(router), side), opposite(side)})
-                                       << vc_bits_
-                                 : own | kAtEdge;
-  auto [flit_mail, credit_mail] =
-      linked ? std::pair(mesh::kArrivals, mesh::kCredits) : std::pair(mesh::kEjections, mesh::kSourceCredits);
-  if (joins_dies) std::tie(flit_mail, credit_mail) = std::pair(mesh::kDieFlits, mesh::kDieCredits);
-  mesh::RouterPort& port = state_.ports[own >> vc_bits_] = {};
-  port.free = UINT32_MAX >> (32 - vcs_);
-  port.side = side;
-  port.vcs = &state_.inputs[own];
-  for (uint32_t vc = 0; vc < vcs_; ++vc) {
-    state_.outputs[own | vc] = {.downstream = across | vc,
-                                .credits = static_cast<uint16_t>(joins_dies ? die_depth_ : depth_),
-                                .mail = flit_mail};
-    source_credits_[own | vc] = depth_;
-    port.vcs[vc].out = &state_.outputs[own];
-    port.vcs[vc].upstream = (across & ~kAtEdge) | vc;
-    port.vcs[vc].credit_mail = credit_mail;
-    port.vcs[vc].pointers_after.vc = vc + 1;
+void Network::add_inputs(mesh::Router& router, Position place) {
+  for (int32_t port = 0; port < ports(); ++port) {
+    const auto side = static_cast<Side>(port);
+    RunningLink*& link = router.inputs[side];
+    if (one_mesh_.has_link(router.at, side)) {
+      const int32_t next = router_at_[size_.index(one_mesh_.across(place, side))];
+      if (next < 0) continue;
+      link = &state_.routers[next].outputs[opposite(side)];
+    } else {
+      link = &add_link(depth_);
+      link->credit_mail = mesh::kSourceCredits;
+      link->from = router.outputs[side].to = edges_.size();
+      edges_.push_back({.channel = &link->vcs[vcs_ - 1]});
+    }
+    link->to = &router - state_.routers.data();
+    link->outputs = router.outputs;
+    link->bid = 1U << side;
+    link->win = side << 8;
+    for (uint32_t vc = 0; vc < vcs_; ++vc) link->vcs[vc].place |= side << vc_bits_;
   }
 }
 
-void Network::attach(Attachment at, Terminal& terminal) {
-  ensure(size_.contains(at.router) && !has_link(at), "a terminal needs a free port");
-  Edge& edge = edges_[port_of(at)];
-  edge.terminal = &terminal;
-  edge.vc = vcs_ - 1;
+std::pair<const mesh::Router*, Side> Network::port_of(Attachment at) const {
+  const int32_t top = at.router.y < one_mesh_.height ? 0 : one_mesh_.height;
+  at.router.y -= top;
+  const Position place = one_mesh_.router_of(at.router);
+  const int32_t router = router_at_[size_.index({place.x, place.y + top})];
+  return {router < 0 ? nullptr : &state_.routers[router], one_mesh_.port_to(at)};
 }
 
-void Network::poke(Attachment at, Cycle cycle) { schedule_poke(port_of(at), std::max(cycle, now_ + 1)); }
+TerminalId Network::attach(Attachment at, Terminal& terminal) {
+  ensure(size_.contains(at.router) && !one_mesh_.has_link({at.router.x, at.router.y % one_mesh_.height}, at.side),
+         "a terminal needs a free port");
+  const auto [router, side] = port_of(at);
+  if (router == nullptr) return {};
+  const uint32_t number = router->outputs[side].to;
+  edges_[number].terminal = &terminal;
+  return TerminalId(number);
+}
 
-void Network::pause(Attachment at, Cycle until) {
-  Edge& edge = edges_[port_of(at)];
+void Network::poke(TerminalId terminal, Cycle cycle) {
+  cycle = std::max(cycle, now_ + 1);
+  pokes_.add(cycle, terminal.value);
+  next_ = std::min(next_, cycle);
+}
+
+void Network::pause(TerminalId terminal, Cycle until) {
+  Edge& edge = edges_[terminal.value];
   if (until <= std::max(now_, edge.paused_until)) return;
   edge.paused_until = until;
   paused_until_ = std::max(paused_until_, until);
-  schedule_poke(port_of(at), until);
-}
-
-void Network::schedule_poke(uint32_t port, Cycle cycle) {
-  pokes_.add(cycle, port);
-  next_ = std::min(next_, cycle);
+  poke(terminal, until);
 }
 
 Cycle Network::next_due() const {
   const Cycle late = std::min(die_links_.next_due(), pokes_.next());
   for (Cycle cycle = now_ + 1; cycle <= std::min(now_ + wheel_mask_, late); ++cycle) {
-    if (!wheel_[cycle & wheel_mask_].empty()) return cycle;
+    if (!slot_at(cycle).empty() || (cycle < paused_until_ && !slot_at(cycle + credit_cycles_).credits.empty()))
+      return cycle;
   }
   return late;
 }
 
 void Network::step() {
   now_ = next_;
-  Slot& due = slot_at(now_);
-  if (due.ejections.size() > 0) eject(due);
-  while (pokes_.next() == now_) take_poke(pokes_.take());
-  for (const uint32_t channel : due.source_credits) {
-    if (source_credits_[channel]++ == 0) wake_source(channel >> vc_bits_);
+  mesh::Slot& due = slot_at(now_);
+  if (now_ < paused_until_) withhold_credits();
+  for (const mesh::Delivery delivery : due.deliveries) {
+    Terminal* const terminal = edges_[delivery.terminal].terminal;
+    ensure(terminal != nullptr, "a packet left the mesh where nothing is attached");
+    terminal->deliver(delivery.tag, now_);
+  }
+  if (!withheld_.empty() && pokes_.next() == now_) return_credits();
+  while (pokes_.next() == now_) {
+    Edge& edge = edges_[pokes_.take()];
+    edge.has_work = true;
+    wake_source(edge);
+  }
+  for (Channel* channel : due.source_credits) {
+    if (channel->credits++ == 0) wake_source(edges_[channel->link->from]);
   }
   if (!awake_sources_.empty()) inject();
   if (state_.has_dies) die_links_.deliver(due, now_);
   mesh::step_routers(state_, {.due = due,
                               .flits = slot_at(now_ + flight_cycles_),
                               .credits = slot_at(now_ + credit_cycles_),
-                              .source_credits = slot_at(now_ + kInjectionCycles)});
+                              .source_credits = slot_at(now_ + kInjectionCycles),
+                              .ejected_credits = slot_at(now_ + flight_cycles_ + credit_cycles_)});
   if (state_.has_dies) die_links_.send(state_, now_);
+  due.deliveries.clear();
   due.source_credits.clear();
   due.credits.clear();
   due.arrivals.clear();
   next_ = state_.busy() || !awake_sources_.empty() ? now_ + 1 : next_due();
 }
 
-void Network::eject(Slot& due) {
-  mesh::Worklist& credits = slot_at(now_ + credit_cycles_).credits;
-  if (paused_until_ <= now_) {
-    credits.append(due.ejections);
-  } else {
-    for (const uint32_t output : due.ejections) {
-      Edge& edge = edges_[output >> vc_bits_];
-      if (edge.paused_until > now_) {
-        edge.withheld.push_back(output);
-      } else {
-        credits.add(output);
-      }
-    }
-  }
-  due.ejections.clear();
-  for (const mesh::Delivery delivery : due.deliveries) {
-    Terminal* terminal = edges_[delivery.port].terminal;
-    ensure(terminal != nullptr, "a packet left the mesh where nothing is attached");
-    terminal->deliver(delivery.tag, now_);
-  }
-  due.deliveries.clear();
+/// So far, that slot has only the credits of the flits that leave the mesh in this cycle.
+void Network::withhold_credits() {
+  mesh::Worklist<Channel*>& credits = slot_at(now_ + credit_cycles_).credits;
+  credits.close(std::remove_if(credits.begin(), credits.end(), [&](Channel* channel) {
+    const bool is_withheld = edges_[channel->link->to].paused_until > now_;
+    if (is_withheld) withheld_.push_back(channel);
+    return is_withheld;
+  }));
 }
 
-void Network::take_poke(uint32_t port) {
-  Edge& edge = edges_[port];
-  edge.has_work = true;
-  wake_source(port);
-  if (edge.withheld.empty() || edge.paused_until > now_) return;
-  mesh::Worklist& credits = slot_at(now_ + credit_cycles_).credits;
-  for (const uint32_t output : edge.withheld) credits.add(output);
-  edge.withheld.clear();
+void Network::return_credits() {
+  std::erase_if(withheld_, [&](Channel* channel) {
+    const bool is_returned = edges_[channel->link->to].paused_until <= now_;
+    if (is_returned) slot_at(now_ + credit_cycles_).credits.add(channel);
+    return is_returned;
+  });
 }
 
-void Network::wake_source(uint32_t port) {
-  Edge& edge = edges_[port];
-  if (edge.awake || !edge.has_work) return;
-  edge.awake = true;
-  awake_sources_.push_back(port);
+void Network::wake_source(Edge& edge) {
+  const bool wakes = (edge.has_work | (edge.left > 0)) & !edge.awake;
+  edge.awake |= wakes;
+  *awake_sources_.end() = &edge;
+  awake_sources_.close(awake_sources_.end() + (wakes ? 1 : 0));
 }
 
 /// Each source sends one flit if it can, or else sleeps until a credit or a poke comes.
 void Network::inject() {
-  mesh::Worklist& arrivals = slot_at(now_ + kInjectionCycles).arrivals;
-  uint32_t* next = arrivals.open(awake_sources_.size());
-  auto kept = awake_sources_.begin();
-  for (const uint32_t port : awake_sources_) {
-    Edge& edge = edges_[port];
-    const bool has_flit = edge.left > 0 || start_packet(port);
-    const uint32_t channel = port << vc_bits_ | edge.vc;
-    if (!has_flit || source_credits_[channel] == 0) {
-      edge.awake = false;
+  mesh::Worklist<Channel*>& arrivals = slot_at(now_ + kInjectionCycles).arrivals;
+  Channel** next = arrivals.open(awake_sources_.size());
+  Edge** kept = awake_sources_.begin();
+  for (Edge* edge : awake_sources_) {
+    if ((edge->left == 0 && !start_packet(*edge)) || edge->channel->credits == 0) {
+      edge->awake = false;
       continue;
     }
-    --source_credits_[channel];
-    --edge.left;
-    *next++ = channel;
-    *kept++ = port;
+    --edge->channel->credits;
+    *next++ = edge->channel;
+    const bool goes_on = edge->has_work | (--edge->left > 0);
+    edge->awake = goes_on;
+    *kept = edge;
+    kept += goes_on ? 1 : 0;
   }
   arrivals.close(next);
-  awake_sources_.erase(kept, awake_sources_.end());
+  awake_sources_.close(kept);
 }
 
-__attribute__((noinline)) bool Network::start_packet(uint32_t port) {
-  Edge& edge = edges_[port];
-  uint32_t vc = edge.vc;
+__attribute__((noinline)) bool Network::start_packet(Edge& edge) {
+  RunningLink& link = *edge.channel->link;
+  Channel* channel = edge.channel;
   do {
-    vc = vc + 1 == vcs_ ? 0 : vc + 1;
-  } while (vc != edge.vc && source_credits_[port << vc_bits_ | vc] == 0);
-  if (source_credits_[port << vc_bits_ | vc] == 0) return false;
+    channel = link.vcs + mesh::if_any(channel->pointers_after.vc - vcs_, channel->pointers_after.vc);
+  } while (channel->credits == 0 && channel != edge.channel);
+  if (channel->credits == 0) return false;
   const std::optional<Packet> packet = edge.terminal->take(now_);
-  edge.has_work = packet.has_value();
+  edge.has_work = packet && !packet->is_last;
   if (!packet) return false;
-  edge.vc = vc;
+  edge.channel = channel;
   edge.left = packet->flits;
-  edge.injected += packet->flits;
-  const Position last = one_mesh_.router_of(packet->to);
-  state_.enqueue(port << vc_bits_ | vc,
-                 {.route = packet->route == nullptr ? nullptr : packet->route->data(),
-                  .tag = packet->tag,
-                  .hop = 0,
-                  .next = mesh::kNoVisit,
-                  .flits = static_cast<uint16_t>(packet->flits),
-                  .to_x = static_cast<uint8_t>(last.x),
-                  .to_y = static_cast<uint8_t>(last.y),
-                  .to_tile = static_cast<uint8_t>(one_mesh_.port_to({packet->to}) - kLocal)});
+  link.flits += packet->flits;
+  mesh::Visit& visit = state_.enqueue(*channel, packet->tag, packet->flits);
+  if (packet->route != nullptr) {
+    mesh::Routers::follow_route(visit, packet->route->data(), 0);
+  } else {
+    const Position last = one_mesh_.router_of(packet->to);
+    state_.head_for(visit, {static_cast<uint8_t>(last.x), static_cast<uint8_t>(last.y), one_mesh_.port_to({packet->to})}, link);
+  }
   return true;
+}
+
+template <class Visit>
+void Network::for_each_port(const Visit& visit) const {
+  for (int32_t place = 0; place < size_.routers(); ++place) {
+    for (const Side side : {kEast, kWest, kSouth, kNorth}) {
+      if (router_at_[place] >= 0) visit(place * kSides + side, state_.routers[router_at_[place]], side);
+    }
+    if (const auto [router, side] = port_of({size_.position(place)}); router != nullptr)
+      visit(place * kSides + kLocal, *router, side);
+  }
 }
 
 PortFlits Network::flits() const {
   PortFlits counts;
   counts.out.resize(static_cast<size_t>(size_.routers()) * kSides);
   counts.injected.resize(counts.out.size());
-  for (int32_t place = 0; place < size_.routers(); ++place) {
-    for (const Side side : {kEast, kWest, kSouth, kNorth, kLocal}) {
-      const uint32_t port = side == kLocal ? port_of({size_.position(place)}) : place << kSideBits | side;
-      counts.out[place * kSides + side] = state_.ports[port].flits_out;
-      counts.injected[place * kSides + side] = edges_[port].injected - edges_[port].left;
-    }
-  }
+  for_each_port([&](int32_t index, const mesh::Router& router, Side side) {
+    counts.out[index] = router.outputs[side].flits;
+    if (const RunningLink* in = router.inputs[side]; in != nullptr && in->credit_mail == mesh::kSourceCredits)
+      counts.injected[index] = in->flits - edges_[in->from].left;
+  });
   return counts;
 }
 
 std::vector<int32_t> Network::stalled_ports() const {
-  const auto is_stalled = [&](uint32_t port, uint32_t vc) {
-    const mesh::OutputVc& out = state_.outputs[port << vc_bits_ | vc];
-    // A multicast packet takes a VC only when that has room for all of it.
-    if (out.alarm > 1) return true;
-    return out.credits == 0 && out.owner != mesh::OutputVc::kNoOwner &&
-           state_.inputs[(port & ~kSideMask) << vc_bits_ | out.owner].buffered > 0;
-  };
   std::vector<int32_t> ports;
-  for (int32_t place = 0; place < size_.routers(); ++place) {
-    for (const Side side : {kEast, kWest, kSouth, kNorth, kLocal}) {
-      const uint32_t port = side == kLocal ? port_of({size_.position(place)}) : place << kSideBits | side;
-      bool stalls = false;
-      for (uint32_t vc = 0; vc < vcs_ && !stalls; ++vc) stalls = is_stalled(port, vc);
-      if (stalls) ports.push_back(place * kSides + side);
-    }
-  }
+  for_each_port([&](int32_t index, const mesh::Router& router, Side side) {
+    const RunningLink& link = router.outputs[side];
+    // A multicast packet takes a VC only when that has room for all of it.
+    if ((link.parked_sides != 0 && link.free != 0) || std::any_of(link.vcs, link.vcs + vcs_, [](const Channel& out) {
+          return out.credits == 0 && out.owner != nullptr && out.owner->buffered > 0;
+        }))
+      ports.push_back(index);
+  });
   return ports;
 }
 
 bool Network::at_rest() const {
-  for (uint32_t port = 0; port < state_.ports.size(); ++port) {
-    for (uint32_t vc = 0; state_.ports[port].vcs != nullptr && vc < vcs_; ++vc) {
-      const uint32_t channel = port << vc_bits_ | vc;
-      const mesh::InputVc& in = state_.inputs[channel];
-      const mesh::OutputVc& out = state_.outputs[channel];
-      if (in.buffered != 0 || in.front != mesh::kNoVisit ||
-          out.credits != (out.mail == mesh::kDieFlits ? die_depth_ : depth_) ||
-          source_credits_[channel] != depth_)
-        return false;
-    }
-  }
-  return true;
+  return std::ranges::all_of(state_.channels, [&](const Channel& channel) {
+    return channel.buffered == 0 && channel.front == nullptr &&
+           channel.credits == (channel.link->flit_mail == mesh::kDieFlits ? die_depth_ : depth_);
+  });
 }
 
 std::vector<std::string> Network::waits() const {
-  constexpr uint32_t kNoPort = UINT32_MAX;
-  // The port to which the first stuck packet of each input port is bound.
-  std::vector<uint32_t> bound_for(edges_.size(), kNoPort);
-  for (uint32_t input = 0; input < state_.inputs.size(); ++input) {
-    const mesh::InputVc& in = state_.inputs[input];
-    const uint32_t sides = in.unallocated != 0 ? in.unallocated : in.branches;
-    if (in.buffered == 0 || sides == 0 || bound_for[input >> vc_bits_] != kNoPort) continue;
-    const uint32_t out_port = (input >> vc_bits_ & ~kSideMask) | std::countr_zero(sides);
-    const uint32_t downstream = state_.outputs[out_port << vc_bits_].downstream;
-    if ((downstream & kAtEdge) == 0) bound_for[input >> vc_bits_] = downstream >> vc_bits_;
+  // The link for which the first stuck packet of each link is bound.
+  std::map<const RunningLink*, const RunningLink*> bound_for;
+  for (const Channel& in : state_.channels) {
+    if (in.buffered == 0) continue;
+    const mesh::Visit& visit = *in.front;
+    const RunningLink& to = in.link->outputs[std::countr_zero(visit.unallocated != 0 ? visit.unallocated : visit.branches)];
+    if (to.flit_mail != mesh::kEjections) bound_for.emplace(in.link, &to);
   }
-  std::vector<uint32_t> path;
-  std::set<uint32_t> seen;
-  auto port = static_cast<uint32_t>(
-      std::ranges::find_if(bound_for, [](uint32_t to) { return to != kNoPort; }) - bound_for.begin());
-  for (; port < bound_for.size() && bound_for[port] != kNoPort && seen.insert(port).second;
-       port = bound_for[port]) {
-    path.push_back(port);
-  }
-  if (seen.contains(port)) path.erase(path.begin(), std::ranges::find(path, port));
+  if (bound_for.empty()) return {};
+  std::vector<const RunningLink*> path;
+  std::set<const RunningLink*> seen;
+  const RunningLink* link = bound_for.begin()->first;
+  for (; bound_for.contains(link) && seen.insert(link).second; link = bound_for[link]) path.push_back(link);
+  if (seen.contains(link)) path.erase(path.begin(), std::ranges::find(path, link));
   std::vector<std::string> lines;
   lines.reserve(path.size());
-  for (const uint32_t stuck : path) {
-    const Position at = state_.routers[stuck >> kSideBits].at;
-    lines.push_back(fmt::format("a packet in router {} waits for the link to {}", position_text(at),
-                                position_text(state_.routers[bound_for[stuck] >> kSideBits].at)));
-  }
+  for (const RunningLink* stuck : path)
+    lines.push_back(fmt::format("a packet in router {} waits for the link to {}", position_text(state_.routers[stuck->to].at),
+                                position_text(state_.routers[bound_for[stuck]->to].at)));
   return lines;
 }
 

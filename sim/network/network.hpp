@@ -19,9 +19,9 @@ class Network final : public MeshAccess {
   /// If `in_use` is not empty, packets pass only the routers that it marks, by their number in one mesh.
   explicit Network(const Topology& topology, int32_t meshes = 1, const std::vector<bool>& in_use = {});
 
-  void attach(Attachment at, Terminal& terminal) override;
-  void poke(Attachment at, Cycle cycle) override;
-  void pause(Attachment at, Cycle until) override;
+  TerminalId attach(Attachment at, Terminal& terminal) override;
+  void poke(TerminalId terminal, Cycle cycle) override;
+  void pause(TerminalId terminal, Cycle until) override;
 
   /// The next cycle in which anything can happen. kNever if nothing will, unless a terminal pokes.
   Cycle next_cycle() const { return next_; }
@@ -46,38 +46,36 @@ class Network final : public MeshAccess {
   static constexpr Cycle kInjectionCycles = 2;
 
   /// The sender and the receiver on one port.
-  struct Edge {
+  struct alignas(32) Edge {
     Terminal* terminal = nullptr;
-    /// Flits of the current packet that are yet to be sent, and its virtual channel.
+    /// The channel of its latest packet, and the flits of that which are yet to be sent.
+    mesh::Channel* channel = nullptr;
     int32_t left = 0;
-    uint32_t vc = 0;
     bool awake = false;
     /// It has been poked, and has not since answered that it has nothing.
     bool has_work = false;
-    int64_t injected = 0;
     Cycle paused_until = 0;
-    std::vector<uint32_t> withheld;
   };
 
-  uint32_t port_of(Attachment at) const {
-    const int32_t top = at.router.y < one_mesh_.height ? 0 : one_mesh_.height;
-    at.router.y -= top;
-    const Position router = one_mesh_.router_of(at.router);
-    return size_.index({router.x, router.y + top}) << mesh::kSideBits | one_mesh_.port_to(at);
-  }
+  /// The router of that port, which is null unless it is in use, and the port's number there.
+  std::pair<const mesh::Router*, Side> port_of(Attachment at) const;
+  /// Calls `visit(index, router, side)` for the ports in use, with their places in the lists of PortFlits.
+  template <class Visit>
+  void for_each_port(const Visit& visit) const;
   mesh::Slot& slot_at(Cycle cycle) { return wheel_[cycle & wheel_mask_]; }
-  bool has_link(Attachment at) const {
-    return one_mesh_.has_link({at.router.x, at.router.y % one_mesh_.height}, at.side);
-  }
-  /// `side` may be any of a router's ports.
-  void connect(int32_t router, Side side, const Topology& topology);
+  const mesh::Slot& slot_at(Cycle cycle) const { return wheel_[cycle & wheel_mask_]; }
+  int32_t ports() const { return kLocal + one_mesh_.tiles_per_router; }
+  /// The routers in use, with room for their links.
+  void add_routers(const std::vector<bool>& in_use);
+  mesh::RunningLink& add_link(int32_t depth);
+  void add_outputs(mesh::Router& router, const Topology& topology);
+  void add_inputs(mesh::Router& router, Position place);
   Cycle next_due() const;
-  void schedule_poke(uint32_t port, Cycle cycle);
-  void take_poke(uint32_t port);
-  void eject(mesh::Slot& due);
-  void wake_source(uint32_t port);
+  void withhold_credits();
+  void return_credits();
+  void wake_source(Edge& edge);
   void inject();
-  bool start_packet(uint32_t port);
+  bool start_packet(Edge& edge);
 
   MeshSize one_mesh_;
   MeshSize size_;
@@ -91,13 +89,16 @@ class Network final : public MeshAccess {
 
   Cycle now_ = -1;
   Cycle next_ = kNever;
-  /// No terminal is paused beyond this.
+  /// No terminal is paused beyond this. Those that are paused owe a credit for each of these channels.
   Cycle paused_until_ = 0;
+  std::vector<mesh::Channel*> withheld_;
   mesh::Routers state_;
-  mesh::SparseVector<uint16_t> source_credits_;
-  std::vector<Edge> edges_;
+  /// For each place, the number of its router if that is in use, or -1.
+  std::vector<int32_t> router_at_;
+  /// One for each port of those routers that has no link. The first is for all that are attached elsewhere.
+  std::vector<Edge> edges_ = std::vector<Edge>(1);
   mesh::DieLinks die_links_;
-  std::vector<uint32_t> awake_sources_;
+  mesh::Worklist<Edge*> awake_sources_;
 
   std::vector<mesh::Slot> wheel_;
   Cycle wheel_mask_;

@@ -1,8 +1,9 @@
 // One cycle of all routers. Both allocators are separable, input first, and act on the state at the cycle's
 // start.
 //
-// Each phase is a flat loop over the channels or ports that have work, anywhere in the mesh. The loops that
-// every flit passes through are kept to a few dozen instructions; the rest is done once for a packet.
+// Each phase is a flat loop over the channels or links that have work, anywhere in the mesh, and the order
+// within it changes nothing. The loops that every flit passes through are kept to a few dozen instructions,
+// with hardly a branch; the rest is done once for a packet.
 #include "sim/network/router.hpp"
 
 #include <algorithm>
@@ -13,11 +14,11 @@ namespace tilecast::mesh {
 namespace {
 
 /// For at least one bit.
-uint32_t lowest(uint64_t bits) { return __builtin_ctzll(bits); }
+constexpr uint32_t lowest(uint64_t bits) { return __builtin_ctzll(bits); }
 
 /// The first of `bits` at or after `pointer`, going round.
 template <class Bits>
-uint32_t round_robin(Bits bits, uint32_t pointer) {
+constexpr uint32_t round_robin(Bits bits, uint32_t pointer) {
   return (lowest(std::rotr(bits, static_cast<int>(pointer))) + pointer) % (8 * sizeof(Bits));
 }
 
@@ -26,409 +27,378 @@ void for_each_bit(uint64_t bits, Work&& work) {
   for (; bits != 0; bits &= bits - 1) work(lowest(bits));
 }
 
-/// Items in memory that has room for one more than can ever be added.
-template <class Item>
-struct List {
-  Item* first;
-  Item* last = first;
-
-  void add_if(bool wanted, Item item) {
-    *last = item;
-    last += wanted ? 1 : 0;
+/// For each value of RunningLink::arbiter, the RunningLink::win of the input that wins.
+constexpr auto kWinners = [] {
+  std::array<uint16_t, kMostPorts << 8> winners{};
+  for (uint32_t arbiter = 0; arbiter < winners.size(); ++arbiter) {
+    const auto bids = static_cast<uint8_t>(arbiter);
+    winners[arbiter] = bids == 0 ? UINT16_MAX : round_robin(bids, (arbiter >> 8) + 1) << 8;
   }
-  const Item* begin() const { return first; }
-  const Item* end() const { return last; }
-  size_t size() const { return last - first; }
-};
+  return winners;
+}();
 
-/// Most of a simulation's time is spent here. It is compiled for each width of a channel's number, and lives
-/// for one cycle, so that the compiler keeps shifts as constants and addresses in registers.
-template <uint32_t VcBits>
-class RouterCycle {
+/// Fills a Worklist that has room for one more item than can ever be added. It stays in registers.
+template <class Item>
+class Filler {
  public:
-  RouterCycle(Routers& all, const CycleSlots& slots)
-      : all_(all),
-        slots_(slots),
-        ports_(all.ports.data()),
-        inputs_(all.inputs.data()),
-        outputs_(all.outputs.data()),
-        ready_{all.ready.data(), all.ready.data() + all.ready_count},
-        waiting_{all.waiting.data(), all.waiting.data() + all.waiting_count} {}
+  Filler(Worklist<Item>& list, Item* from) : list_(list), first_(from) {}
+  explicit Filler(Worklist<Item>& list) : Filler(list, list.end()) {}
+  Filler(const Filler&) = delete;
+  ~Filler() { list_.close(first_ + count_); }
 
-  void run() {
-    receive_credits();
-    receive_flits();
-    // Requests are taken before the switch frees anything, and granted after it, so a header waits a cycle
-    // between.
-    const List<Claim> requests = waiting_.size() > 0 ? request_vcs() : List<Claim>{};
-    if (all_.single_cycle) grant_vcs(requests);
-    if (ready_.size() > 0) allocate_switches();
-    if (!all_.single_cycle) grant_vcs(requests);
-    all_.ready_count = ready_.size();
-    all_.waiting_count = waiting_.size();
+  void add(Item item) { first_[count_++] = item; }
+  void add_if(bool wanted, Item item) {
+    first_[count_] = item;
+    count_ += wanted ? 1 : 0;
   }
 
  private:
-  static constexpr uint32_t kLocalBits = kSideBits + VcBits;
+  Worklist<Item>& list_;
+  Item* first_;
+  size_t count_ = 0;
+};
+
+
+/// Most of a simulation's time is spent here. It is compiled for each width of a VC's number. The loops are not
+/// inlined, so that each has the registers to itself.
+template <uint32_t VcBits>
+class RouterCycle {
+ public:
+  RouterCycle(Routers& all, const CycleSlots& slots) : all_(all), slots_(slots) {}
+
+  void run() {
+    for (Channel* out : slots_.due.credits) {
+      if (++out->credits == out->alarm) [[unlikely]]
+        notice_credit(*out);
+    }
+    receive_flits();
+    // A VC that is granted is used from the next cycle, and one that is freed can be granted then.
+    if (all_.single_cycle && !all_.waiting.empty()) allocate_vcs();
+    if (!all_.ready.empty()) allocate_switches();
+    if (!all_.single_cycle && !all_.waiting.empty()) allocate_vcs();
+    if (!all_.tails.empty()) release_vcs();
+  }
+
+ private:
   static constexpr uint32_t kVcMask = (1U << VcBits) - 1;
-  static constexpr uint32_t kLocalMask = (1U << kLocalBits) - 1;
+  /// With up to 4 VCs, a byte of RunningLink::asks has their bits twice, which makes the round robin a mask.
+  static constexpr bool kDoubled = VcBits == 2;
   static constexpr bool kWide = VcBits > 3;
 
-  static uint32_t side_of(uint32_t channel) { return channel >> VcBits & kSideMask; }
-  /// The port on another side of the same router.
-  static uint32_t port_at(uint32_t channel, uint32_t side) { return (channel >> VcBits & ~kSideMask) | side; }
+  using Mails = std::array<Channel**, kMails>;
 
-  uint32_t number_of(const InputVc& in) const { return &in - inputs_; }
-
-  /// Whether the input has a flit for `side`.
-  void set_wide_ask(uint32_t input, uint32_t side, bool ready) {
-    RouterPort& port = ports_[input >> VcBits];
-    uint32_t& vcs = all_.wide_asks[input >> VcBits][side];
-    vcs = (vcs & ~(1U << (input & kVcMask))) | static_cast<uint32_t>(ready) << (input & kVcMask);
-    port.asks = (port.asks & ~(uint64_t{1} << (8 * side))) | static_cast<uint64_t>(vcs != 0) << (8 * side);
+  static uint32_t vc_of(const Channel& in) { return in.place & kVcMask; }
+  /// The input's bits for that side in RunningLink::asks.
+  static uint64_t ask_of(const Channel& in, uint32_t side) {
+    return uint64_t{kDoubled ? 0x11 : 1} << (8 * side + (kWide ? 0 : vc_of(in)));
+  }
+  std::array<uint32_t, kMostPorts>& wide_asks(const RunningLink& link) {
+    return all_.wide_asks[&link - all_.links.data()];
   }
 
-  /// For an active input that is not asking yet.
-  void ask_if(bool ready, const InputVc& in) {
-    RouterPort& port = ports_[number_of(in) >> VcBits];
-    ready_.add_if(ready & (port.asks == 0), &port);
-    if constexpr (kWide) return set_wide_ask(number_of(in), in.out_port->side, ready);
-    port.asks |= in.ask & -static_cast<uint64_t>(ready);
+  /// True if the link had no asks, and now has.
+  bool raise_asks(const Channel& in, uint64_t asks) {
+    RunningLink& link = *in.link;
+    if constexpr (kWide) for_each_bit(asks, [&](uint32_t bit) { wide_asks(link)[bit / 8] |= 1U << vc_of(in); });
+    const uint64_t before = link.asks;
+    link.asks = before | asks;
+    return link.asks - 1 < before - 1;
   }
 
-  void list_waiting(uint32_t input) { waiting_.add_if(!std::exchange(inputs_[input].listed, true), input); }
-
-  void receive_credits() {
-    for (const uint32_t output : slots_.due.credits) {
-      if (++outputs_[output].credits <= outputs_[output].alarm) notice_credit(output);
-    }
-  }
-
-  void notice_credit(uint32_t output) {
-    OutputVc& out = outputs_[output];
-    if (std::exchange(out.alarm, 1) > 1) unpark(output >> VcBits);
-    if (out.owner == OutputVc::kNoOwner) return;
-    const InputVc& in = inputs_[(output & ~kLocalMask) | out.owner];
-    ask_if(in.buffered > 0, in);
-  }
-
-  /// A flit that joins others in a buffer changes nothing, unless they belong to a fork.
-  void receive_flits() {
-    List<InputVc*> noticed{all_.scratch.data()};
-    for (const uint32_t input : slots_.due.arrivals) {
-      InputVc& in = inputs_[input];
-      noticed.add_if((in.buffered++ == 0) | (in.phase == Phase::kForked), &in);
-    }
-    List<InputVc*> others{noticed.first};
-    for (InputVc* in : noticed) {
-      const bool active = in->phase == Phase::kActive;
-      if (!kWide || active) ask_if(active & (in->out->credits > 0), *in);
-      others.add_if(!active, in);
-    }
-    for (const InputVc* in : others)
-      in->phase == Phase::kIdle ? route_front(number_of(*in)) : wake_fork(number_of(*in));
-  }
-
-  static uint32_t next_port(Position at, const Visit& visit) {
-    const uint32_t side = xy_step(at, {visit.to_x, visit.to_y});
-    return side + side / kLocal * visit.to_tile;
-  }
-
-  void route_front(uint32_t input) {
-    InputVc& in = inputs_[input];
-    const Visit& visit = all_.visits[in.front];
-    const uint32_t sides = visit.route != nullptr
-                               ? visit.route[visit.hop].sides
-                               : 1U << next_port(all_.routers[input >> kLocalBits].at, visit);
-    in.left = visit.flits;
-    in.phase = (sides & (sides - 1)) == 0 ? Phase::kWaiting : Phase::kForked;
-    in.unallocated = sides;
-    in.branches = sides;
-    list_waiting(input);
-  }
-
-  List<Claim> request_vcs() {
-    if (all_.requests.size() < waiting_.size() * kMostPorts)
-      all_.requests.resize(2 * waiting_.size() * kMostPorts);
-    List<Claim> requests{all_.requests.data()};
-    for (const uint32_t input : waiting_) {
-      InputVc& in = inputs_[input];
-      in.listed = in.parked = false;
-      if (in.phase == Phase::kWaiting) {
-        const uint32_t port = port_at(input, lowest(in.unallocated));
-        request(requests, input, port, ports_[port].free);
-        continue;
-      }
-      for_each_bit(in.unallocated, [&](uint32_t side) {
-        request(requests, input, port_at(input, side), roomy_vcs(port_at(input, side), in.left));
+  /// For asks that the input has raised.
+  void lower_asks(const Channel& in, RunningLink& link, uint64_t asks) {
+    if constexpr (kWide) {
+      for_each_bit(asks, [&](uint32_t bit) {
+        if ((wide_asks(link)[bit / 8] ^= 1U << vc_of(in)) != 0) asks ^= uint64_t{1} << bit;
       });
     }
-    waiting_.last = waiting_.first;
-    return requests;
+    link.asks ^= asks;
+  }
+
+  __attribute__((noinline)) void notice_credit(Channel& out) {
+    RunningLink& to = *out.link;
+    if (Channel* in = out.owner) {
+      in->may_ask = ask_of(*in, to.side);
+      return Filler(all_.ready).add_if(raise_asks(*in, if_any(in->buffered, in->may_ask)), in->link);
+    }
+    for (uint32_t vc = 0; vc <= kVcMask; ++vc) to.vcs[vc].alarm = ~to.free >> vc & 1U;
+    Filler waiting(all_.waiting);
+    unpark(to, waiting);
+  }
+
+  /// No branch of a fork has sent a flit that has only just come, so that needs no other rule.
+  void receive_flits() {
+    Filler ready(all_.ready);
+    Filler waiting(all_.waiting);
+    for (Channel* in : slots_.due.arrivals) {
+      ++in->buffered;
+      waiting.add_if(in->expects_header, in);
+      RunningLink* const link = in->link;
+      ready.add_if(raise_asks(*in, in->may_ask), link);
+    }
+  }
+
+  __attribute__((noinline)) void allocate_vcs() {
+    request_vcs();
+    Filler ready(all_.ready);
+    all_.waiting.clear();
+    for (const Claim& claim : all_.claims) {
+      Channel& in = *claim.in;
+      if (claim.out->best == claim.rank) [[likely]] {
+        ready.add_if(grant_vc(in, *claim.out), in.link);
+      } else if (all_.waiting.empty() || all_.waiting.end()[-1] != &in) {
+        in.link->parked_vcs &= ~(1U << vc_of(in));
+        all_.waiting.add(&in);
+      }
+    }
+  }
+
+  void request_vcs() {
+    all_.claims.clear();
+    Filler claims(all_.claims, all_.claims.open(all_.waiting.size() * kMostPorts));
+    for (Channel* in : all_.waiting) {
+      const Visit& visit = *in->front;
+      RunningLink* const outputs = in->link->outputs;
+      in->expects_header = false;
+      if (!visit.forks) [[likely]] {
+        RunningLink& to = outputs[lowest(visit.unallocated)];
+        request_vc(*in, to, to.free, claims);
+        continue;
+      }
+      for_each_bit(visit.unallocated, [&](uint32_t side) {
+        request_vc(*in, outputs[side], roomy_vcs(outputs[side], visit.flits), claims);
+      });
+    }
   }
 
   /// A branch takes only a VC in which the whole packet fits. If there is none, credits may make one.
-  uint32_t roomy_vcs(uint32_t port, uint32_t flits) {
+  static uint32_t roomy_vcs(const RunningLink& to, uint16_t flits) {
     uint32_t roomy = 0;
-    for (uint32_t vc = 0; vc <= kVcMask; ++vc)
-      roomy |= static_cast<uint32_t>(outputs_[port << VcBits | vc].credits >= flits) << vc;
-    roomy &= ports_[port].free;
-    if (roomy == 0)
-      for_each_bit(ports_[port].free, [&](uint32_t vc) { outputs_[port << VcBits | vc].alarm = UINT16_MAX; });
-    return roomy;
+    for (uint32_t vc = kVcMask + 1; vc-- > 0;) roomy += roomy + (to.vcs[vc].credits >= flits ? 1 : 0);
+    roomy &= to.free;
+    if (roomy != 0) return roomy;
+    for_each_bit(to.free, [&](uint32_t vc) {
+      uint16_t& alarm = to.vcs[vc].alarm;
+      // No alarm, which is 0, comes round to the greatest number.
+      alarm = std::min<uint16_t>(alarm - 1, flits - 1) + 1;
+    });
+    return 0;
   }
 
-  void request(List<Claim>& requests, uint32_t input, uint32_t port, uint32_t candidates) {
-    InputVc& in = inputs_[input];
-    if (candidates == 0) {
-      in.parked = true;
-      ports_[port].parked |= 1U << side_of(input);
+  static void request_vc(Channel& in, RunningLink& to, uint32_t candidates, Filler<Claim>& claims) {
+    if (candidates == 0) [[unlikely]] {
+      in.link->parked_vcs |= 1U << vc_of(in);
+      to.parked_sides |= in.link->bid;
       return;
     }
-    const uint32_t own = in.pointer;
-    const uint32_t output =
-        port << VcBits | round_robin(candidates, own >> VcBits == (port & kSideMask) ? own & kVcMask : 0);
-    OutputVc& out = outputs_[output];
-    const auto rank = static_cast<uint8_t>((input & kLocalMask) - out.pointer);
-    out.best = std::min<uint16_t>(out.best, rank);
-    requests.add_if(true, {input, output, rank});
+    const uint32_t pointer = in.output_pointer ^ to.side << VcBits;
+    Channel& out = to.vcs[round_robin(candidates, if_any(pointer <= kVcMask ? 1 : 0, pointer))];
+    const uint16_t rank = static_cast<uint8_t>(in.place - out.input_pointer);
+    out.best = std::min(out.best, rank);
+    claims.add({&in, &out, rank});
   }
 
-  /// Those that found no VC at this port ask again.
-  void unpark(uint32_t port) {
-    for_each_bit(std::exchange(ports_[port].parked, 0), [&](uint32_t side) {
-      for (uint32_t vc = 0; vc <= kVcMask; ++vc) {
-        const uint32_t input = ((port & ~kSideMask) | side) << VcBits | vc;
-        const InputVc& in = inputs_[input];
-        if (in.parked && (in.unallocated >> (port & kSideMask) & 1U) != 0) list_waiting(input);
-      }
+  /// Those that found no VC on this link ask again.
+  void unpark(RunningLink& to, Filler<Channel*>& waiting) {
+    const Router& router = all_.routers[to.from];
+    for_each_bit(std::exchange(to.parked_sides, 0), [&](uint32_t side) {
+      RunningLink& link = *router.inputs[side];
+      for_each_bit(link.parked_vcs, [&](uint32_t vc) {
+        const uint32_t wants = link.vcs[vc].front->unallocated >> to.side & 1U;
+        link.parked_vcs ^= wants << vc;
+        waiting.add_if(wants != 0, &link.vcs[vc]);
+      });
     });
   }
 
-  void grant_vcs(const List<Claim>& requests) {
-    for (const Claim& request : requests) {
-      if (outputs_[request.output].best == request.rank) {
-        grant_vc(request.input, request.output);
-      } else {
-        list_waiting(request.input);
-      }
-    }
-  }
-
-  void grant_vc(uint32_t input, uint32_t output) {
-    InputVc& in = inputs_[input];
-    OutputVc& out = outputs_[output];
-    const uint32_t side = side_of(output);
-    ports_[output >> VcBits].free &= ~(1U << (output & kVcMask));
-    in.pointer = (output & kLocalMask) + 1;
-    in.unallocated &= ~(1U << side);
-    out.pointer = (input & kLocalMask) + 1;
-    out.best = OutputVc::kNoBid;
-    if ((out.downstream & kAtEdge) == 0) {
-      Visit next = all_.visits[in.front];
-      if (next.route != nullptr) {
-        const Hop& hop = next.route[next.hop];
-        const uint32_t links = all_.routers[input >> kLocalBits].links;
-        next.hop = hop.first_child + std::popcount(hop.sides & links & ((1U << side) - 1));
-      }
-      all_.enqueue(out.downstream, next);
-    }
-    if (in.phase == Phase::kForked) {
-      all_.forks[input].out_vc[side] = output & kVcMask;
-      return wake_fork(input);
-    }
-    in.phase = Phase::kActive;
-    in.out = &out;
-    in.out_port = &ports_[output >> VcBits];
-    in.ask = kWide ? 0 : uint64_t{1} << (8 * side + (input & kVcMask));
-    in.downstream = out.downstream & ~kAtEdge;
-    in.flit_mail = out.mail;
+  /// True if that makes the input's link ready.
+  bool grant_vc(Channel& in, Channel& out) {
+    RunningLink& to = *out.link;
+    Visit& visit = *in.front;
+    const uint32_t side = to.side;
+    const uint32_t vc = vc_of(out);
+    to.free ^= 1U << vc;
+    out.owner = &in;
+    out.left = visit.flits;
+    out.alarm = 1;
+    out.best = Channel::kNoBid;
+    out.input_pointer = in.place + 1;
+    in.output_pointer = (side << VcBits | vc) + 1;
     in.pointers_after.output = 8 * (side + 1);
-    out.owner = input & kLocalMask;
-    ask_if(out.credits > 0, in);
+    in.out = reinterpret_cast<Channel*>(if_any(visit.forks ? 0 : 1, reinterpret_cast<uintptr_t>(&out)));
+    visit.unallocated ^= 1U << side;
+    visit.outs[side] = &out;
+    if (to.flit_mail != kEjections) pass_on(visit, out, to);
+    const uint64_t ask = if_any(out.credits, ask_of(in, side));
+    in.may_ask |= ask;
+    return raise_asks(in, ask);
   }
 
-  /// How far an input is behind an output's round-robin pointer.
-  static uint8_t rank_at(const RouterPort& output, const RouterPort& input) {
-    return (input.side + ~output.last_winner) & kSideMask;
+  void pass_on(const Visit& visit, Channel& out, const RunningLink& to) {
+    static constexpr std::array<uint8_t, 8> kBitCounts = {0, 1, 1, 2, 1, 2, 2, 3};
+    Visit& next = all_.enqueue(out, visit.tag, visit.flits);
+    if (visit.route == nullptr) return all_.head_for(next, visit.to, to);
+    Routers::follow_route(next, visit.route, visit.hop->first_child + kBitCounts[visit.hop->sides & to.earlier_links]);
   }
 
   void allocate_switches() {
-    const List<RouterPort*> ready = ready_;
-    for (RouterPort* port : ready) bid(*port);
-    const size_t most = ready.size() * kMostPorts;
-    mail_ = {slots_.flits.arrivals.open(most), slots_.flits.ejections.open(most),
-             slots_.credits.credits.open(most), slots_.source_credits.source_credits.open(most)};
-    if (all_.has_dies) {
-      mail_[kDieFlits] = all_.die_flits.open(most);
-      mail_[kDieCredits] = all_.die_credits.open(most);
-    }
-    List<RouterPort*> kept{ready.first};
-    List<InputVc*> tails{all_.scratch.data()};
-    for (RouterPort* port : ready) {
-      InputVc& in = *port->bidder;
-      if (in.phase == Phase::kForked) {
-        traverse_fork(*port, in);
-      } else if (in.out_port->best == port->rank) {
-        tails.add_if(traverse(*port, in), &in);
+    bid_for_switches();
+    const size_t most = all_.bids.size() + kMostPorts * all_.fork_bids.size();
+    Mails mails = {slots_.flits.arrivals.open(most),
+                   slots_.ejected_credits.credits.open(most),
+                   slots_.credits.credits.open(most),
+                   slots_.source_credits.source_credits.open(most),
+                   all_.has_dies ? all_.die_flits.open(most) : nullptr,
+                   all_.has_dies ? all_.die_credits.open(most) : nullptr};
+    traverse(mails);
+    if (!all_.fork_bids.empty()) traverse_forks(mails);
+    slots_.flits.arrivals.close(mails[kArrivals]);
+    slots_.ejected_credits.credits.close(mails[kEjections]);
+    slots_.credits.credits.close(mails[kCredits]);
+    slots_.source_credits.source_credits.close(mails[kSourceCredits]);
+    if (!all_.has_dies) return;
+    all_.die_flits.close(mails[kDieFlits]);
+    all_.die_credits.close(mails[kDieCredits]);
+  }
+
+  __attribute__((noinline)) void bid_for_switches() {
+    Filler bids(all_.bids, all_.bids.begin());
+    Filler forks(all_.fork_bids, all_.fork_bids.begin());
+    for (const RunningLink* link : all_.ready) {
+      Channel& in = link->vcs[picked_vc(*link)];
+      if (in.out == nullptr) [[unlikely]] {
+        forks.add({&in, bid_for_branches(in, *link)});
+        continue;
       }
-      kept.add_if(port->asks != 0, port);
-    }
-    ready_ = kept;
-    slots_.flits.arrivals.close(mail_[kArrivals]);
-    slots_.flits.ejections.close(mail_[kEjections]);
-    slots_.credits.credits.close(mail_[kCredits]);
-    slots_.source_credits.source_credits.close(mail_[kSourceCredits]);
-    if (all_.has_dies) {
-      all_.die_flits.close(mail_[kDieFlits]);
-      all_.die_credits.close(mail_[kDieCredits]);
-    }
-    for (InputVc* in : tails) {
-      in->out->owner = OutputVc::kNoOwner;
-      release_vc(in->out - outputs_, in->front);
-      pop_front(number_of(*in));
+      in.out->link->arbiter |= link->bid;
+      bids.add(&in);
     }
   }
 
   /// An input port picks an output round-robin, and then the first of its ready VCs that wants that output.
-  void bid(RouterPort& port) {
-    const uint32_t byte = round_robin(port.asks, port.pointers.output) & ~7U;
-    const uint32_t vc = kWide ? round_robin(all_.wide_asks[&port - ports_][byte / 8], port.pointers.vc)
-                              : round_robin(static_cast<uint8_t>(port.asks >> byte), port.pointers.vc);
-    InputVc& in = port.vcs[vc];
-    port.bidder = &in;
-    if (in.phase == Phase::kForked) return bid_for_branches(port, in, byte / 8);
-    RouterPort& output = *in.out_port;
-    const uint8_t rank = rank_at(output, port);
-    output.best = std::min(output.best, rank);
-    port.rank = rank;
+  static uint32_t picked_side(const RunningLink& link) { return round_robin(link.asks, link.pointers.output) / 8; }
+  uint32_t picked_vc(const RunningLink& link) {
+    if constexpr (kDoubled) {
+      // The low half of each byte keeps only the VCs from the pointer on.
+      static constexpr std::array<uint64_t, 5> kFrom = {0xffffffffffffffff, 0xfefefefefefefefe, 0xfcfcfcfcfcfcfcfc,
+                                                        0xf8f8f8f8f8f8f8f8, 0xf0f0f0f0f0f0f0f0};
+      return lowest(std::rotr(link.asks & kFrom[link.pointers.vc], link.pointers.output)) & kVcMask;
+    }
+    if constexpr (kWide) return round_robin(wide_asks(link)[picked_side(link)], link.pointers.vc);
+    return round_robin(static_cast<uint8_t>(link.asks >> (8 * picked_side(link))), link.pointers.vc);
   }
 
   /// A buffer is read once a cycle, so a fork asks for one branch and for those others that need the same
-  /// flit.
-  void bid_for_branches(RouterPort& port, const InputVc& in, uint32_t first) {
-    const Fork& fork = all_.forks[number_of(in)];
-    RouterPort* const sides = &port - port.side;
+  /// flit. Gives a bit for each.
+  static uint32_t bid_for_branches(const Channel& in, const RunningLink& link) {
+    const Visit& visit = *in.front;
+    const uint16_t left = visit.outs[picked_side(link)]->left;
     uint32_t wanted = 0;
-    for_each_bit(in.branches & ~in.unallocated, [&](uint32_t side) {
-      if (fork.sent[side] != fork.sent[first]) return;
-      wanted |= 1U << side;
-      sides[side].best = std::min(sides[side].best, rank_at(sides[side], port));
+    for_each_bit(visit.branches ^ visit.unallocated, [&](uint32_t side) {
+      const Channel& out = *visit.outs[side];
+      const uint32_t is_level = out.left == left ? 1 : 0;
+      wanted |= is_level << side;
+      out.link->arbiter |= link.bid & -is_level;
     });
-    port.rank = wanted;
+    return wanted;
   }
 
-  static void take_output(RouterPort& output, const RouterPort& input) {
-    output.last_winner = input.side;
-    output.best = RouterPort::kNoBid;
+  static bool wins(const RunningLink& link, RunningLink& to) {
+    const uint16_t winner = kWinners[to.arbiter];
+    if (winner != link.win) [[unlikely]]
+      return false;
+    to.arbiter = winner;
+    return true;
   }
 
-  /// A flit has won the switch. True if it is a tail.
-  bool traverse(RouterPort& port, InputVc& in) {
-    const uint32_t credits = --in.out->credits;
-    const uint32_t buffered = --in.buffered;
-    const uint32_t left = --in.left;
-    *mail_[in.flit_mail]++ = in.downstream;
-    *mail_[in.credit_mail]++ = in.upstream;
-    port.pointers = in.pointers_after;
-    take_output(*in.out_port, port);
-    const bool goes_on = uint64_t{credits} * buffered * left != 0;
-    if constexpr (kWide) set_wide_ask(number_of(in), in.out_port->side, goes_on);
-    port.asks ^= in.ask & (static_cast<uint64_t>(goes_on) - 1);
-    return left == 0;
-  }
-
-  void traverse_fork(RouterPort& port, InputVc& in) {
-    const uint32_t input = number_of(in);
-    Fork& fork = all_.forks[input];
-    RouterPort* const sides = &port - port.side;
-    for_each_bit(port.rank, [&](uint32_t side) {
-      if (sides[side].best != rank_at(sides[side], port)) return;
-      const uint32_t output = port_at(input, side) << VcBits | fork.out_vc[side];
-      OutputVc& out = outputs_[output];
-      port.pointers = {in.pointers_after.vc, static_cast<uint8_t>(8 * (side + 1))};
-      take_output(sides[side], port);
-      --out.credits;
-      *mail_[out.mail]++ = out.downstream & ~kAtEdge;
-      if (++fork.sent[side] < in.left) return;
-      release_vc(output, in.front);
-      in.branches &= ~(1U << side);
-    });
-    uint16_t slowest = in.left;
-    for_each_bit(in.branches, [&](uint32_t side) { slowest = std::min(slowest, fork.sent[side]); });
-    if (slowest > fork.freed) {
-      ++fork.freed;
-      --in.buffered;
-      *mail_[in.credit_mail]++ = in.upstream;
-    }
-    refresh_fork(input);
-    if (in.branches != 0) return;
-    fork = {};
-    pop_front(input);
-  }
-
-  void wake_fork(uint32_t input) {
-    RouterPort& port = ports_[input >> VcBits];
-    const bool listed = port.asks != 0;
-    refresh_fork(input);
-    ready_.add_if(!listed & (port.asks != 0), &port);
-  }
-
-  void refresh_fork(uint32_t input) {
-    const InputVc& in = inputs_[input];
-    const Fork& fork = all_.forks[input];
-    const uint32_t arrived = fork.freed + in.buffered;
-    uint32_t wants = 0;
-    for_each_bit(in.branches & ~in.unallocated,
-                 [&](uint32_t side) { wants |= static_cast<uint32_t>(fork.sent[side] < arrived) << side; });
-    if constexpr (kWide) {
-      for (uint32_t side = 0; side < kMostPorts; ++side) set_wide_ask(input, side, (wants >> side & 1U) != 0);
-    } else {
-      // Byte k keeps only bit k, and the sum carries that to its top.
-      constexpr uint64_t kLowBits = 0x0101010101010101;
-      const uint64_t spread = ((wants * kLowBits & 0x8040201008040201) + 0x7f * kLowBits) >> 7 & kLowBits;
-      uint64_t& asks = ports_[input >> VcBits].asks;
-      asks = (asks & ~(kLowBits << (input & kVcMask))) | spread << (input & kVcMask);
+  __attribute__((noinline)) void traverse(Mails& mails) {
+    Filler ready(all_.ready, all_.ready.begin());
+    Filler tails(all_.tails);
+    for (Channel* in : all_.bids) {
+      Channel* const out = in->out;
+      RunningLink& link = *in->link;
+      RunningLink& to = *out->link;
+      if (!wins(link, to)) {
+        ready.add(&link);
+        continue;
+      }
+      *mails[to.flit_mail]++ = out;
+      *mails[link.credit_mail]++ = in;
+      link.pointers = in->pointers_after;
+      const uint32_t left = --out->left;
+      tails.add_if(left == 0, out);
+      const uint64_t ask = in->may_ask;
+      in->may_ask = if_any(left * --out->credits, ask);
+      lower_asks(*in, link, ask ^ if_any(--in->buffered, in->may_ask));
+      ready.add_if(link.asks != 0, &link);
     }
   }
 
-  void release_vc(uint32_t output, uint32_t visit) {
-    RouterPort& port = ports_[output >> VcBits];
-    port.free |= 1U << (output & kVcMask);
-    port.flits_out += all_.visits[visit].flits;
-    if (port.parked != 0) unpark(output >> VcBits);
-    if ((outputs_[output].downstream & kAtEdge) != 0)
-      slots_.flits.deliveries.push_back({output >> VcBits, all_.visits[visit].tag});
+  __attribute__((noinline)) void traverse_forks(Mails& mails) {
+    Filler ready(all_.ready);
+    Filler tails(all_.tails);
+    for (const auto [in, sides] : all_.fork_bids) {
+      RunningLink& link = *in->link;
+      Visit& visit = *in->front;
+      const uint32_t left = visit.outs[lowest(sides)]->left - 1;
+      uint32_t frees = (left + 1 == visit.unfreed) & (visit.unallocated == 0);
+      uint64_t served = 0;
+      for_each_bit(sides, [&](uint32_t side) {
+        Channel* const out = visit.outs[side];
+        RunningLink& to = *out->link;
+        if (!wins(link, to)) {
+          frees = 0;
+          return;
+        }
+        --out->credits;
+        out->left = left;
+        *mails[to.flit_mail]++ = out;
+        link.pointers = {in->pointers_after.vc, static_cast<uint8_t>(8 * (side + 1))};
+        served |= uint64_t{0xff} << (8 * side);
+        tails.add_if(left == 0, out);
+      });
+      served &= in->may_ask;
+      const uint64_t ended = served ^ if_any(left, served);
+      in->may_ask ^= ended;
+      lower_asks(*in, link, served ^ if_any(left * (in->buffered + left - visit.unfreed), served));
+      visit.unfreed -= frees;
+      in->buffered -= frees;
+      *mails[link.credit_mail] = in;
+      mails[link.credit_mail] += frees;
+      ready.add_if(link.asks != 0, &link);
+    }
   }
 
-  void pop_front(uint32_t input) {
-    InputVc& in = inputs_[input];
-    const uint32_t done = in.front;
-    in.front = std::exchange(all_.visits[done].next, all_.spare_visit);
-    all_.spare_visit = done;
-    in.phase = Phase::kIdle;
-    if (in.buffered > 0) route_front(input);
+  __attribute__((noinline)) void release_vcs() {
+    Filler waiting(all_.waiting);
+    Filler deliveries(slots_.flits.deliveries, slots_.flits.deliveries.open(all_.tails.size()));
+    for (Channel* out : all_.tails) {
+      RunningLink& to = *out->link;
+      Channel& in = *std::exchange(out->owner, nullptr);
+      Visit& visit = *in.front;
+      out->alarm = 0;
+      to.free |= 1U << vc_of(*out);
+      to.flits += visit.flits;
+      deliveries.add_if(to.flit_mail == kEjections, {to.to, visit.tag});
+      if (to.parked_sides != 0) [[unlikely]]
+        unpark(to, waiting);
+      visit.branches ^= 1U << to.side;
+      if (visit.branches != 0) continue;
+      in.front = std::exchange(visit.next, std::exchange(all_.spare_visit, &visit));
+      in.back = in.front == nullptr ? &in.front : in.back;
+      in.expects_header = in.buffered == 0;
+      waiting.add_if(in.buffered > 0, &in);
+    }
+    all_.tails.clear();
   }
 
   Routers& all_;
   const CycleSlots& slots_;
-  RouterPort* const ports_;
-  InputVc* const inputs_;
-  OutputVc* const outputs_;
-  List<RouterPort*> ready_;
-  List<uint32_t> waiting_;
-  /// Where the next item of each Mail goes.
-  std::array<uint32_t*, 6> mail_{};
 };
 
 }  // namespace
 
-// With BMI, each bit scan and shift is one instruction.
-#if defined(__x86_64__) && !defined(__clang__)
-__attribute__((target_clones("arch=x86-64-v3", "default")))
-#endif
-__attribute__((flatten)) void
-step_routers(Routers& routers, const CycleSlots& slots) {
+void step_routers(Routers& routers, const CycleSlots& slots) {
   if (routers.vc_bits == 2) return RouterCycle<2>(routers, slots).run();
   if (routers.vc_bits == 3) {
     RouterCycle<3>(routers, slots).run();

@@ -6,10 +6,11 @@ namespace tilecast::mesh {
 
 /// The slots of one cycle: what is due in it, and those in which what it sends will be.
 struct CycleSlots {
-  const Slot& due;
+  Slot& due;
   Slot& flits;
   Slot& credits;
   Slot& source_credits;
+  Slot& ejected_credits;
 };
 
 /// Takes in the flits and credits that are due, and runs one cycle of the routers.

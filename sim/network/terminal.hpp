@@ -19,6 +19,8 @@ struct Packet {
   int32_t flits = 1;
   /// The sender's own mark; each receiver is given it.
   int64_t tag = 0;
+  /// The sender knows that it will have no other until it pokes, and so need not be asked.
+  bool is_last = false;
 };
 
 /// What hangs on a port of the mesh.
@@ -31,15 +33,17 @@ class Terminal {
   virtual void deliver(int64_t tag, Cycle now) = 0;
 };
 
+using TerminalId = Id<struct TerminalTag>;
+
 /// What a terminal can ask of the mesh.
 class MeshAccess {
  public:
   virtual ~MeshAccess() = default;
-  virtual void attach(Attachment at, Terminal& terminal) = 0;
+  virtual TerminalId attach(Attachment at, Terminal& terminal) = 0;
   /// Have the terminal asked for a packet in that cycle, or in the next one if that has passed.
-  virtual void poke(Attachment at, Cycle cycle) = 0;
+  virtual void poke(TerminalId terminal, Cycle cycle) = 0;
   /// The terminal returns no credits before that cycle, so that packets for it back up.
-  virtual void pause(Attachment at, Cycle until) = 0;
+  virtual void pause(TerminalId terminal, Cycle until) = 0;
 };
 
 }  // namespace tilecast

@@ -147,15 +147,15 @@ class Sender : public Terminal {
   Sender(Bench& bench, Position at) : bench_(bench), at_(at) {}
 
   void start() {
-    bench_.network().attach({at_, kLocal}, *this);
+    id_ = bench_.network().attach({at_, kLocal}, *this);
     next_ = next_creation(-1);
     bench_.count_sender(next_ < bench_.window().end ? 1 : 0);
-    if (next_ != kNoMore) bench_.network().poke({at_, kLocal}, next_);
+    if (next_ != kNoMore) bench_.network().poke(id_, next_);
   }
 
   std::optional<Packet> take(Cycle now) final {
     if (next_ > now) {
-      if (next_ != kNoMore) bench_.network().poke({at_, kLocal}, next_);
+      if (next_ != kNoMore) bench_.network().poke(id_, next_);
       return std::nullopt;
     }
     const Cycle created = next_;
@@ -181,6 +181,7 @@ class Sender : public Terminal {
  private:
   Bench& bench_;
   Position at_;
+  TerminalId id_;
   Cycle next_ = 0;
   std::vector<Attachment> ends_;
 };

@@ -24,7 +24,7 @@ struct Station final : Endpoint {
     overtaken += message(tag).offset < latest ? 1 : 0;
     latest = std::max(latest, message(tag).offset);
     Endpoint::deliver(tag, now);
-    if (random.below(3) == 0) port().mesh.pause(port().at, now + random.below(30));
+    if (random.below(3) == 0) port().mesh.pause(port().terminal, now + random.below(30));
   }
 
   FlowEnds ends;

@@ -18,19 +18,20 @@ NocConfig router(int64_t vcs, int64_t depth, int64_t flits) {
 struct Node final : Terminal {
   Node(Network& mesh, Position place, Random* stalls = nullptr)
       : network(mesh), at{place, kLocal}, random(stalls) {
-    network.attach(at, *this);
-    network.poke(at, 0);
+    id = network.attach(at, *this);
+    network.poke(id, 0);
   }
   std::optional<Packet> take(Cycle /*now*/) override {
     return sent < queue.size() ? std::optional(queue[sent++]) : std::nullopt;
   }
   void deliver(int64_t tag, Cycle now) override {
     got.push_back(tag);
-    if (random != nullptr && random->below(4) == 0) network.pause(at, now + random->below(400));
+    if (random != nullptr && random->below(4) == 0) network.pause(id, now + random->below(400));
   }
 
   Network& network;
   Attachment at;
+  TerminalId id;
   Random* random;
   std::vector<Packet> queue;
   size_t sent = 0;
