@@ -15,6 +15,8 @@ std::optional<Packet> HostPort::take(Cycle now) {
   if (!held_) {
     held_ = Endpoint::take(now);
     if (!held_) return std::nullopt;
+    // A poke may come while it is held.
+    held_->is_last = false;
     const int64_t bytes = message(held_->tag).size;
     ends_for(held_->tag).watcher->sent(bytes);
     held_until_ = book(sending_until_, now, bytes) - held_->flits;

@@ -20,8 +20,12 @@ class Endpoint : public Terminal {
   void remove(FlowEnds& ends) { stages_.erase(std::ranges::find(stages_, &ends)); }
 
   std::optional<Packet> take(Cycle now) override {
+    if (stages_.size() == 1) return stages_.front()->take(now);
     for (FlowEnds* ends : stages_) {
-      if (const std::optional<Packet> packet = ends->take(now)) return packet;
+      if (std::optional<Packet> packet = ends->take(now)) {
+        packet->is_last = false;
+        return packet;
+      }
     }
     return std::nullopt;
   }

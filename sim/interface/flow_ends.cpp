@@ -7,7 +7,7 @@
 namespace tilecast {
 
 FlowEnds::FlowEnds(const SimulatedStage& simulated, Endpoint& endpoint)
-    : fabric_{simulated, endpoint.port()}, endpoint_(endpoint) {
+    : messages_(simulated.messages), fabric_{simulated, endpoint.port()}, endpoint_(endpoint) {
   endpoint.add(*this);
 }
 
@@ -19,9 +19,13 @@ Outflow& FlowEnds::add_outflow(FlowId flow) {
 
 Inflow& FlowEnds::add_inflow(ReceiverId receiver, PortBuffer& buffer) {
   Inflow& inflow = inflows_.emplace_back(receiver, fabric_, buffer);
-  const FlowId flow = inflow.receiver().flow;
-  by_flow_.emplace(std::ranges::upper_bound(by_flow_, flow, {}, &std::pair<FlowId, Inflow*>::first), flow,
-                   &inflow);
+  const auto link = [&](Inflow& own) { own.next = std::exchange(chain_of(own.flow()), &own); };
+  if (2 * inflows_.size() <= chains_.size()) {
+    link(inflow);
+  } else {
+    chains_.assign(2 * chains_.size(), nullptr);
+    std::ranges::for_each(inflows_, link);
+  }
   return inflow;
 }
 
@@ -31,15 +35,12 @@ std::optional<Packet> FlowEnds::take(Cycle now) {
     next = next + 1 == senders_.size() ? 0 : next + 1;
     if (!sender.can_send(now)) continue;
     next_sender_ = next;
-    return sender.send(now);
+    Packet packet = sender.send(now);
+    packet.is_last = true;
+    for (const Outflow* other : senders_) packet.is_last &= !other->can_send(now);
+    return packet;
   }
   return std::nullopt;
-}
-
-void FlowEnds::deliver(int64_t tag, Cycle now) {
-  const FlowId flow = fabric_.messages[tag].flow;
-  auto entry = std::ranges::lower_bound(by_flow_, flow, {}, &std::pair<FlowId, Inflow*>::first);
-  for (; entry != by_flow_.end() && entry->first == flow; ++entry) entry->second->receive(tag, now);
 }
 
 void FlowEnds::add_counters(Counters& counters) const {

@@ -20,7 +20,7 @@ class PortWatcher {
 };
 
 /// The ends that one stage's flows have at one endpoint, for as long as it lasts.
-class FlowEnds {
+class alignas(64) FlowEnds {
  public:
   FlowEnds(const SimulatedStage& simulated, Endpoint& endpoint);
   FlowEnds(const FlowEnds&) = delete;
@@ -32,16 +32,29 @@ class FlowEnds {
   int64_t turn() const { return fabric_.turn; }
   /// The flows that can send take turns, a packet each.
   std::optional<Packet> take(Cycle now);
-  void deliver(int64_t tag, Cycle now);
+  void deliver(int64_t tag, Cycle now) {
+    const Message& message = messages_[tag];
+    for (Inflow* inflow = chain_of(message.flow); inflow != nullptr; inflow = inflow->next) {
+      if (inflow->flow() != message.flow) continue;
+      inflow->receive(message, now);
+      messages_.release(tag);
+    }
+  }
   void add_counters(Counters& counters) const;
 
+ private:
+  Inflow*& chain_of(FlowId flow) { return chains_[flow.value & (chains_.size() - 1)]; }
+
+  /// Every packet reads these, and lists of their own would miss the cache. The inflows are in a hash table.
+  Messages& messages_;
+  boost::container::small_vector<Inflow*, 4> chains_ = {nullptr, nullptr, nullptr, nullptr};
+  size_t next_sender_ = 0;
+  boost::container::small_vector<Outflow*, 4> senders_;
+
+ public:
   PortWatcher* watcher = nullptr;
 
  private:
-  /// Every packet reads these, and lists of their own would miss the cache.
-  size_t next_sender_ = 0;
-  boost::container::small_vector<Outflow*, 3> senders_;
-  boost::container::small_vector<std::pair<FlowId, Inflow*>, 3> by_flow_;
   /// Tasks read it, so it shares no cache line with what changes.
   alignas(64) Fabric fabric_;
   Endpoint& endpoint_;

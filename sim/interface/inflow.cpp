@@ -8,69 +8,80 @@
 namespace tilecast {
 
 Inflow::Inflow(ReceiverId id, const Fabric& fabric, PortBuffer& buffer)
-    : id_(id),
+    : flow_id_(fabric.dataflow.receivers[id].flow),
+      needs_care_(fabric.observer != nullptr),
+      is_watched_(fabric.watch_inlets),
+      pixel_bytes_(fabric.stage.flows[flow_id_].pixel_bytes()),
+      alarm_(fabric.alarm),
+      wire_(fabric.grants[id]),
+      observer_(fabric.observer),
+      id_(id),
       receiver_(fabric.dataflow.receivers[id]),
-      flow_(fabric.stage.flows[receiver_.flow]),
+      flow_(fabric.stage.flows[flow_id_]),
       inlet_(inlet_of(fabric.stage, receiver_)),
       fabric_(fabric),
       buffer_(buffer),
-      pixel_bytes_(flow_.pixel_bytes()),
       is_packed_(flow_.is_packed()),
-      has_unread_(receiver_.unit && receiver_.demand.unread.per_frame() > 0),
-      grant_cycles_(fabric.topology.grant_cycles(fabric.topology.shortest_way(
-          flow_.route.front().router, attachment_of(receiver_, fabric.stage).router))),
-      pixels_per_frame_(flow_.pixels_per_frame()) {}
+      pixels_per_frame_(flow_.pixels_per_frame()) {
+  has_unread_ = receiver_.unit && receiver_.demand.unread.per_frame() > 0;
+  notice_bytes_ = pixel_end_bytes_ = has_unread_ || is_watched_ ? pixel_bytes_ : kNever;
+  grant_cycles_ = fabric.topology.grant_cycles(fabric.topology.shortest_way(
+      flow_.route.front().router, attachment_of(receiver_, fabric.stage).router));
+}
 
 void Inflow::open(Cycle cycle) {
-  const GrantWire wire = fabric_.grants[id_];
-  if (fabric_.is_gated) wire.outflow->open(wire.index, inlet_.capacity_pixels, cycle + grant_cycles_);
+  if (fabric_.is_gated) wire_.outflow->open(*wire_.room, inlet_.capacity_pixels, cycle + grant_cycles_);
 }
 
-void Inflow::receive(int64_t tag, Cycle now) {
-  const auto is_next = [&](int64_t other) { return fabric_.messages[other].offset == received_bytes_; };
-  if (fabric_.observer != nullptr) fabric_.observer->receive(id_, now);
-  if (!is_next(tag)) return early_.push_back(tag);
-  read(tag);
-  for (auto next = early_.end(); (next = std::ranges::find_if(early_, is_next)) != early_.end();
-       early_.erase(next))
-    read(*next);
-  if (keeps_packets_) {
-    arrived_ = received_bytes_ / pixel_bytes_;
-    return fabric_.alarm.ring(now);
+void Inflow::receive_with_care(const Message& message, Cycle now) {
+  if (observer_ != nullptr) observer_->receive(id_, now);
+  Range stretch = {message.offset, message.offset + message.size};
+  if (stretch.begin != received_bytes_) {
+    needs_care_ = true;
+    return early_.push_back(stretch);
   }
-  if (received_bytes_ < (arrived_ + 1) * pixel_bytes_) return;
-  arrived_ = received_bytes_ / pixel_bytes_;
-  if (fabric_.watch_inlets) most_held_ = std::max(most_held_, arrived_ - let_go_.at(now));
-  if (has_unread_) {
-    const int64_t unread = receiver_.demand.unread.after(arrived_);
-    send_grant(unread - std::exchange(unread_, unread), now);
+  for (;;) {
+    if (keeps_packets_) kept_.push_back(stretch);
+    const auto after = std::ranges::find(early_, stretch.end, &Range::begin);
+    if (after == early_.end()) break;
+    stretch = std::exchange(*after, early_.back());
+    early_.pop_back();
   }
-  if (ring_when_arrived_ && arrived_ >= *ring_when_arrived_) {
-    ring_when_arrived_.reset();
-    fabric_.alarm.ring(now);
-  }
+  received_bytes_ = stretch.end;
+  if (keeps_packets_) return alarm_.ring(now);
+  needs_care_ = observer_ != nullptr || !early_.empty();
+  if (received_bytes_ >= notice_bytes_) notice(now);
 }
 
-void Inflow::read(int64_t tag) {
-  const int64_t size = fabric_.messages[tag].size;
-  if (keeps_packets_) kept_.push_back({received_bytes_, received_bytes_ + size});
-  received_bytes_ += size;
-  fabric_.messages.release(tag);
+void Inflow::notice(Cycle now) {
+  if (received_bytes_ >= pixel_end_bytes_) {
+    const int64_t pixels = arrived();
+    pixel_end_bytes_ = (pixels + 1) * pixel_bytes_;
+    if (is_watched_) most_held_ = std::max(most_held_, pixels - let_go_.at(now));
+    const int64_t unread = has_unread_ ? receiver_.demand.unread.after(pixels) : 0;
+    if (unread != unread_) send_grant(unread - std::exchange(unread_, unread), now);
+  }
+  if (received_bytes_ >= ring_bytes_) {
+    ring_bytes_ = kNever;
+    alarm_.ring(now);
+  }
+  notice_bytes_ = std::min(ring_bytes_, pixel_end_bytes_);
 }
 
 void Inflow::unload() {
-  if (!fabric_.with_values || unloaded_ == arrived_) return;
+  if (!fabric_.with_values || unloaded_ == arrived()) return;
   unload_in_tasks();
   fabric_.messages.work().finish();
 }
 
 void Inflow::unload_in_tasks() {
-  if (unloaded_ == arrived_) return;
-  fabric_.grants[id_].outflow->demand(arrived_);
+  const int64_t pixels = arrived();
+  if (unloaded_ == pixels) return;
+  wire_.outflow->demand(pixels);
   const auto run = [](const ByteWork::Task& task) {
     static_cast<Inflow*>(task.target)->assemble(task.count);
   };
-  fabric_.messages.work().add({run, this, arrived_ - std::exchange(unloaded_, arrived_)});
+  fabric_.messages.work().add({run, this, pixels - std::exchange(unloaded_, pixels)});
 }
 
 std::vector<std::byte> Inflow::take_packet(Cycle now) {
@@ -78,10 +89,9 @@ std::vector<std::byte> Inflow::take_packet(Cycle now) {
   kept_.erase(kept_.begin());
   std::vector<std::byte> bytes(stretch.size());
   if (fabric_.with_values) {
-    const GrantWire wire = fabric_.grants[id_];
-    wire.outflow->demand(ceil_div(stretch.end, pixel_bytes_));
+    wire_.outflow->demand(ceil_div(stretch.end, pixel_bytes_));
     fabric_.messages.work().finish();
-    std::copy_n(wire.outflow->take(wire.reader, stretch.size()), stretch.size(), bytes.begin());
+    std::copy_n(wire_.outflow->take(wire_.reader, stretch.size()), stretch.size(), bytes.begin());
   }
   free(stretch.end / pixel_bytes_, now);
   return bytes;
@@ -89,8 +99,9 @@ std::vector<std::byte> Inflow::take_packet(Cycle now) {
 
 void Inflow::assemble(int64_t pixels) {
   const GrantWire wire = fabric_.grants[id_];
-  const std::byte* first = wire.outflow->take(wire.reader, pixels * pixel_bytes_);
-  for (int64_t pixel = 0; pixel < pixels; ++pixel) store(first + pixel * pixel_bytes_);
+  const int64_t bytes = flow_.pixel_bytes();
+  const std::byte* first = wire.outflow->take(wire.reader, pixels * bytes);
+  for (int64_t pixel = 0; pixel < pixels; ++pixel) store(first + pixel * bytes);
 }
 
 void Inflow::store(const std::byte* pixel) {
@@ -119,13 +130,9 @@ void Inflow::store(const std::byte* pixel) {
   }
 }
 
-void Inflow::free(int64_t pixels, Cycle cycle) { send_grant(pixels - std::exchange(freed_, pixels), cycle); }
-
 void Inflow::send_grant(int64_t pixels, Cycle now) {
-  if (pixels == 0) return;
-  if (fabric_.watch_inlets) let_go_.add(pixels, now);
-  const GrantWire wire = fabric_.grants[id_];
-  wire.outflow->grant(wire.index, pixels, now + grant_cycles_);
+  if (is_watched_) let_go_.add(pixels, now);
+  wire_.outflow->grant(*wire_.room, pixels, now + grant_cycles_);
 }
 
 }  // namespace tilecast

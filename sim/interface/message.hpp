@@ -1,6 +1,7 @@
 // What packets carry.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "program/program.hpp"
@@ -20,36 +21,39 @@ class Arithmetic {
 /// them.
 struct Message {
   int64_t turn = 0;
-  FlowId flow;
   int64_t offset = 0;
-  int64_t size = 0;
-  /// Receivers that have yet to read it.
-  int64_t readers = 0;
+  int32_t size = 0;
+  FlowId flow;
+  /// Receivers that have yet to read it. After that, the next slot that is spare.
+  int32_t readers = 0;
+  int32_t next_spare = 0;
 };
 
 /// The messages that are under way, by their packets' tags. Slots are used again.
 class Messages {
  public:
   int64_t open() {
-    if (spare_.empty()) {
+    if (spare_ == kNone) [[unlikely]] {
       slots_.emplace_back();
       return std::ssize(slots_) - 1;
     }
-    const int64_t tag = spare_.back();
-    spare_.pop_back();
-    return tag;
+    return std::exchange(spare_, slots_[spare_].next_spare);
   }
   /// Valid until the next `open`.
   Message& operator[](int64_t tag) { return slots_[tag]; }
   void release(int64_t tag) {
-    if (--slots_[tag].readers == 0) spare_.push_back(tag);
+    Message& message = slots_[tag];
+    message.next_spare = spare_;
+    spare_ = --message.readers == 0 ? static_cast<int32_t>(tag) : spare_;
   }
 
   ByteWork& work() { return work_; }
 
  private:
+  static constexpr int32_t kNone = -1;
+
   std::vector<Message> slots_;
-  std::vector<int64_t> spare_;
+  int32_t spare_ = kNone;
   ByteWork work_;
 };
 

@@ -8,36 +8,37 @@
 namespace tilecast {
 
 Outflow::Outflow(FlowId id, const Fabric& fabric)
-    : id_(id),
-      flow_(fabric.stage.flows[id]),
+    : pixel_bytes_(fabric.stage.flows[id].pixel_bytes()),
+      route_(fabric.stage.flows[id].route.data()),
+      messages_(fabric.messages),
+      observer_(fabric.observer),
+      turn_(fabric.turn),
+      id_(id),
+      readers_(static_cast<int32_t>(fabric.dataflow.flows[id].receivers.size())),
+      noc_(fabric.program.arch.noc),
       fabric_(fabric),
-      pixel_bytes_(flow_.pixel_bytes()),
-      most_bytes_(fabric.program.arch.noc.payload_bytes(is_multicast(flow_.route))),
-      most_flits_(fabric.program.arch.noc.flits_for(most_bytes_)),
-      readers_(std::ssize(fabric.dataflow.flows[id].receivers)),
-      gathers_(flow_.hold_cycles > 0 && flow_.pixels_per_frame() > 0),
-      limits_(1) {
+      flow_(fabric.stage.flows[id]) {
+  most_bytes_ = static_cast<int32_t>(noc_.payload_bytes(is_multicast(flow_.route)));
+  gathers_ = flow_.hold_cycles > 0 && flow_.pixels_per_frame() > 0;
   if (gathers_) gather_from(0);
+  // The wires point into it.
+  rooms_.reserve(readers_);
   for (const ReceiverId to : fabric.dataflow.flows[id].receivers) {
     const Receiver& receiver = fabric.dataflow.receivers[to];
-    fabric.grants[to] = {.outflow = this, .index = limits_.size(), .reader = taken_.size()};
+    GrantWire& wire = fabric.grants[to] = {.outflow = this, .reader = taken_.size()};
     taken_.push_back(0);
-    // The host has room for everything.
-    const std::optional<Extent>& extent = fabric.extents[id];
-    if (!receiver.unit && !extent) continue;
-    if (!receiver.unit && extent) {
-      limits_.emplace_back(extent->queue_pixels);
-    } else if (fabric.is_gated) {
-      limits_.emplace_back(0);
-      ++closed_;
-    } else {
-      limits_.emplace_back(inlet_of(fabric.stage, receiver).capacity_pixels);
+    if (receiver.unit) {
+      wire.room =
+          &rooms_.emplace_back(fabric.is_gated ? 0 : inlet_of(fabric.stage, receiver).capacity_pixels);
+      closed_ += fabric.is_gated ? 1 : 0;
+    } else if (const std::optional<Extent>& extent = fabric.extents[id]) {
+      wire.room = &rooms_.emplace_back(extent->queue_pixels);
     }
   }
 }
 
-void Outflow::open(size_t receiver, int64_t pixels, Cycle cycle) {
-  grant(receiver, pixels, cycle);
+void Outflow::open(TimedCount& room, int64_t pixels, Cycle cycle) {
+  grant(room, pixels, cycle);
   opened_at_ = std::max(opened_at_, cycle);
   if (--closed_ == 0 && !flow_.source && fabric_.extents[id_]) fabric_.alarm.ring(opened_at_);
 }
@@ -56,17 +57,11 @@ std::byte* Outflow::append(int64_t pixels) {
   return queue_.data() + queue_end_ - bytes;
 }
 
-void Outflow::produce(int64_t pixels, Cycle cycle) { grant(0, pixels, cycle); }
-
-void Outflow::grant(size_t receiver, int64_t pixels, Cycle cycle) {
-  limits_[receiver].add(pixels, cycle);
-  if (ready_at_ > cycle) find_ready_cycle(-1);
-}
-
 Cycle Outflow::may_send(int64_t pixels) const {
-  Cycle cycle = 0;
-  for (auto limit = limits_.begin(); limit != limits_.end() && cycle != kNever; ++limit)
-    cycle = std::max(cycle, limit->reaches(pixels));
+  Cycle cycle = produced_.reaches(pixels);
+  if (pixels <= granted_) return cycle;
+  for (auto room = rooms_.begin(); room != rooms_.end() && cycle != kNever; ++room)
+    cycle = std::max(cycle, room->reaches(pixels));
   return cycle;
 }
 
@@ -85,29 +80,32 @@ void Outflow::find_ready_cycle(Cycle now) {
   if (ready_at_ > now && ready_at_ != poked) fabric_.mesh.poke(fabric_.terminal, ready_at_);
 }
 
-std::optional<Packet> Outflow::send(Cycle now) {
-  int64_t pixels = std::numeric_limits<int64_t>::max();
-  for (TimedCount& limit : limits_) pixels = std::min(pixels, limit.at(now));
-  most_queued_ = std::max(most_queued_, limits_.front().latest() - sent_pixels_);
-  const int64_t size = std::min(most_bytes_, pixels * pixel_bytes_ - sent_bytes_);
-  const int64_t tag = fabric_.messages.open();
-  fabric_.messages[tag] = {
-      .turn = fabric_.turn, .flow = id_, .offset = sent_bytes_, .size = size, .readers = readers_};
+Packet Outflow::send(Cycle now) {
+  int64_t pixels = produced_.at(now);
+  most_queued_ = std::max(most_queued_, pixels - sent_pixels_);
+  if (pixels > granted_) {
+    granted_ = std::numeric_limits<int64_t>::max();
+    for (TimedCount& room : rooms_) granted_ = std::min(granted_, room.at(now));
+    pixels = std::min(pixels, granted_);
+  }
+  const auto size = static_cast<int32_t>(std::min<int64_t>(most_bytes_, pixels * pixel_bytes_ - sent_bytes_));
+  const int64_t tag = messages_.open();
+  messages_[tag] = {.turn = turn_, .offset = sent_bytes_, .size = size, .flow = id_, .readers = readers_};
   sent_bytes_ += size;
   sent_pixels_ = sent_bytes_ / pixel_bytes_;
-  if (ring_when_sent_ && sent_pixels_ >= *ring_when_sent_) {
-    ring_when_sent_.reset();
+  if (sent_pixels_ >= ring_when_sent_) {
+    ring_when_sent_ = kNever;
     fabric_.alarm.ring(now);
   }
   if (gathers_) gather_from(now);
   if (sent_pixels_ == pixels || gathered_pixels_ > pixels) find_ready_cycle(now);
-  const int64_t flits = size == most_bytes_ ? most_flits_ : fabric_.program.arch.noc.flits_for(size);
+  const auto flits = static_cast<int32_t>(noc_.flits_for(size));
   sent_flits_ += flits;
-  if (fabric_.observer != nullptr) {
-    fabric_.observer->send(id_, flits, now);
-    fabric_.observer->carry(id_, size, {now, now + flits});
+  if (observer_ != nullptr) {
+    observer_->send(id_, flits, now);
+    observer_->carry(id_, size, {now, now + flits});
   }
-  return Packet{.route = &flow_.route, .flits = static_cast<int32_t>(flits), .tag = tag};
+  return {.route = route_, .flits = flits, .tag = tag};
 }
 
 void pack_pixel(std::byte* to, const std::byte* elements, const Flow& flow) {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <limits>
-#include <optional>
 #include <utility>
 #include <vector>
 
@@ -11,7 +11,7 @@
 namespace tilecast {
 
 /// The sender's end of a flow: its queue, and the room that each receiver has granted.
-class Outflow {
+class alignas(64) Outflow {
  public:
   Outflow(FlowId id, const Fabric& fabric);
   Outflow(const Outflow&) = delete;
@@ -36,10 +36,14 @@ class Outflow {
     return queue_.data() + std::exchange(taken_[reader], taken_[reader] + bytes);
   }
   /// That many more pixels enter the queue in `cycle`.
-  void produce(int64_t pixels, Cycle cycle);
-  void grant(size_t receiver, int64_t pixels, Cycle cycle);
+  void produce(int64_t pixels, Cycle cycle) { grant(produced_, pixels, cycle); }
+  /// `room` is that of a receiver's GrantWire.
+  void grant(TimedCount& room, int64_t pixels, Cycle cycle) {
+    room.add(pixels, cycle);
+    if (ready_at_ > cycle) find_ready_cycle(-1);
+  }
   /// A gated receiver's first grant.
-  void open(size_t receiver, int64_t pixels, Cycle cycle);
+  void open(TimedCount& room, int64_t pixels, Cycle cycle);
   /// When every receiver has made that. A memory's alarm rings then.
   Cycle opens_at() const { return closed_ > 0 ? kNever : opened_at_; }
   int64_t sent_bytes() const { return sent_bytes_; }
@@ -51,7 +55,7 @@ class Outflow {
 
   bool can_send(Cycle now) const { return ready_at_ <= now; }
   /// A packet of all that is ready and granted, up to the longest allowed.
-  std::optional<Packet> send(Cycle now);
+  Packet send(Cycle now);
   void add_counters(Counters& counters) const {
     counters.flows[id_] = {sent_bytes_, sent_flits_, most_queued_};
   }
@@ -62,31 +66,39 @@ class Outflow {
   void find_ready_cycle(Cycle now);
   void gather_from(Cycle now);
 
-  FlowId id_;
-  const Flow& flow_;
-  const Fabric& fabric_;
-  int64_t pixel_bytes_;
-  int64_t most_bytes_;
-  int64_t most_flits_;
-  int64_t readers_;
-  bool gathers_;
-
-  int64_t closed_ = 0;
-  Cycle opened_at_ = 0;
+  /// What every packet reads comes first, so that it takes few cache lines.
+  Cycle ready_at_ = kNever;
   int64_t sent_bytes_ = 0;
   int64_t sent_flits_ = 0;
-  int64_t most_queued_ = 0;
   int64_t sent_pixels_ = 0;
-  Cycle ready_at_ = kNever;
+  int64_t most_queued_ = 0;
+  /// A pixel may go when it has been produced, and each receiver has granted room for it. All had granted
+  /// this many when they were last looked at.
+  int64_t granted_ = 0;
+  int64_t ring_when_sent_ = kNever;
+  int64_t pixel_bytes_;
+  const Hop* route_;
+  Messages& messages_;
+  Observer* observer_;
+  int64_t turn_;
+  FlowId id_;
+  int32_t readers_;
+  int32_t most_bytes_;
+  bool gathers_;
   /// The next packet waits for this count of pixels, from when it could leave or from the last one on.
   int64_t gathered_pixels_ = 1;
+  const NocConfig& noc_;
+  TimedCount produced_;
+  std::vector<TimedCount> rooms_;
+  const Fabric& fabric_;
+  const Flow& flow_;
+
   int64_t frame_end_pixels_ = 0;
   Cycle sent_at_ = 0;
-  std::optional<int64_t> ring_when_sent_;
+  int64_t closed_ = 0;
+  Cycle opened_at_ = 0;
   /// Without a maker, a pixel is appended before it is produced.
   int64_t made_pixels_ = std::numeric_limits<int64_t>::max();
-  /// The pixels produced, then those granted by each receiver: a pixel may go when all have reached it.
-  boost::container::small_vector<TimedCount, 2> limits_;
 
   /// These belong to the tasks, and so have a cache line of their own.
   alignas(64) std::vector<std::byte> queue_;

@@ -1,34 +1,37 @@
 #include "sim/interface/timed_count.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace tilecast {
 
-void TimedCount::add(int64_t more, Cycle cycle) {
-  size_t place = rises_.size();
-  if (place == next_ || rises_.back().cycle <= cycle)
-    return rises_.push_back({(place > next_ ? rises_.back().count : count_) + more, cycle});
-  for (; place > next_ && rises_[place - 1].cycle > cycle; --place) rises_[place - 1].count += more;
-  const int64_t before = place > next_ ? rises_[place - 1].count : count_;
-  rises_.insert(rises_.begin() + static_cast<ptrdiff_t>(place), {before + more, cycle});
+void TimedCount::insert(int64_t more, Cycle cycle) {
+  if (size_ == room_) {
+    std::rotate(rises_.begin(), rises_.begin() + std::exchange(first_, 0), rises_.end());
+    room_ = std::max(4U, 2 * room_);
+    rises_.resize(room_);
+  }
+  uint32_t place = size_++;
+  for (; place > 0 && rise(place - 1).cycle > cycle; --place)
+    rise(place) = {rise(place - 1).count + more, rise(place - 1).cycle};
+  rise(place) = {(place > 0 ? rise(place - 1).count : count_) + more, cycle};
+  total_ += more;
+  next_cycle_ = std::min(next_cycle_, cycle);
+  last_cycle_ = std::max(last_cycle_, cycle);
 }
 
-int64_t TimedCount::at(Cycle now) {
-  for (; next_ < rises_.size() && rises_[next_].cycle <= now; ++next_) count_ = rises_[next_].count;
-  if (next_ == rises_.size()) {
-    rises_.clear();
-    next_ = 0;
-  } else if (2 * next_ >= rises_.size()) {
-    rises_.erase(rises_.begin(), rises_.begin() + static_cast<ptrdiff_t>(next_));
-    next_ = 0;
+void TimedCount::pass_to(Cycle now) {
+  if (last_cycle_ <= now) {
+    count_ = total_;
+    next_cycle_ = kNever;
+    first_ = size_ = 0;
+    return;
   }
-  return count_;
-}
-
-Cycle TimedCount::reaches(int64_t count) const {
-  if (count_ >= count) return 0;
-  for (size_t i = next_; i < rises_.size(); ++i) {
-    if (rises_[i].count >= count) return rises_[i].cycle;
+  for (; rise(0).cycle <= now; --size_) {
+    count_ = rise(0).count;
+    first_ = (first_ + 1) & (room_ - 1);
   }
-  return kNever;
+  next_cycle_ = rise(0).cycle;
 }
 
 }  // namespace tilecast

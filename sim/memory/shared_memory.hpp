@@ -9,7 +9,6 @@
 namespace tilecast {
 
 /// One flow out of a memory, or into it.
-// NOLINTNEXTLINE(bugprone-exception-escape): as for TimedCount
 struct MemoryStream {
   const Flow& flow;
   const Extent& extent;

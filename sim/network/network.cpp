@@ -24,7 +24,9 @@ Network::Network(const Topology& topology, int32_t meshes, const std::vector<boo
       die_depth_(static_cast<int32_t>(topology.die_link().vc_depth)),
       flight_cycles_(std::max<Cycle>(1, topology.noc().router_cycles - 1) + topology.noc().link_cycles),
       credit_cycles_(2 + topology.noc().link_cycles),
-      state_{.vc_bits = vc_bits_, .single_cycle = topology.noc().router_cycles == 1, .has_dies = topology.has_dies()},
+      state_{.vc_bits = vc_bits_,
+             .single_cycle = topology.noc().router_cycles == 1,
+             .has_dies = topology.has_dies()},
       router_at_(size_.routers(), -1),
       die_links_(topology.die_link(), flight_cycles_ - topology.noc().link_cycles,
                  credit_cycles_ - topology.noc().link_cycles),
@@ -53,7 +55,8 @@ void Network::add_routers(const std::vector<bool>& in_use) {
     router_at_[place] = static_cast<int32_t>(state_.routers.size());
     state_.routers.push_back({.at = at});
     // Each port has a link out, and one in if a terminal may be there.
-    for (int32_t side = 0; side < ports(); ++side) links += one_mesh_.has_link(at, static_cast<Side>(side)) ? 1 : 2;
+    for (int32_t side = 0; side < ports(); ++side)
+      links += one_mesh_.has_link(at, static_cast<Side>(side)) ? 1 : 2;
   }
   // That many take about half a gigabyte.
   constexpr size_t kMostChannels = 1 << 20;
@@ -88,7 +91,8 @@ void Network::add_outputs(mesh::Router& router, const Topology& topology) {
     link.from = &router - state_.routers.data();
     link.side = side;
     link.earlier_links = earlier_links;
-    if (joins_dies) std::tie(link.flit_mail, link.credit_mail) = std::pair(mesh::kDieFlits, mesh::kDieCredits);
+    if (joins_dies)
+      std::tie(link.flit_mail, link.credit_mail) = std::pair(mesh::kDieFlits, mesh::kDieCredits);
     if (one_mesh_.has_link(router.at, side)) {
       earlier_links |= 1U << side;
     } else {
@@ -128,7 +132,8 @@ std::pair<const mesh::Router*, Side> Network::port_of(Attachment at) const {
 }
 
 TerminalId Network::attach(Attachment at, Terminal& terminal) {
-  ensure(size_.contains(at.router) && !one_mesh_.has_link({at.router.x, at.router.y % one_mesh_.height}, at.side),
+  ensure(size_.contains(at.router) &&
+             !one_mesh_.has_link({at.router.x, at.router.y % one_mesh_.height}, at.side),
          "a terminal needs a free port");
   const auto [router, side] = port_of(at);
   if (router == nullptr) return {};
@@ -154,7 +159,8 @@ void Network::pause(TerminalId terminal, Cycle until) {
 Cycle Network::next_due() const {
   const Cycle late = std::min(die_links_.next_due(), pokes_.next());
   for (Cycle cycle = now_ + 1; cycle <= std::min(now_ + wheel_mask_, late); ++cycle) {
-    if (!slot_at(cycle).empty() || (cycle < paused_until_ && !slot_at(cycle + credit_cycles_).credits.empty()))
+    if (!slot_at(cycle).empty() ||
+        (cycle < paused_until_ && !slot_at(cycle + credit_cycles_).credits.empty()))
       return cycle;
   }
   return late;
@@ -254,10 +260,12 @@ __attribute__((noinline)) bool Network::start_packet(Edge& edge) {
   link.flits += packet->flits;
   mesh::Visit& visit = state_.enqueue(*channel, packet->tag, packet->flits);
   if (packet->route != nullptr) {
-    mesh::Routers::follow_route(visit, packet->route->data(), 0);
+    mesh::Routers::follow_route(visit, packet->route, 0);
   } else {
     const Position last = one_mesh_.router_of(packet->to);
-    state_.head_for(visit, {static_cast<uint8_t>(last.x), static_cast<uint8_t>(last.y), one_mesh_.port_to({packet->to})}, link);
+    state_.head_for(
+        visit, {static_cast<uint8_t>(last.x), static_cast<uint8_t>(last.y), one_mesh_.port_to({packet->to})},
+        link);
   }
   return true;
 }
@@ -290,7 +298,8 @@ std::vector<int32_t> Network::stalled_ports() const {
   for_each_port([&](int32_t index, const mesh::Router& router, Side side) {
     const RunningLink& link = router.outputs[side];
     // A multicast packet takes a VC only when that has room for all of it.
-    if ((link.parked_sides != 0 && link.free != 0) || std::any_of(link.vcs, link.vcs + vcs_, [](const Channel& out) {
+    if ((link.parked_sides != 0 && link.free != 0) ||
+        std::any_of(link.vcs, link.vcs + vcs_, [](const Channel& out) {
           return out.credits == 0 && out.owner != nullptr && out.owner->buffered > 0;
         }))
       ports.push_back(index);
@@ -311,7 +320,8 @@ std::vector<std::string> Network::waits() const {
   for (const Channel& in : state_.channels) {
     if (in.buffered == 0) continue;
     const mesh::Visit& visit = *in.front;
-    const RunningLink& to = in.link->outputs[std::countr_zero(visit.unallocated != 0 ? visit.unallocated : visit.branches)];
+    const RunningLink& to =
+        in.link->outputs[std::countr_zero(visit.unallocated != 0 ? visit.unallocated : visit.branches)];
     if (to.flit_mail != mesh::kEjections) bound_for.emplace(in.link, &to);
   }
   if (bound_for.empty()) return {};
@@ -323,7 +333,8 @@ std::vector<std::string> Network::waits() const {
   std::vector<std::string> lines;
   lines.reserve(path.size());
   for (const RunningLink* stuck : path)
-    lines.push_back(fmt::format("a packet in router {} waits for the link to {}", position_text(state_.routers[stuck->to].at),
+    lines.push_back(fmt::format("a packet in router {} waits for the link to {}",
+                                position_text(state_.routers[stuck->to].at),
                                 position_text(state_.routers[bound_for[stuck]->to].at)));
   return lines;
 }

@@ -12,8 +12,9 @@ namespace tilecast {
 inline constexpr Cycle kNever = std::numeric_limits<Cycle>::max();
 
 struct Packet {
-  /// Null for the route along x, then y, to the tile at `to`. A route must outlive its packets.
-  const Route* route = nullptr;
+  /// The hops of a Route, which must outlive its packets. Null for the way along x, then y, to the tile at
+  /// `to`.
+  const Hop* route = nullptr;
   Position to;
   /// Header included.
   int32_t flits = 1;

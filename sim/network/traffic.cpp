@@ -44,7 +44,7 @@ class Bench {
     if (is_new) headings->second = topology_.headings_from(from);
     routed_[slot] = {topology_.route(from, to, headings->second), created, std::ssize(to)};
     note_creation(created, last_idle_latency(routed_[slot].route, flits), flits);
-    return {.route = &routed_[slot].route, .flits = flits, .tag = ~slot};
+    return {.route = routed_[slot].route.data(), .flits = flits, .tag = ~slot};
   }
 
   void land(int64_t tag, Cycle now) {

@@ -73,7 +73,8 @@ struct RunningActor {
   bool has_made(int64_t count) { return from->made() >= count || await(from->made(), count); }
   bool has_taken(int64_t count) { return to->taken() >= count || await(to->taken(), count); }
   bool has_arrived(size_t inlet, int64_t pixels) {
-    return inflows[inlet]->has(pixels) || await(inflows[inlet]->arrived(), pixels);
+    return inflows[inlet]->has(pixels) ||
+           await(inflows[inlet]->received_bytes(), pixels * inflows[inlet]->pixel_bytes());
   }
   bool has_sent(size_t outlet, int64_t pixels) const { return outlets[outlet].outflow->has_sent(pixels); }
 

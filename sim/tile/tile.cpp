@@ -36,7 +36,9 @@ void Tile::add(TileVisit& visit, StageFlows& flows) {
     visit.occupant = std::make_unique<UnitGroup>(flows.simulated(), visit.units, ends, setup_.alarm);
   }
   visits_.push_back(&visit);
-  if (visit.writer) setup_.alarm.ring(0);
+  if (!visit.writer) return;
+  ++loads_;
+  setup_.alarm.ring(0);
 }
 
 void Tile::allow(TileVisit& visit, Cycle now) {
@@ -46,7 +48,7 @@ void Tile::allow(TileVisit& visit, Cycle now) {
 
 void Tile::advance(Cycle now) {
   do {
-    load(now);
+    if (loads_ > 0) load(now);
   } while (work(now));
 }
 
@@ -69,6 +71,7 @@ void Tile::load(Cycle now) {
     }
     writer->advance(now, writer_free_at_);
     if (writer->cycles().end == kNever) return;
+    --loads_;
   }
 }
 
@@ -90,7 +93,7 @@ bool Tile::work(Cycle now) {
   visit.cycles.end = visit.occupant->end(now);
   if (visit.cycles.end == kNever) return reads_end != kNever;
   free_at_ = visit.cycles.end;
-  visits_.pop_front();
+  visits_.erase(visits_.begin());
   setup_.host_alarm.ring(now);
   return true;
 }

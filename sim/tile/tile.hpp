@@ -52,10 +52,12 @@ class Tile final : public Part {
   /// True if it has freed a bank or the whole tile.
   bool work(Cycle now);
 
+  boost::container::small_vector<TileVisit*, 2> visits_;
+  /// Those of them whose weights are not all written.
+  int64_t loads_ = 0;
   Setup setup_;
   /// One for each mesh.
   std::deque<Endpoint> endpoints_;
-  std::deque<TileVisit*> visits_;
   /// When the last visit ended.
   Cycle free_at_ = 0;
   double writer_free_at_ = 0;

@@ -8,14 +8,15 @@ UnitGroup::UnitGroup(const SimulatedStage& simulated, const std::vector<UnitId>&
                      const std::vector<FlowEnds*>& ends, Alarm& alarm)
     : alarm_(alarm) {
   engines_.shared = units.size() > 1;
-  for (const UnitId unit : units) units_.emplace_back(unit, simulated, ends, engines_);
+  for (const UnitId unit : units)
+    units_.push_back(std::make_unique<RunningUnit>(unit, simulated, ends, engines_));
 }
 
 void UnitGroup::start(Cycle cycle, const WeightWriter* writer) {
   engines_.crossbar_free = engines_.vector_free = cycle;
-  for (RunningUnit& unit : units_) {
-    const std::optional<Tensor> weights = writer != nullptr ? writer->weights(unit.id()) : std::nullopt;
-    unit.start(cycle, weights ? &*weights : nullptr);
+  for (const auto& unit : units_) {
+    const std::optional<Tensor> weights = writer != nullptr ? writer->weights(unit->id()) : std::nullopt;
+    unit->start(cycle, weights ? &*weights : nullptr);
   }
 }
 
@@ -23,7 +24,7 @@ void UnitGroup::advance(Cycle now) {
   engines_.next_start = kNever;
   for (size_t tried = 0, next = turn_; tried < units_.size(); ++tried) {
     const Cycle was_free = engines_.crossbar_free;
-    RunningUnit& unit = units_[next];
+    RunningUnit& unit = *units_[next];
     while (unit.advance(now)) {
     }
     next = next + 1 == units_.size() ? 0 : next + 1;
@@ -38,12 +39,12 @@ Cycle UnitGroup::reads_end(Cycle /*now*/) {
 
 Cycle UnitGroup::end(Cycle now) {
   if (!std::ranges::all_of(units_, &RunningUnit::is_over)) return kNever;
-  for (RunningUnit& unit : units_) unit.catch_up();
+  for (const auto& unit : units_) unit->catch_up();
   return std::max({now, engines_.crossbar_free, engines_.vector_free});
 }
 
 void UnitGroup::add_counters(Counters& counters) const {
-  for (const RunningUnit& unit : units_) counters.units[unit.id()] = unit.counters();
+  for (const auto& unit : units_) counters.units[unit->id()] = unit->counters();
 }
 
 }  // namespace tilecast

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <memory>
 
 #include "sim/tile/occupant.hpp"
 #include "sim/tile/running_unit.hpp"
@@ -21,10 +21,10 @@ class UnitGroup final : public Occupant {
 
  private:
   Engines engines_;
-  Alarm& alarm_;
-  std::deque<RunningUnit> units_;
   /// The unit that has first call on the crossbar.
   size_t turn_ = 0;
+  boost::container::small_vector<std::unique_ptr<RunningUnit>, 1> units_;
+  Alarm& alarm_;
 };
 
 }  // namespace tilecast

@@ -242,7 +242,7 @@ TEST(Mesh, DeliversEveryPacketOnceAndConservesCredits) {
         expected[end].push_back(tag);
       }
       const auto flits = static_cast<int32_t>(random.between(1, ends.size() > 1 ? noc.vc_depth : 12));
-      sender.queue.push_back({.route = &routes.emplace_back(topology.route(sender.at.router, ends)),
+      sender.queue.push_back({.route = routes.emplace_back(topology.route(sender.at.router, ends)).data(),
                               .flits = flits,
                               .tag = tag});
       for_each_exit(routes.back(), [&](Position at, Side side) {
@@ -269,7 +269,8 @@ TEST(Mesh, NamesTheLinksOfADeadlock) {
   Position at;
   for (size_t i = 0; i < 4; at = beside(at, round[i++])) {
     nodes.emplace_back(network, at).queue = {
-        {.route = &routes.emplace_back(route_of_paths(mesh, at, {{round[i], round[(i + 1) % 4], kLocal}})),
+        {.route =
+             routes.emplace_back(route_of_paths(mesh, at, {{round[i], round[(i + 1) % 4], kLocal}})).data(),
          .flits = 20}};
   }
   run_out(network);
