@@ -34,9 +34,11 @@ void IntervalMeter::add(const Counters& counters) {
   period_ = repeats ? period : 0;
 }
 
-/// By least squares. Ends that follow each other are not independent, so it allows three standard errors.
+/// Ends that follow each other are not independent, so an uncertainty is this many standard errors.
+constexpr double kErrors = 3;
+
+/// By least squares.
 IntervalEstimate IntervalMeter::slope(double End::*count, size_t first, size_t last) const {
-  constexpr double kErrors = 3;
   const auto ends = std::span(ends_).subspan(first, last - first);
   const auto size = static_cast<double>(ends.size());
   const auto cycles_of = [&](const End& end) { return static_cast<double>(end.cycle - ends.front().cycle); };
@@ -85,11 +87,14 @@ IntervalEstimate IntervalMeter::estimate() const {
     return {.cycles = cycles, .uncertainty = cycles};
   }
   // Frames may end in bunches while the chip works evenly, so the flows tell the pace sooner. But while
-  // buffers fill, the first layers run ahead, and the three counts then disagree.
-  const IntervalEstimate ended = trend(&End::ended);
+  // buffers fill, the first layers run ahead, and the three counts then disagree by more than the bunches
+  // explain. Nor are the ends to be trusted then, since the pace that lasts may be anywhere between.
+  IntervalEstimate ended = trend(&End::ended);
   IntervalEstimate flows = trend(&End::by_flows);
-  flows.uncertainty = std::max({flows.uncertainty, std::abs(flows.cycles - ended.cycles),
+  const double apart = std::abs(flows.cycles - ended.cycles);
+  flows.uncertainty = std::max({flows.uncertainty, apart - ended.uncertainty / kErrors,
                                 std::abs(flows.cycles - trend(&End::by_bytes).cycles)});
+  ended.uncertainty = std::max(ended.uncertainty, apart / 2);
   return flows.uncertainty < ended.uncertainty ? flows : ended;
 }
 

@@ -42,12 +42,24 @@ TEST(Interval, LiesWithinItsUncertaintyIfFramesEndInBunches) {
   }
 }
 
-TEST(Interval, IsNotMisledByAFlowThatRunsAheadIntoItsBuffer) {
+TEST(Interval, IsUncertainWhileAFlowRunsAheadIntoItsBuffer) {
+  // The two flows send a frame in 2 / (1 / 800 + 1 / 1000) = 889 cycles, and half of the difference is 56.
   Random random(0);
   const IntervalEstimate estimate =
       estimate_of(24, 800, 1000, [&](int64_t frame) { return 5000 + 1000 * frame + random.below(200); });
-  EXPECT_NEAR(estimate.cycles, 1000, estimate.uncertainty);
-  EXPECT_LT(estimate.uncertainty, 20);
+  EXPECT_NEAR(estimate.cycles, 1000, 20);
+  EXPECT_NEAR(estimate.uncertainty, 56, 5);
+}
+
+TEST(Interval, TakesThePaceOfEvenFlowsIfOnlyBunchesSetTheEndsApart) {
+  // Of the last eight ends, the first is 400 cycles late and the last as early. Their line has 933 cycles a
+  // frame, with a standard error of 23, which leaves 44 of the difference.
+  const auto end_of = [](int64_t frame) {
+    return 1000 * frame + (frame == 5 ? 400 : frame == 12 ? -400 : 0);
+  };
+  const IntervalEstimate estimate = estimate_of(12, 1000, 1000, end_of);
+  EXPECT_NEAR(estimate.cycles, 1000, 1e-6);
+  EXPECT_NEAR(estimate.uncertainty, 44, 1);
 }
 
 TEST(Bound, CountsWhatEveryMappingMustDo) {
