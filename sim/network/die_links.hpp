@@ -14,36 +14,38 @@ namespace tilecast::mesh {
 class DieLinks {
  public:
   /// `flight_cycles` and `credit_cycles` are a router's own, without any link's.
-  DieLinks(const Link& link, Cycle flight_cycles, Cycle credit_cycles)
+  DieLinks(const Link& link, size_t links, Cycle flight_cycles, Cycle credit_cycles)
       : flit_cycles_(link.flit_cycles),
         flight_cycles_(flight_cycles + link.cycles),
-        credit_cycles_(credit_cycles + link.cycles) {}
+        credit_cycles_(credit_cycles + link.cycles),
+        free_at_(links) {}
 
   Cycle next_due() const { return under_way_.empty() ? kNever : std::get<Cycle>(under_way_.top()); }
 
-  /// Takes what the routers have sent in this cycle.
-  void send(Routers& routers, Cycle now) {
-    free_at_.resize(routers.links.size());
-    for (Channel* input : routers.die_flits) {
+  /// Takes its own share of what the routers have sent in this cycle.
+  void send(const Routers& routers, const CycleSlots& sent, Cycle now) {
+    sent.arrivals->erase_if([&](Channel* input) {
+      if (!input->link->joins_dies) return false;
       Cycle& free_at = free_at_[input->link - routers.links.data()];
       free_at = std::max(free_at, now) + flit_cycles_;
-      under_way_.emplace(free_at - 1 + flight_cycles_, kArrivals, input);
-    }
-    for (Channel* output : routers.die_credits)
-      under_way_.emplace(now + credit_cycles_, kCredits, output);
-    routers.die_flits.clear();
-    routers.die_credits.clear();
+      under_way_.emplace(free_at - 1 + flight_cycles_, true, input);
+      return true;
+    });
+    sent.credits->erase_if([&](Channel* output) {
+      if (output->link->joins_dies) under_way_.emplace(now + credit_cycles_, false, output);
+      return output->link->joins_dies;
+    });
   }
 
   void deliver(Slot& due, Cycle now) {
     for (; next_due() <= now; under_way_.pop()) {
-      const auto [cycle, mail, channel] = under_way_.top();
-      (mail == kArrivals ? due.arrivals : due.credits).add(channel);
+      const auto [cycle, is_flit, channel] = under_way_.top();
+      (is_flit ? due.arrivals : due.credits).add(channel);
     }
   }
 
  private:
-  using Item = std::tuple<Cycle, Mail, Channel*>;
+  using Item = std::tuple<Cycle, bool, Channel*>;
 
   Cycle flit_cycles_;
   Cycle flight_cycles_;

@@ -5,7 +5,6 @@
 #include <map>
 #include <set>
 
-#include "sim/network/router.hpp"
 #include "support/error.hpp"
 
 namespace tilecast {
@@ -24,12 +23,9 @@ Network::Network(const Topology& topology, int32_t meshes, const std::vector<boo
       die_depth_(static_cast<int32_t>(topology.die_link().vc_depth)),
       flight_cycles_(std::max<Cycle>(1, topology.noc().router_cycles - 1) + topology.noc().link_cycles),
       credit_cycles_(2 + topology.noc().link_cycles),
-      state_{.vc_bits = vc_bits_,
-             .single_cycle = topology.noc().router_cycles == 1,
-             .has_dies = topology.has_dies()},
+      state_{.single_cycle = topology.noc().router_cycles == 1},
       router_at_(size_.routers(), -1),
-      die_links_(topology.die_link(), flight_cycles_ - topology.noc().link_cycles,
-                 credit_cycles_ - topology.noc().link_cycles),
+      step_routers_(mesh::step_for(vc_bits_)),
       wheel_(std::bit_ceil<uint64_t>(flight_cycles_ + credit_cycles_ + 1)),
       wheel_mask_(std::ssize(wheel_) - 1) {
   add_routers(in_use);
@@ -41,10 +37,22 @@ Network::Network(const Topology& topology, int32_t meshes, const std::vector<boo
   if (vc_bits_ > 3) state_.wide_asks.resize(links);
   state_.ready.reserve(links + 1);
   state_.bids.reserve(links);
-  state_.fork_bids.reserve(links);
+  state_.forks.reserve(links);
   state_.tails.reserve(links + 1);
   state_.waiting.reserve(state_.channels.size() + 1);
   awake_sources_.reserve(edges_.size() + 1);
+  const Cycle link_cycles = topology.noc().link_cycles;
+  if (topology.has_dies())
+    die_links_.emplace(topology.die_link(), links, flight_cycles_ - link_cycles,
+                       credit_cycles_ - link_cycles);
+  for (Cycle cycle = 0; cycle <= wheel_mask_; ++cycle) {
+    slot_at(cycle).sent = {.injections = &slot_at(cycle + kInjectionCycles).arrivals,
+                           .arrivals = &slot_at(cycle + flight_cycles_).arrivals,
+                           .ejections = &slot_at(cycle + flight_cycles_ + credit_cycles_).credits,
+                           .credits = &slot_at(cycle + credit_cycles_).credits,
+                           .source_credits = &slot_at(cycle + kInjectionCycles).source_credits,
+                           .deliveries = &slot_at(cycle + flight_cycles_).deliveries};
+  }
 }
 
 void Network::add_routers(const std::vector<bool>& in_use) {
@@ -91,13 +99,9 @@ void Network::add_outputs(mesh::Router& router, const Topology& topology) {
     link.from = &router - state_.routers.data();
     link.side = side;
     link.earlier_links = earlier_links;
-    if (joins_dies)
-      std::tie(link.flit_mail, link.credit_mail) = std::pair(mesh::kDieFlits, mesh::kDieCredits);
-    if (one_mesh_.has_link(router.at, side)) {
-      earlier_links |= 1U << side;
-    } else {
-      link.flit_mail = mesh::kEjections;
-    }
+    link.joins_dies = joins_dies;
+    link.ejects = !one_mesh_.has_link(router.at, side);
+    if (!link.ejects) earlier_links |= 1U << side;
   }
 }
 
@@ -111,7 +115,7 @@ void Network::add_inputs(mesh::Router& router, Position place) {
       link = &state_.routers[next].outputs[opposite(side)];
     } else {
       link = &add_link(depth_);
-      link->credit_mail = mesh::kSourceCredits;
+      link->injects = true;
       link->from = router.outputs[side].to = edges_.size();
       edges_.push_back({.channel = &link->vcs[vcs_ - 1]});
     }
@@ -157,7 +161,7 @@ void Network::pause(TerminalId terminal, Cycle until) {
 }
 
 Cycle Network::next_due() const {
-  const Cycle late = std::min(die_links_.next_due(), pokes_.next());
+  const Cycle late = std::min(die_links_ ? die_links_->next_due() : kNever, pokes_.next());
   for (Cycle cycle = now_ + 1; cycle <= std::min(now_ + wheel_mask_, late); ++cycle) {
     if (!slot_at(cycle).empty() ||
         (cycle < paused_until_ && !slot_at(cycle + credit_cycles_).credits.empty()))
@@ -184,14 +188,10 @@ void Network::step() {
   for (Channel* channel : due.source_credits) {
     if (channel->credits++ == 0) wake_source(edges_[channel->link->from]);
   }
-  if (!awake_sources_.empty()) inject();
-  if (state_.has_dies) die_links_.deliver(due, now_);
-  mesh::step_routers(state_, {.due = due,
-                              .flits = slot_at(now_ + flight_cycles_),
-                              .credits = slot_at(now_ + credit_cycles_),
-                              .source_credits = slot_at(now_ + kInjectionCycles),
-                              .ejected_credits = slot_at(now_ + flight_cycles_ + credit_cycles_)});
-  if (state_.has_dies) die_links_.send(state_, now_);
+  if (!awake_sources_.empty()) inject(*due.sent.injections);
+  if (die_links_) die_links_->deliver(due, now_);
+  step_routers_(state_, due);
+  if (die_links_) die_links_->send(state_, due.sent, now_);
   due.deliveries.clear();
   due.source_credits.clear();
   due.credits.clear();
@@ -201,12 +201,11 @@ void Network::step() {
 
 /// So far, that slot has only the credits of the flits that leave the mesh in this cycle.
 void Network::withhold_credits() {
-  mesh::Worklist<Channel*>& credits = slot_at(now_ + credit_cycles_).credits;
-  credits.close(std::remove_if(credits.begin(), credits.end(), [&](Channel* channel) {
+  slot_at(now_ + credit_cycles_).credits.erase_if([&](Channel* channel) {
     const bool is_withheld = edges_[channel->link->to].paused_until > now_;
     if (is_withheld) withheld_.push_back(channel);
     return is_withheld;
-  }));
+  });
 }
 
 void Network::return_credits() {
@@ -225,8 +224,7 @@ void Network::wake_source(Edge& edge) {
 }
 
 /// Each source sends one flit if it can, or else sleeps until a credit or a poke comes.
-void Network::inject() {
-  mesh::Worklist<Channel*>& arrivals = slot_at(now_ + kInjectionCycles).arrivals;
+void Network::inject(mesh::Worklist<Channel*>& arrivals) {
   Channel** next = arrivals.open(awake_sources_.size());
   Edge** kept = awake_sources_.begin();
   for (Edge* edge : awake_sources_) {
@@ -287,7 +285,7 @@ PortFlits Network::flits() const {
   counts.injected.resize(counts.out.size());
   for_each_port([&](int32_t index, const mesh::Router& router, Side side) {
     counts.out[index] = router.outputs[side].flits;
-    if (const RunningLink* in = router.inputs[side]; in != nullptr && in->credit_mail == mesh::kSourceCredits)
+    if (const RunningLink* in = router.inputs[side]; in != nullptr && in->injects)
       counts.injected[index] = in->flits - edges_[in->from].left;
   });
   return counts;
@@ -310,7 +308,7 @@ std::vector<int32_t> Network::stalled_ports() const {
 bool Network::at_rest() const {
   return std::ranges::all_of(state_.channels, [&](const Channel& channel) {
     return channel.buffered == 0 && channel.front == nullptr &&
-           channel.credits == (channel.link->flit_mail == mesh::kDieFlits ? die_depth_ : depth_);
+           channel.credits == (channel.link->joins_dies ? die_depth_ : depth_);
   });
 }
 
@@ -322,7 +320,7 @@ std::vector<std::string> Network::waits() const {
     const mesh::Visit& visit = *in.front;
     const RunningLink& to =
         in.link->outputs[std::countr_zero(visit.unallocated != 0 ? visit.unallocated : visit.branches)];
-    if (to.flit_mail != mesh::kEjections) bound_for.emplace(in.link, &to);
+    if (!to.ejects) bound_for.emplace(in.link, &to);
   }
   if (bound_for.empty()) return {};
   std::vector<const RunningLink*> path;

@@ -5,7 +5,7 @@
 
 #include "sim/network/calendar.hpp"
 #include "sim/network/die_links.hpp"
-#include "sim/network/state.hpp"
+#include "sim/network/router.hpp"
 #include "sim/network/terminal.hpp"
 
 namespace tilecast {
@@ -74,7 +74,7 @@ class Network final : public MeshAccess {
   void withhold_credits();
   void return_credits();
   void wake_source(Edge& edge);
-  void inject();
+  void inject(mesh::Worklist<mesh::Channel*>& arrivals);
   bool start_packet(Edge& edge);
 
   MeshSize one_mesh_;
@@ -97,7 +97,8 @@ class Network final : public MeshAccess {
   std::vector<int32_t> router_at_;
   /// One for each port of those routers that has no link. The first is for all that are attached elsewhere.
   std::vector<Edge> edges_ = std::vector<Edge>(1);
-  mesh::DieLinks die_links_;
+  mesh::StepRouters step_routers_;
+  std::optional<mesh::DieLinks> die_links_;
   mesh::Worklist<Edge*> awake_sources_;
 
   std::vector<mesh::Slot> wheel_;

@@ -58,25 +58,68 @@ class Filler {
   size_t count_ = 0;
 };
 
+/// Puts flits and credits on their way. Each is written to both of the lists that it may belong in, and only
+/// one of those grows.
+class Post {
+ public:
+  Post(const CycleSlots& slots, size_t most)
+      : slots_(slots),
+        arrivals_(slots.arrivals->open(most)),
+        ejections_(slots.ejections->open(most)),
+        credits_(slots.credits->open(most)),
+        source_credits_(slots.source_credits->open(most)) {}
+  Post(const Post&) = delete;
+  ~Post() {
+    slots_.arrivals->close(arrivals_);
+    slots_.ejections->close(ejections_);
+    slots_.credits->close(credits_);
+    slots_.source_credits->close(source_credits_);
+  }
 
-/// Most of a simulation's time is spent here. It is compiled for each width of a VC's number. The loops are not
-/// inlined, so that each has the registers to itself.
+  void send_flit(Channel* out, const RunningLink& link) {
+    const size_t ejects = link.ejects ? 1 : 0;
+    *arrivals_ = *ejections_ = out;
+    arrivals_ += 1 - ejects;
+    ejections_ += ejects;
+  }
+  /// `count` is 0 or 1.
+  void send_credit(Channel* in, const RunningLink& link, size_t count) {
+    const size_t to_source = count & static_cast<size_t>(link.injects);
+    *credits_ = *source_credits_ = in;
+    credits_ += count - to_source;
+    source_credits_ += to_source;
+  }
+
+ private:
+  const CycleSlots& slots_;
+  Channel** arrivals_;
+  Channel** ejections_;
+  Channel** credits_;
+  Channel** source_credits_;
+};
+
+/// Most of a simulation's time is spent here. It is compiled for each width of a VC's number. The loops are
+/// not inlined, so that each has the registers to itself.
 template <uint32_t VcBits>
 class RouterCycle {
  public:
-  RouterCycle(Routers& all, const CycleSlots& slots) : all_(all), slots_(slots) {}
+  explicit RouterCycle(Routers& all) : all_(all) {}
 
-  void run() {
-    for (Channel* out : slots_.due.credits) {
+  void run(Slot& due) {
+    for (Channel* out : due.credits) {
       if (++out->credits == out->alarm) [[unlikely]]
         notice_credit(*out);
     }
-    receive_flits();
+    receive_flits(due);
     // A VC that is granted is used from the next cycle, and one that is freed can be granted then.
     if (all_.single_cycle && !all_.waiting.empty()) allocate_vcs();
-    if (!all_.ready.empty()) allocate_switches();
+    if (!all_.ready.empty()) {
+      bid_for_switches();
+      traverse(due.sent);
+      if (!all_.forks.empty()) traverse_forks(due.sent);
+    }
     if (!all_.single_cycle && !all_.waiting.empty()) allocate_vcs();
-    if (!all_.tails.empty()) release_vcs();
+    if (!all_.tails.empty()) release_vcs(*due.sent.deliveries);
   }
 
  private:
@@ -84,8 +127,6 @@ class RouterCycle {
   /// With up to 4 VCs, a byte of RunningLink::asks has their bits twice, which makes the round robin a mask.
   static constexpr bool kDoubled = VcBits == 2;
   static constexpr bool kWide = VcBits > 3;
-
-  using Mails = std::array<Channel**, kMails>;
 
   static uint32_t vc_of(const Channel& in) { return in.place & kVcMask; }
   /// The input's bits for that side in RunningLink::asks.
@@ -99,7 +140,8 @@ class RouterCycle {
   /// True if the link had no asks, and now has.
   bool raise_asks(const Channel& in, uint64_t asks) {
     RunningLink& link = *in.link;
-    if constexpr (kWide) for_each_bit(asks, [&](uint32_t bit) { wide_asks(link)[bit / 8] |= 1U << vc_of(in); });
+    if constexpr (kWide)
+      for_each_bit(asks, [&](uint32_t bit) { wide_asks(link)[bit / 8] |= 1U << vc_of(in); });
     const uint64_t before = link.asks;
     link.asks = before | asks;
     return link.asks - 1 < before - 1;
@@ -127,10 +169,10 @@ class RouterCycle {
   }
 
   /// No branch of a fork has sent a flit that has only just come, so that needs no other rule.
-  void receive_flits() {
+  void receive_flits(Slot& due) {
     Filler ready(all_.ready);
     Filler waiting(all_.waiting);
-    for (Channel* in : slots_.due.arrivals) {
+    for (Channel* in : due.arrivals) {
       ++in->buffered;
       waiting.add_if(in->expects_header, in);
       RunningLink* const link = in->link;
@@ -193,7 +235,7 @@ class RouterCycle {
     }
     const uint32_t pointer = in.output_pointer ^ to.side << VcBits;
     Channel& out = to.vcs[round_robin(candidates, if_any(pointer <= kVcMask ? 1 : 0, pointer))];
-    const uint16_t rank = static_cast<uint8_t>(in.place - out.input_pointer);
+    const auto rank = static_cast<uint8_t>(in.place - out.input_pointer);
     out.best = std::min(out.best, rank);
     claims.add({&in, &out, rank});
   }
@@ -221,14 +263,14 @@ class RouterCycle {
     out.owner = &in;
     out.left = visit.flits;
     out.alarm = 1;
-    out.best = Channel::kNoBid;
     out.input_pointer = in.place + 1;
     in.output_pointer = (side << VcBits | vc) + 1;
     in.pointers_after.output = 8 * (side + 1);
-    in.out = reinterpret_cast<Channel*>(if_any(visit.forks ? 0 : 1, reinterpret_cast<uintptr_t>(&out)));
+    in.out = &out;
+    in.bid = if_any(visit.forks ? 0 : 1, in.link->bid);
     visit.unallocated ^= 1U << side;
     visit.outs[side] = &out;
-    if (to.flit_mail != kEjections) pass_on(visit, out, to);
+    if (!to.ejects) pass_on(visit, out, to);
     const uint64_t ask = if_any(out.credits, ask_of(in, side));
     in.may_ask |= ask;
     return raise_asks(in, ask);
@@ -238,50 +280,36 @@ class RouterCycle {
     static constexpr std::array<uint8_t, 8> kBitCounts = {0, 1, 1, 2, 1, 2, 2, 3};
     Visit& next = all_.enqueue(out, visit.tag, visit.flits);
     if (visit.route == nullptr) return all_.head_for(next, visit.to, to);
-    Routers::follow_route(next, visit.route, visit.hop->first_child + kBitCounts[visit.hop->sides & to.earlier_links]);
+    Routers::follow_route(next, visit.route,
+                          visit.hop->first_child + kBitCounts[visit.hop->sides & to.earlier_links]);
   }
 
-  void allocate_switches() {
-    bid_for_switches();
-    const size_t most = all_.bids.size() + kMostPorts * all_.fork_bids.size();
-    Mails mails = {slots_.flits.arrivals.open(most),
-                   slots_.ejected_credits.credits.open(most),
-                   slots_.credits.credits.open(most),
-                   slots_.source_credits.source_credits.open(most),
-                   all_.has_dies ? all_.die_flits.open(most) : nullptr,
-                   all_.has_dies ? all_.die_credits.open(most) : nullptr};
-    traverse(mails);
-    if (!all_.fork_bids.empty()) traverse_forks(mails);
-    slots_.flits.arrivals.close(mails[kArrivals]);
-    slots_.ejected_credits.credits.close(mails[kEjections]);
-    slots_.credits.credits.close(mails[kCredits]);
-    slots_.source_credits.source_credits.close(mails[kSourceCredits]);
-    if (!all_.has_dies) return;
-    all_.die_flits.close(mails[kDieFlits]);
-    all_.die_credits.close(mails[kDieCredits]);
-  }
-
-  __attribute__((noinline)) void bid_for_switches() {
-    Filler bids(all_.bids, all_.bids.begin());
-    Filler forks(all_.fork_bids, all_.fork_bids.begin());
+  void bid_for_switches() {
+    Channel** const bids = all_.bids.begin();
+    Channel** const forks = all_.forks.begin();
+    size_t count = 0;
+    size_t forked = 0;
     for (const RunningLink* link : all_.ready) {
-      Channel& in = link->vcs[picked_vc(*link)];
-      if (in.out == nullptr) [[unlikely]] {
-        forks.add({&in, bid_for_branches(in, *link)});
-        continue;
-      }
-      in.out->link->arbiter |= link->bid;
-      bids.add(&in);
+      Channel* const in = &link->vcs[picked_vc(*link)];
+      const uint32_t bid = in->bid;
+      in->out->link->arbiter |= bid;
+      bids[count++ - forked] = forks[forked] = in;
+      forked += bid == 0 ? 1 : 0;
     }
+    all_.bids.close(bids + count - forked);
+    all_.forks.close(forks + forked);
+    for (const Channel* in : all_.forks) bid_for_branches(*in->front, *in->link);
   }
 
   /// An input port picks an output round-robin, and then the first of its ready VCs that wants that output.
-  static uint32_t picked_side(const RunningLink& link) { return round_robin(link.asks, link.pointers.output) / 8; }
+  static uint32_t picked_side(const RunningLink& link) {
+    return round_robin(link.asks, link.pointers.output) / 8;
+  }
   uint32_t picked_vc(const RunningLink& link) {
     if constexpr (kDoubled) {
       // The low half of each byte keeps only the VCs from the pointer on.
-      static constexpr std::array<uint64_t, 5> kFrom = {0xffffffffffffffff, 0xfefefefefefefefe, 0xfcfcfcfcfcfcfcfc,
-                                                        0xf8f8f8f8f8f8f8f8, 0xf0f0f0f0f0f0f0f0};
+      static constexpr std::array<uint64_t, 5> kFrom = {
+          0xffffffffffffffff, 0xfefefefefefefefe, 0xfcfcfcfcfcfcfcfc, 0xf8f8f8f8f8f8f8f8, 0xf0f0f0f0f0f0f0f0};
       return lowest(std::rotr(link.asks & kFrom[link.pointers.vc], link.pointers.output)) & kVcMask;
     }
     if constexpr (kWide) return round_robin(wide_asks(link)[picked_side(link)], link.pointers.vc);
@@ -289,9 +317,8 @@ class RouterCycle {
   }
 
   /// A buffer is read once a cycle, so a fork asks for one branch and for those others that need the same
-  /// flit. Gives a bit for each.
-  static uint32_t bid_for_branches(const Channel& in, const RunningLink& link) {
-    const Visit& visit = *in.front;
+  /// flit.
+  static void bid_for_branches(Visit& visit, const RunningLink& link) {
     const uint16_t left = visit.outs[picked_side(link)]->left;
     uint32_t wanted = 0;
     for_each_bit(visit.branches ^ visit.unallocated, [&](uint32_t side) {
@@ -300,7 +327,7 @@ class RouterCycle {
       wanted |= is_level << side;
       out.link->arbiter |= link.bid & -is_level;
     });
-    return wanted;
+    visit.bidding = wanted;
   }
 
   static bool wins(const RunningLink& link, RunningLink& to) {
@@ -311,7 +338,8 @@ class RouterCycle {
     return true;
   }
 
-  __attribute__((noinline)) void traverse(Mails& mails) {
+  __attribute__((noinline)) void traverse(const CycleSlots& slots) {
+    Post post(slots, all_.bids.size());
     Filler ready(all_.ready, all_.ready.begin());
     Filler tails(all_.tails);
     for (Channel* in : all_.bids) {
@@ -322,8 +350,8 @@ class RouterCycle {
         ready.add(&link);
         continue;
       }
-      *mails[to.flit_mail]++ = out;
-      *mails[link.credit_mail]++ = in;
+      post.send_flit(out, to);
+      post.send_credit(in, link, 1);
       link.pointers = in->pointers_after;
       const uint32_t left = --out->left;
       tails.add_if(left == 0, out);
@@ -334,16 +362,17 @@ class RouterCycle {
     }
   }
 
-  __attribute__((noinline)) void traverse_forks(Mails& mails) {
+  __attribute__((noinline)) void traverse_forks(const CycleSlots& slots) {
+    Post post(slots, kMostPorts * all_.forks.size());
     Filler ready(all_.ready);
     Filler tails(all_.tails);
-    for (const auto [in, sides] : all_.fork_bids) {
+    for (Channel* in : all_.forks) {
       RunningLink& link = *in->link;
       Visit& visit = *in->front;
-      const uint32_t left = visit.outs[lowest(sides)]->left - 1;
+      const uint32_t left = visit.outs[lowest(visit.bidding)]->left - 1;
       uint32_t frees = (left + 1 == visit.unfreed) & (visit.unallocated == 0);
       uint64_t served = 0;
-      for_each_bit(sides, [&](uint32_t side) {
+      for_each_bit(visit.bidding, [&](uint32_t side) {
         Channel* const out = visit.outs[side];
         RunningLink& to = *out->link;
         if (!wins(link, to)) {
@@ -352,7 +381,7 @@ class RouterCycle {
         }
         --out->credits;
         out->left = left;
-        *mails[to.flit_mail]++ = out;
+        post.send_flit(out, to);
         link.pointers = {in->pointers_after.vc, static_cast<uint8_t>(8 * (side + 1))};
         served |= uint64_t{0xff} << (8 * side);
         tails.add_if(left == 0, out);
@@ -363,23 +392,23 @@ class RouterCycle {
       lower_asks(*in, link, served ^ if_any(left * (in->buffered + left - visit.unfreed), served));
       visit.unfreed -= frees;
       in->buffered -= frees;
-      *mails[link.credit_mail] = in;
-      mails[link.credit_mail] += frees;
+      post.send_credit(in, link, frees);
       ready.add_if(link.asks != 0, &link);
     }
   }
 
-  __attribute__((noinline)) void release_vcs() {
+  __attribute__((noinline)) void release_vcs(Worklist<Delivery>& delivered) {
     Filler waiting(all_.waiting);
-    Filler deliveries(slots_.flits.deliveries, slots_.flits.deliveries.open(all_.tails.size()));
+    Filler deliveries(delivered, delivered.open(all_.tails.size()));
     for (Channel* out : all_.tails) {
       RunningLink& to = *out->link;
       Channel& in = *std::exchange(out->owner, nullptr);
       Visit& visit = *in.front;
       out->alarm = 0;
+      out->best = Channel::kNoBid;
       to.free |= 1U << vc_of(*out);
       to.flits += visit.flits;
-      deliveries.add_if(to.flit_mail == kEjections, {to.to, visit.tag});
+      deliveries.add_if(to.ejects, {to.to, visit.tag});
       if (to.parked_sides != 0) [[unlikely]]
         unpark(to, waiting);
       visit.branches ^= 1U << to.side;
@@ -393,18 +422,18 @@ class RouterCycle {
   }
 
   Routers& all_;
-  const CycleSlots& slots_;
 };
+
+template <uint32_t VcBits>
+void step(Routers& routers, Slot& due) {
+  RouterCycle<VcBits>(routers).run(due);
+}
 
 }  // namespace
 
-void step_routers(Routers& routers, const CycleSlots& slots) {
-  if (routers.vc_bits == 2) return RouterCycle<2>(routers, slots).run();
-  if (routers.vc_bits == 3) {
-    RouterCycle<3>(routers, slots).run();
-  } else {
-    RouterCycle<5>(routers, slots).run();
-  }
+StepRouters step_for(uint32_t vc_bits) {
+  if (vc_bits == 2) return step<2>;
+  return vc_bits == 3 ? step<3> : step<5>;
 }
 
 }  // namespace tilecast::mesh

@@ -38,6 +38,8 @@ struct alignas(64) Visit {
   /// A bit for each side by which it has yet to leave, and for each where it has no VC.
   uint8_t branches = 0;
   uint8_t unallocated = 0;
+  /// Those for which a fork bids in this cycle.
+  uint8_t bidding = 0;
   bool forks = false;
   Target to;
   /// What a fork holds on each side.
@@ -52,7 +54,7 @@ struct alignas(2) SwitchPointers {
 
 /// A virtual channel. Its link's near end has it as an output, and the far end as an input.
 struct alignas(64) Channel {
-  static constexpr uint16_t kNoBid = UINT16_MAX;
+  static constexpr uint8_t kNoBid = UINT8_MAX;
 
   RunningLink* link = nullptr;
 
@@ -63,8 +65,8 @@ struct alignas(64) Channel {
   uint16_t credits = 0;
   /// A credit matters only if it brings the count to this.
   uint16_t alarm = 0;
-  /// The least rank among this cycle's requests for it, and the round-robin pointer among inputs.
-  uint16_t best = kNoBid;
+  /// The least rank among the requests for it since it was freed, and the round-robin pointer among inputs.
+  uint8_t best = kNoBid;
   uint8_t input_pointer = 0;
 
   // As an input.
@@ -73,21 +75,20 @@ struct alignas(64) Channel {
   /// The round-robin pointer of VC allocation, among outputs that are numbered likewise.
   uint8_t output_pointer = 0;
   bool expects_header = true;
+  /// Its link's `bid`, or 0 if the front packet forks.
+  uint8_t bid = 0;
   uint16_t buffered = 0;
   /// Where a flit that wins leaves its link's pointers.
   SwitchPointers pointers_after;
-  /// What a flit adds to RunningLink::asks: its bits for the outputs that the front packet holds, if they have a
-  /// credit.
+  /// What a flit adds to RunningLink::asks: its bits for the outputs that the front packet holds, if they
+  /// have a credit.
   uint64_t may_ask = 0;
-  /// The output that the front packet holds; null if that forks.
+  /// The output that the front packet was granted last.
   Channel* out = nullptr;
   /// The packets in it or on their way to it, and where the next is to be added.
   Visit* front = nullptr;
   Visit** back = nullptr;
 };
-
-/// The lists by which flits and credits travel. A flit that leaves the mesh is only a credit that comes back.
-enum Mail : uint8_t { kArrivals, kEjections, kCredits, kSourceCredits, kDieFlits, kDieCredits, kMails };
 
 /// From a router or a terminal, to a router or a terminal.
 struct alignas(64) RunningLink {
@@ -107,10 +108,11 @@ struct alignas(64) RunningLink {
   uint8_t parked_sides = 0;
   /// A bit for each side before its own that leads to a router.
   uint8_t earlier_links = 0;
-  Mail flit_mail = kArrivals;
+  bool ejects = false;
+  bool joins_dies = false;
 
   // As an input port.
-  Mail credit_mail = kCredits;
+  bool injects = false;
   /// What it adds to an `arbiter` as it bids, and leaves there as it wins.
   uint16_t bid = 0;
   uint16_t win = 0;
@@ -139,18 +141,9 @@ struct Claim {
   uint32_t rank;
 };
 
-/// A fork's bid for the switch, with a bit for each side.
-struct ForkBid {
-  Channel* in;
-  uint32_t sides;
-};
-
 struct Routers {
-  /// 2, 3 or 5.
-  uint32_t vc_bits = 0;
   /// A one-cycle router allocates a VC and the switch in the same cycle.
   bool single_cycle = false;
-  bool has_dies = false;
 
   /// Only those that are in use. They point at each other, so none of these lists may move.
   std::vector<Router> routers;
@@ -163,13 +156,10 @@ struct Routers {
   /// The links that have `asks`, and the inputs that will ask for a VC in the next cycle.
   Worklist<RunningLink*> ready;
   Worklist<Channel*> waiting;
-  /// What has been sent to another die in this cycle.
-  Worklist<Channel*> die_flits;
-  Worklist<Channel*> die_credits;
   /// What one phase of a cycle hands to another. `tails` has the outputs that have sent one.
   Worklist<Claim> claims;
   Worklist<Channel*> bids;
-  Worklist<ForkBid> fork_bids;
+  Worklist<Channel*> forks;
   Worklist<Channel*> tails;
 
   bool busy() const { return !ready.empty() || !waiting.empty(); }

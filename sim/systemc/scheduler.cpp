@@ -57,9 +57,14 @@ Cycle Scheduler::run_cycles() {
   const Cycle present = clock_.now();
   const Cycle last = may_run_ahead_ ? clock_.last_cycle() : present;
   PartAlarm& host = alarms_.back();
+  Network& network = *network_;
   for (Cycle next = next_cycle(); next <= last; next = next_cycle()) {
     now_ = next;
-    run_cycle();
+    network.reach(next);
+    if (calendar_.next() == next) wake_parts();
+    constexpr uint32_t kStepsPerLook = 1024;
+    if (++steps_ % kStepsPerLook == 0 && interrupt_requested != nullptr && interrupt_requested())
+      throw Interrupted();
     if (host.due > now_) continue;
     if (now_ > present) return now_;
     host.due = kNever;
@@ -70,17 +75,13 @@ Cycle Scheduler::run_cycles() {
   return next_cycle();
 }
 
-void Scheduler::run_cycle() {
-  network_->reach(now_);
+void Scheduler::wake_parts() {
   while (calendar_.next() == now_) {
     PartAlarm& alarm = alarms_[calendar_.take()];
     if (alarm.due != now_) continue;
     alarm.due = kNever;
     alarm.part->advance(now_);
   }
-  constexpr uint32_t kStepsPerLook = 1024;
-  if (++steps_ % kStepsPerLook == 0 && interrupt_requested != nullptr && interrupt_requested())
-    throw Interrupted();
 }
 
 }  // namespace tilecast

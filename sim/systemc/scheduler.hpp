@@ -46,7 +46,7 @@ class Scheduler final : public sc_core::sc_module {
   void run();
   /// Gives the cycle at which SystemC must wake it again.
   Cycle run_cycles();
-  void run_cycle();
+  void wake_parts();
   Cycle next_cycle() const {
     return std::min({network_->next_cycle(), calendar_.next(), alarms_.back().due});
   }
