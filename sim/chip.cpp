@@ -50,7 +50,7 @@ RunningChip::RunningChip(const Program& program, const Schedule& schedule, Simul
   // An observer is told of pixels, and must be told in order with the rest.
   if (with_values && options_.observer == nullptr && may_use_second_core())
     parts_.messages.work().use_thread();
-  around.host_alarm.wake(*this);
+  around.host_alarm.part = this;
   for (const Attachment at : program.host_ports)
     parts_.edge.ports[at] = std::make_unique<HostPort>(MeshPort{at, around.network, around.host_alarm},
                                                        parts_.messages, program.arch);

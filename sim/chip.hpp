@@ -10,10 +10,10 @@ namespace tilecast {
 /// What the kernel of the simulation gives a chip.
 struct Surroundings {
   Network& network;
-  Alarm& host_alarm;
+  PartAlarm& host_alarm;
   /// For each tile that is used, and each memory.
-  std::map<Position, Alarm*> tile_alarms;
-  std::vector<Alarm*> memory_alarms;
+  std::map<Position, PartAlarm*> tile_alarms;
+  std::vector<PartAlarm*> memory_alarms;
   /// Where the user's own models take a part's place.
   std::map<size_t, MemoryModel*> memory_models;
   std::map<Position, StandInSlot*> stand_ins;

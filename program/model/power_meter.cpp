@@ -124,7 +124,13 @@ void PowerMeter::close_before(int64_t stretch) {
 void PowerMeter::add(double pj, Range cycles, Cycle now) {
   constexpr int64_t kMostOpen = 64;
   seen_ = now;
-  pass_to(now);
+  if (now >= (first_ + 1) * kStretchCycles) pass_to(now);
+  // Nearly all events lie within the present stretch.
+  if (cycles.begin >= first_ * kStretchCycles && cycles.end <= (first_ + 1) * kStretchCycles &&
+      !cycles.empty() && !open_pj_.empty()) {
+    open_pj_.front() += pj;
+    return;
+  }
   const bool is_far = cycles.end / kStretchCycles - first_ >= kMostOpen;
   for (Cycle from = cycles.begin; from < cycles.end;) {
     const int64_t stretch = from / kStretchCycles;

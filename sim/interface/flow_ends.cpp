@@ -13,12 +13,14 @@ FlowEnds::FlowEnds(const SimulatedStage& simulated, Endpoint& endpoint)
 
 FlowEnds::~FlowEnds() { endpoint_.remove(*this); }
 
-Outflow& FlowEnds::add_outflow(FlowId flow) {
-  return *senders_.emplace_back(&outflows_.emplace_back(flow, fabric_));
+Outflow& FlowEnds::add_outflow(FlowId flow, Alarm* alarm) {
+  return *senders_.emplace_back(
+      &outflows_.emplace_back(flow, fabric_, alarm != nullptr ? *alarm : fabric_.alarm));
 }
 
-Inflow& FlowEnds::add_inflow(ReceiverId receiver, PortBuffer& buffer) {
-  Inflow& inflow = inflows_.emplace_back(receiver, fabric_, buffer);
+Inflow& FlowEnds::add_inflow(ReceiverId receiver, PortBuffer& buffer, Alarm* alarm) {
+  Inflow& inflow =
+      inflows_.emplace_back(receiver, fabric_, buffer, alarm != nullptr ? *alarm : fabric_.alarm);
   const auto link = [&](Inflow& own) { own.next = std::exchange(chain_of(own.flow()), &own); };
   if (2 * inflows_.size() <= chains_.size()) {
     link(inflow);

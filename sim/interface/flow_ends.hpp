@@ -26,8 +26,9 @@ class alignas(64) FlowEnds {
   FlowEnds(const FlowEnds&) = delete;
   ~FlowEnds();
 
-  Outflow& add_outflow(FlowId flow);
-  Inflow& add_inflow(ReceiverId receiver, PortBuffer& buffer);
+  /// Each rings `alarm`, or without one that of the endpoint's part.
+  Outflow& add_outflow(FlowId flow, Alarm* alarm = nullptr);
+  Inflow& add_inflow(ReceiverId receiver, PortBuffer& buffer, Alarm* alarm = nullptr);
 
   int64_t turn() const { return fabric_.turn; }
   /// The flows that can send take turns, a packet each.

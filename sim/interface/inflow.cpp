@@ -7,12 +7,12 @@
 
 namespace tilecast {
 
-Inflow::Inflow(ReceiverId id, const Fabric& fabric, PortBuffer& buffer)
+Inflow::Inflow(ReceiverId id, const Fabric& fabric, PortBuffer& buffer, Alarm& alarm)
     : flow_id_(fabric.dataflow.receivers[id].flow),
       needs_care_(fabric.observer != nullptr),
       is_watched_(fabric.watch_inlets),
       pixel_bytes_(fabric.stage.flows[flow_id_].pixel_bytes()),
-      alarm_(fabric.alarm),
+      alarm_(alarm),
       wire_(fabric.grants[id]),
       observer_(fabric.observer),
       id_(id),

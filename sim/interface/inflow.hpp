@@ -21,7 +21,7 @@ struct alignas(64) PortBuffer {
 /// back in order, joins their bytes into pixels, and grants the sender room as pixels are freed.
 class alignas(64) Inflow {
  public:
-  Inflow(ReceiverId id, const Fabric& fabric, PortBuffer& buffer);
+  Inflow(ReceiverId id, const Fabric& fabric, PortBuffer& buffer, Alarm& alarm);
 
   const Receiver& receiver() const { return receiver_; }
   FlowId flow() const { return flow_id_; }

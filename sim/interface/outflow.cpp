@@ -7,7 +7,7 @@
 
 namespace tilecast {
 
-Outflow::Outflow(FlowId id, const Fabric& fabric)
+Outflow::Outflow(FlowId id, const Fabric& fabric, Alarm& alarm)
     : pixel_bytes_(fabric.stage.flows[id].pixel_bytes()),
       route_(fabric.stage.flows[id].route.data()),
       messages_(fabric.messages),
@@ -17,6 +17,7 @@ Outflow::Outflow(FlowId id, const Fabric& fabric)
       readers_(static_cast<int32_t>(fabric.dataflow.flows[id].receivers.size())),
       noc_(fabric.program.arch.noc),
       fabric_(fabric),
+      alarm_(alarm),
       flow_(fabric.stage.flows[id]) {
   most_bytes_ = static_cast<int32_t>(noc_.payload_bytes(is_multicast(flow_.route)));
   gathers_ = flow_.hold_cycles > 0 && flow_.pixels_per_frame() > 0;
@@ -40,7 +41,7 @@ Outflow::Outflow(FlowId id, const Fabric& fabric)
 void Outflow::open(TimedCount& room, int64_t pixels, Cycle cycle) {
   grant(room, pixels, cycle);
   opened_at_ = std::max(opened_at_, cycle);
-  if (--closed_ == 0 && !flow_.source && fabric_.extents[id_]) fabric_.alarm.ring(opened_at_);
+  if (--closed_ == 0 && !flow_.source && fabric_.extents[id_]) alarm_.ring(opened_at_);
 }
 
 std::byte* Outflow::append(int64_t pixels) {
@@ -95,7 +96,7 @@ Packet Outflow::send(Cycle now) {
   sent_pixels_ = sent_bytes_ / pixel_bytes_;
   if (sent_pixels_ >= ring_when_sent_) {
     ring_when_sent_ = kNever;
-    fabric_.alarm.ring(now);
+    alarm_.ring(now);
   }
   if (gathers_) gather_from(now);
   if (sent_pixels_ == pixels || gathered_pixels_ > pixels) find_ready_cycle(now);

@@ -13,7 +13,7 @@ namespace tilecast {
 /// The sender's end of a flow: its queue, and the room that each receiver has granted.
 class alignas(64) Outflow {
  public:
-  Outflow(FlowId id, const Fabric& fabric);
+  Outflow(FlowId id, const Fabric& fabric, Alarm& alarm);
   Outflow(const Outflow&) = delete;
 
   const Flow& flow() const { return flow_; }
@@ -46,7 +46,7 @@ class alignas(64) Outflow {
   void open(TimedCount& room, int64_t pixels, Cycle cycle);
   /// When every receiver has made that. A memory's alarm rings then.
   Cycle opens_at() const { return closed_ > 0 ? kNever : opened_at_; }
-  int64_t sent_bytes() const { return sent_bytes_; }
+  const int64_t& sent_pixels() const { return sent_pixels_; }
   /// Whether that many pixels have left the queue. If not, the alarm rings when they have.
   bool has_sent(int64_t pixels) {
     if (sent_pixels_ < pixels) ring_when_sent_ = pixels;
@@ -91,6 +91,7 @@ class alignas(64) Outflow {
   TimedCount produced_;
   std::vector<TimedCount> rooms_;
   const Fabric& fabric_;
+  Alarm& alarm_;
   const Flow& flow_;
 
   int64_t frame_end_pixels_ = 0;

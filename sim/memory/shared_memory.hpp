@@ -45,14 +45,14 @@ class SharedMemory final : public Part {
   struct Setup {
     const Memory& memory;
     size_t number = 0;
-    Alarm& alarm;
+    PartAlarm& alarm;
     bool with_values = false;
     /// If null, it has `cells` of its own.
     MemoryModel* model = nullptr;
     std::vector<std::byte> cells;
     Observer* observer = nullptr;
   };
-  explicit SharedMemory(Setup setup) : setup_(std::move(setup)) { setup_.alarm.wake(*this); }
+  explicit SharedMemory(Setup setup) : setup_(std::move(setup)) { setup_.alarm.part = this; }
   SharedMemory(const SharedMemory&) = delete;
 
   /// In the order of their turns.

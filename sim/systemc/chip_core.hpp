@@ -14,7 +14,7 @@ class ChipCore final : public sc_core::sc_module {
 
   const Schedule& schedule() const { return schedule_; }
   Scheduler& scheduler() { return scheduler_; }
-  Alarm& memory_alarm(size_t memory) { return scheduler_.alarm(tiles_.size() + memory); }
+  PartAlarm& memory_alarm(size_t memory) { return scheduler_.alarm(tiles_.size() + memory); }
   bool has_tile(Position at) const { return tiles_.contains(at); }
   /// The user's own models, which are put in before a run starts.
   std::map<size_t, MemoryModel*> memory_models;

@@ -6,7 +6,7 @@ namespace tilecast {
 
 Scheduler::Scheduler(const sc_core::sc_module_name& name, double clock_mhz, size_t parts,
                      std::function<void()> on_end)
-    : sc_module(name), clock_(clock_mhz), on_end_(std::move(on_end)), alarms_(parts + 1, PartAlarm(*this)) {
+    : sc_module(name), clock_(clock_mhz), on_end_(std::move(on_end)), alarms_(parts + 1, OwnAlarm(*this)) {
   SC_METHOD(run);
   sensitive << due_;
   dont_initialize();
@@ -18,7 +18,7 @@ void Scheduler::start(Network& network, bool may_run_ahead) {
   network_ = &network;
   may_run_ahead_ = may_run_ahead;
   calendar_ = {};
-  for (PartAlarm& alarm : alarms_) alarm.due = kNever;
+  for (OwnAlarm& alarm : alarms_) alarm.due = kNever;
   failure_ = nullptr;
   is_running_ = true;
   host_alarm().ring(0);
@@ -30,7 +30,7 @@ void Scheduler::end(const std::exception_ptr& thrown) {
   on_end_();
 }
 
-void Scheduler::ring(PartAlarm& alarm, Cycle cycle) {
+void Scheduler::ring(OwnAlarm& alarm, Cycle cycle) {
   if (!is_in_process_) {
     now_ = clock_.now();
     due_.notify(sc_core::SC_ZERO_TIME);
@@ -56,7 +56,7 @@ void Scheduler::run() {
 Cycle Scheduler::run_cycles() {
   const Cycle present = clock_.now();
   const Cycle last = may_run_ahead_ ? clock_.last_cycle() : present;
-  PartAlarm& host = alarms_.back();
+  OwnAlarm& host = alarms_.back();
   Network& network = *network_;
   for (Cycle next = next_cycle(); next <= last; next = next_cycle()) {
     now_ = next;
@@ -77,7 +77,7 @@ Cycle Scheduler::run_cycles() {
 
 void Scheduler::wake_parts() {
   while (calendar_.next() == now_) {
-    PartAlarm& alarm = alarms_[calendar_.take()];
+    OwnAlarm& alarm = alarms_[calendar_.take()];
     if (alarm.due != now_) continue;
     alarm.due = kNever;
     alarm.part->advance(now_);

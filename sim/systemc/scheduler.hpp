@@ -21,8 +21,8 @@ class Scheduler final : public sc_core::sc_module {
             std::function<void()> on_end);
 
   const Clock& clock() const { return clock_; }
-  Alarm& alarm(size_t part) { return alarms_[part]; }
-  Alarm& host_alarm() { return alarms_.back(); }
+  PartAlarm& alarm(size_t part) { return alarms_[part]; }
+  PartAlarm& host_alarm() { return alarms_.back(); }
 
   /// Cycle 0 begins now, with only the host due. The network must last until the next start.
   void start(Network& network, bool may_run_ahead);
@@ -32,13 +32,11 @@ class Scheduler final : public sc_core::sc_module {
   const std::exception_ptr& failure() const { return failure_; }
 
  private:
-  struct PartAlarm final : Alarm {
-    explicit PartAlarm(Scheduler& owner) : scheduler(owner) {}
-    void wake(Part& woken) override { part = &woken; }
+  struct OwnAlarm final : PartAlarm {
+    explicit OwnAlarm(Scheduler& owner) : scheduler(owner) {}
     void ring(Cycle cycle) override { scheduler.ring(*this, cycle); }
 
     Scheduler& scheduler;
-    Part* part = nullptr;
     Cycle due = kNever;
   };
 
@@ -50,7 +48,7 @@ class Scheduler final : public sc_core::sc_module {
   Cycle next_cycle() const {
     return std::min({network_->next_cycle(), calendar_.next(), alarms_.back().due});
   }
-  void ring(PartAlarm& alarm, Cycle cycle);
+  void ring(OwnAlarm& alarm, Cycle cycle);
 
   Clock clock_;
   std::function<void()> on_end_;
@@ -63,7 +61,7 @@ class Scheduler final : public sc_core::sc_module {
   uint32_t steps_ = 0;
   Cycle now_ = 0;
   /// The host's is the last, and the only one that is not in the calendar.
-  std::vector<PartAlarm> alarms_;
+  std::vector<OwnAlarm> alarms_;
   Calendar calendar_;
 };
 

@@ -14,6 +14,7 @@ class Handover {
  public:
   explicit Handover(int64_t slots) : slots_(slots) {}
 
+  int64_t slots() const { return std::ssize(slots_); }
   const int64_t& made() const { return made_; }
   const int64_t& taken() const { return taken_; }
   /// When the slot for the next result is free, and when the next result to take is ready.
@@ -43,40 +44,69 @@ class Handover {
   int64_t taken_ = 0;
 };
 
-/// An actor's state, which is also its gate for the firing rule.
-struct RunningActor {
+/// An actor's state, which is also its gate for the firing rule. It has its own copies of the rule's tables,
+/// since a walk through the stage's lists would miss the cache at each step.
+struct alignas(64) RunningActor {
+  struct Inlet {
+    Inflow* inflow = nullptr;
+    /// Counts of pixels that are known to have arrived, and that have been freed.
+    int64_t arrived_pixels = 0;
+    int64_t freed_pixels = 0;
+    Staircase needed;
+    Staircase freed;
+  };
   struct Outlet {
     Outflow* outflow = nullptr;
     int64_t produced = 0;
+    /// That many are known to have left the queue.
+    int64_t sent_pixels = 0;
+    int64_t queue_pixels = 0;
+    Staircase emitted;
   };
-
-  const Actor& actor;
-  Handover* from = nullptr;
-  Handover* to = nullptr;
-  std::vector<Inflow*> inflows;
-  std::vector<Outlet> outlets;
-  Firing next;
 
   /// The count at which the rule last stopped, and what it must reach. Until then it need not be asked again.
   static constexpr int64_t kNothing = 0;
   const int64_t* awaited = &kNothing;
-  int64_t needed = 0;
+  int64_t least_awaited = 0;
+  Firing next;
+  Handover* from = nullptr;
+  Handover* to = nullptr;
+  Engine engine = Engine::kVector;
   /// The rule has said yes to the next firing's inputs, and counts never fall.
   bool has_inputs = false;
+  std::vector<Inlet> inlets;
+  std::vector<Outlet> outlets;
 
-  bool is_waiting() const { return *awaited < needed; }
+  bool has_previous() const { return from != nullptr; }
+  int64_t slots() const { return to != nullptr ? to->slots() : 0; }
+  size_t inlet_count() const { return inlets.size(); }
+  size_t outlet_count() const { return outlets.size(); }
+  const Staircase& needed(size_t inlet) const { return inlets[inlet].needed; }
+  const Staircase& emitted(size_t outlet) const { return outlets[outlet].emitted; }
+  int64_t queue_pixels(size_t outlet) const { return outlets[outlet].queue_pixels; }
+
+  bool is_waiting() const { return *awaited < least_awaited; }
   bool await(const int64_t& count, int64_t least) {
     awaited = &count;
-    needed = least;
+    least_awaited = least;
     return false;
   }
   bool has_made(int64_t count) { return from->made() >= count || await(from->made(), count); }
   bool has_taken(int64_t count) { return to->taken() >= count || await(to->taken(), count); }
-  bool has_arrived(size_t inlet, int64_t pixels) {
-    return inflows[inlet]->has(pixels) ||
-           await(inflows[inlet]->received_bytes(), pixels * inflows[inlet]->pixel_bytes());
+  bool has_arrived(size_t index, int64_t pixels) {
+    Inlet& inlet = inlets[index];
+    if (pixels <= inlet.arrived_pixels) return true;
+    Inflow& inflow = *inlet.inflow;
+    if (!inflow.has(pixels)) return await(inflow.received_bytes(), pixels * inflow.pixel_bytes());
+    inlet.arrived_pixels = pixels;
+    return true;
   }
-  bool has_sent(size_t outlet, int64_t pixels) const { return outlets[outlet].outflow->has_sent(pixels); }
+  bool has_sent(size_t index, int64_t pixels) {
+    Outlet& outlet = outlets[index];
+    if (pixels <= outlet.sent_pixels) return true;
+    outlet.sent_pixels = outlet.outflow->sent_pixels();
+    return outlet.outflow->has_sent(pixels) || await(outlet.outflow->sent_pixels(), pixels);
+  }
 
   /// The unit's other actors book ahead, so what they have said yes to may be true only later.
   Cycle earliest(Cycle now) const {
@@ -84,18 +114,19 @@ struct RunningActor {
   }
 
   /// Passes on the results of a firing that takes these cycles, and frees what it has finished with.
-  void fire(const FiringRule& rule, Range cycles, int64_t firings_per_frame) {
+  void fire(Range cycles, int64_t firings_per_frame) {
     if (from != nullptr) from->take(cycles.begin);
     if (to != nullptr) to->put(cycles.end);
-    for (size_t index = 0; index < outlets.size(); ++index) {
-      Outlet& outlet = outlets[index];
-      const int64_t emitted = rule.emitted(actor.outlets[index], next);
-      if (emitted > outlet.produced) outlet.outflow->produce(emitted - outlet.produced, cycles.end);
-      outlet.produced = emitted;
+    for (Outlet& outlet : outlets) {
+      const int64_t pixels = outlet.emitted.at(next.frame, next.index);
+      if (pixels > outlet.produced)
+        outlet.outflow->produce(pixels - std::exchange(outlet.produced, pixels), cycles.end);
     }
-    for (size_t index = 0; index < inflows.size(); ++index)
-      inflows[index]->free(rule.freed(actor.inlets[index], next),
-                           frees_at_start(actor.engine) ? cycles.begin : cycles.end);
+    for (Inlet& inlet : inlets) {
+      const int64_t pixels = inlet.freed.at(next.frame, next.index);
+      if (pixels > std::exchange(inlet.freed_pixels, pixels))
+        inlet.inflow->free(pixels, frees_at_start(engine) ? cycles.begin : cycles.end);
+    }
     next.advance(firings_per_frame);
     has_inputs = false;
   }

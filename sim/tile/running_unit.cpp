@@ -13,38 +13,45 @@ constexpr int64_t kMostUnitsToBatch = 8192;
 }  // namespace
 
 RunningUnit::RunningUnit(UnitId id, const SimulatedStage& simulated, const std::vector<FlowEnds*>& ends,
-                         Engines& engines)
-    : id_(id),
+                         Engines& engines, Alarm* alarm)
+    : engines_(engines),
+      observer_(simulated.observer),
+      frame_firings_(simulated.dataflow.units[id].firings),
+      mvm_cycles_(read_cycles(simulated.stage.units[id], simulated.program.arch)),
+      pass_cycles_(pass_cycles(simulated.stage.units[id], simulated.program.arch)),
+      copies_(simulated.stage.units[id].copies),
+      passes_by_firing_(simulated.dataflow.units[id].passes),
+      batch_(std::ssize(simulated.stage.units) <= kMostUnitsToBatch ? kBatch : 1),
+      id_(id),
       simulated_(simulated),
       unit_(simulated.stage.units[id]),
-      plan_(simulated.dataflow.units[id]),
-      rule_{simulated.stage, simulated.dataflow},
-      engines_(engines),
-      observer_(simulated.observer),
-      mvm_cycles_(read_cycles(unit_, simulated.program.arch)),
-      pass_cycles_(pass_cycles(unit_, simulated.program.arch)),
-      batch_(std::ssize(simulated.stage.units) <= kMostUnitsToBatch ? kBatch : 1) {
+      plan_(simulated.dataflow.units[id]) {
   const auto ends_of = [&](FlowId flow) -> FlowEnds& {
     return *ends[simulated.stage.flows[flow].mesh_number(simulated.program.arch.noc)];
   };
   for (const Port& port : unit_.ports) ports_.emplace_back(port.channels, port.element);
   if (unit_.attention)
-    attention_.emplace(*unit_.attention, TileView(simulated.program.arch, unit_.runs_on.type),
-                       unit_.runs_on.is_engine);
+    attention_ = std::make_unique<AttentionWork>(
+        *unit_.attention, TileView(simulated.program.arch, unit_.runs_on.type), unit_.runs_on.is_engine);
   // Were all units of a loop to put their arithmetic off, each would wait for the one before it.
   if (goes_back(simulated.stage.flows[unit_.ports[0].inlets[0].flow], id)) batch_ = 1;
   // Actors point into it.
   handovers_.reserve(plan_.actors.size());
   for (const Actor& actor : plan_.actors) {
-    RunningActor& running = actors_.emplace_back(RunningActor{actor});
+    RunningActor& running = actors_.emplace_back(RunningActor{.engine = actor.engine});
     if (actor.has_previous) running.from = &handovers_.back();
     if (actor.slots > 0) running.to = &handovers_.emplace_back(actor.slots);
     for (const ReceiverId inlet : actor.inlets) {
       const Receiver& receiver = simulated.dataflow.receivers[inlet];
-      running.inflows.push_back(&ends_of(receiver.flow).add_inflow(inlet, ports_[receiver.port]));
+      running.inlets.push_back(
+          {.inflow = &ends_of(receiver.flow).add_inflow(inlet, ports_[receiver.port], alarm),
+           .needed = receiver.demand.needed,
+           .freed = receiver.demand.freed});
     }
     for (const FlowId flow : actor.outlets) {
-      running.outlets.push_back({&ends_of(flow).add_outflow(flow)});
+      running.outlets.push_back({.outflow = &ends_of(flow).add_outflow(flow, alarm),
+                                 .queue_pixels = simulated.stage.flows[flow].queue_pixels,
+                                 .emitted = simulated.dataflow.flows[flow].emitted});
       running.outlets.back().outflow->set_maker(*this);
     }
   }
@@ -53,42 +60,45 @@ RunningUnit::RunningUnit(UnitId id, const SimulatedStage& simulated, const std::
 void RunningUnit::start(Cycle cycle, const Tensor* weights) {
   std::vector<Outflow*> outflows;
   for (const RunningActor& running : actors_) {
-    for (Inflow* inflow : running.inflows) inflow->open(cycle);
+    for (const RunningActor::Inlet& inlet : running.inlets) inlet.inflow->open(cycle);
     for (const RunningActor::Outlet& outlet : running.outlets) outflows.push_back(outlet.outflow);
   }
-  has_values_ = simulated_.with_values;
-  if (has_values_) datapath_.emplace(id_, simulated_, ports_, std::move(outflows), weights);
+  if (!simulated_.with_values) return;
+  catch_up_at_ = batch_;
+  datapath_.emplace(id_, simulated_, ports_, std::move(outflows), weights);
 }
 
 bool RunningUnit::is_over() const {
   return finished().frame >= simulated_.frames &&
          std::ranges::all_of(actors_, [](const RunningActor& running) {
-           return std::ranges::all_of(running.inflows, &Inflow::has_all) &&
+           return std::ranges::all_of(running.inlets, &Inflow::has_all, &RunningActor::Inlet::inflow) &&
                   std::ranges::all_of(running.outlets, [](const RunningActor::Outlet& outlet) {
                     return outlet.outflow->has_sent(outlet.produced);
                   });
          });
 }
 
-bool RunningUnit::advance(Cycle now) {
-  bool has_fired = false;
-  for (RunningActor& running : actors_) {
-    if (running.is_waiting()) continue;
-    const std::optional<Range> cycles =
-        running.actor.engine == Engine::kCrossbar ? book_read(running, now) : book_passes(running, now);
-    if (!cycles) continue;
-    extend_frame(running.next.frame, *cycles);
-    running.fire(rule_, *cycles, plan_.firings);
-    has_fired = true;
+void RunningUnit::advance(Cycle now) {
+  for (bool has_fired = true; has_fired;) {
+    has_fired = false;
+    for (RunningActor& running : actors_) has_fired |= !running.is_waiting() && fire(running, now);
+    if (finished().count >= catch_up_at_) catch_up();
   }
-  if (has_fired && has_values_ && finished().count - caught_up_ >= batch_) catch_up();
-  return has_fired;
+}
+
+bool RunningUnit::fire(RunningActor& running, Cycle now) {
+  const std::optional<Range> cycles =
+      running.engine == Engine::kCrossbar ? book_read(running, now) : book_passes(running, now);
+  if (!cycles) return false;
+  extend_frame(running.next.frame, *cycles);
+  running.fire(*cycles, frame_firings_);
+  return true;
 }
 
 std::optional<Range> RunningUnit::book_read(RunningActor& running, Cycle now) {
   // Room comes first, so that no pixel wakes a tile that could do nothing with it.
-  running.has_inputs = running.has_inputs || (rule_.has_room(running.actor, running.next, running) &&
-                                              rule_.has_inputs(running.actor, running.next, running));
+  running.has_inputs = running.has_inputs || (has_room_for(running, running.next, running) &&
+                                              has_inputs_for(running, running.next, running));
   if (!running.has_inputs) return std::nullopt;
   const Cycle earliest = running.earliest(now);
   // A window joins a read that has not yet started. No read waits for more windows.
@@ -98,7 +108,7 @@ std::optional<Range> RunningUnit::book_read(RunningActor& running, Cycle now) {
     if (attention_ && unit_.attention)
       mvm_cycles_ = attention_->product_cycles(query_of(*unit_.attention, running.next));
     read_start_ = start;
-    read_room_ = unit_.copies;
+    read_room_ = copies_;
     engines_.crossbar_free = read_start_ + mvm_cycles_;
     work_.crossbar_cycles += mvm_cycles_;
     if (observer_ != nullptr)
@@ -123,19 +133,19 @@ void RunningUnit::extend_frame(int64_t frame, Range cycles) {
 }
 
 std::optional<Range> RunningUnit::book_passes(RunningActor& running, Cycle now) {
-  running.has_inputs = running.has_inputs || rule_.has_inputs(running.actor, running.next, running);
+  running.has_inputs = running.has_inputs || has_inputs_for(running, running.next, running);
   if (!running.has_inputs) return std::nullopt;
   const Cycle start = std::max(running.earliest(now), engines_.vector_free);
   if (engines_.must_wait(start, now)) return std::nullopt;
-  if (!rule_.has_room(running.actor, running.next, running)) {
-    if (!blocked_since_ && observer_ != nullptr) observer_->block(id_, start, now);
-    blocked_since_ = blocked_since_.value_or(start);
+  if (!has_room_for(running, running.next, running)) {
+    if (blocked_since_ != kNever) return std::nullopt;
+    if (observer_ != nullptr) observer_->block(id_, start, now);
+    blocked_since_ = start;
     return std::nullopt;
   }
-  blocked_cycles_ += start - blocked_since_.value_or(start);
-  blocked_since_.reset();
+  blocked_cycles_ += start - std::min(start, std::exchange(blocked_since_, kNever));
 
-  const int64_t passes = plan_.passes.at(running.next.frame, running.next.index);
+  const int64_t passes = passes_by_firing_.at(running.next.frame, running.next.index);
   Cycle cycles = (passes - std::exchange(passes_, passes)) * pass_cycles_;
   if (attention_ && unit_.attention)
     cycles += attention_->vector_cycles(query_of(*unit_.attention, running.next));
@@ -147,15 +157,15 @@ std::optional<Range> RunningUnit::book_passes(RunningActor& running, Cycle now) 
 }
 
 void RunningUnit::catch_up() {
-  if (!has_values_) return;
+  if (catch_up_at_ == kNever) return;
   for (const RunningActor& running : actors_) {
-    for (Inflow* inflow : running.inflows) inflow->unload_in_tasks();
+    for (const RunningActor::Inlet& inlet : running.inlets) inlet.inflow->unload_in_tasks();
   }
   const auto run = [](const ByteWork::Task& task) {
     static_cast<RunningUnit*>(task.target)->compute_until(task.count);
   };
-  caught_up_ = finished().count;
-  simulated_.messages.work().add({.run = run, .target = this, .count = caught_up_});
+  catch_up_at_ = finished().count + batch_;
+  simulated_.messages.work().add({.run = run, .target = this, .count = finished().count});
   for (const RunningActor::Outlet& outlet : actors_.back().outlets) outlet.outflow->set_made(outlet.produced);
 }
 

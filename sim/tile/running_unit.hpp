@@ -5,6 +5,7 @@
 // queue, unless several units share it.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "program/model/attention_work.hpp"
@@ -18,8 +19,8 @@ namespace tilecast {
 struct Engines {
   Cycle crossbar_free = 0;
   Cycle vector_free = 0;
-  /// Units that share them book nothing ahead, since another's window might come first. The tile is woken at
-  /// `next_start` instead.
+  /// Units that share them book nothing ahead, since another's window might come first. The unit that has
+  /// just been asked is woken at `next_start` instead.
   bool shared = false;
   Cycle next_start = kNever;
 
@@ -32,15 +33,15 @@ struct Engines {
 
 class RunningUnit final : public Arithmetic {
  public:
-  /// `ends` has one for each mesh.
+  /// `ends` has one for each mesh. Its flows ring `alarm` if there is one, and otherwise the tile's.
   RunningUnit(UnitId id, const SimulatedStage& simulated, const std::vector<FlowEnds*>& ends,
-              Engines& engines);
+              Engines& engines, Alarm* alarm);
   RunningUnit(const RunningUnit&) = delete;
 
   /// The tile is its own from that cycle. `weights` are those that were loaded, or null if they are resident.
   void start(Cycle cycle, const Tensor* weights);
-  /// Books at most one firing of each actor. False if none can fire.
-  bool advance(Cycle now);
+  /// Books all the firings that it can.
+  void advance(Cycle now);
   void catch_up() override;
   bool has_booked_reads() const {
     return !unit_.multiplies() || actors_.front().next.frame >= simulated_.frames;
@@ -52,6 +53,8 @@ class RunningUnit final : public Arithmetic {
   UnitCounters counters() const;
 
  private:
+  /// False if the actor cannot fire.
+  bool fire(RunningActor& running, Cycle now);
   /// Each gives the cycles of the actor's next firing on its engine, if that can be booked now.
   std::optional<Range> book_read(RunningActor& running, Cycle now);
   std::optional<Range> book_passes(RunningActor& running, Cycle now);
@@ -64,33 +67,35 @@ class RunningUnit final : public Arithmetic {
   void compute_until(int64_t end);
   void compute(Datapath& datapath, int64_t frame, Range firings);
 
-  UnitId id_;
-  const SimulatedStage& simulated_;
-  const Unit& unit_;
-  const UnitPlan& plan_;
-  FiringRule rule_;
+  /// What each firing reads comes first, so that it takes few cache lines.
+  std::vector<RunningActor> actors_;
   Engines& engines_;
   Observer* observer_;
-  /// Tasks read the members above, so those that change start a cache line.
-  alignas(64) Cycle mvm_cycles_;
+  int64_t frame_firings_;
+  /// The firing at which its arithmetic is next given tasks. kNever in a run without values.
+  int64_t catch_up_at_ = kNever;
+  Cycle mvm_cycles_;
   Cycle pass_cycles_;
-  bool has_values_ = false;
-  std::optional<AttentionWork> attention_;
-
-  std::vector<RunningActor> actors_;
-  std::vector<Handover> handovers_;
+  int64_t copies_;
   int64_t windows_ = 0;
   int64_t passes_ = 0;
-  /// The firings whose arithmetic has its tasks.
-  int64_t caught_up_ = 0;
-  int64_t batch_;
   /// The latest read that it has booked, and how many more windows its copies have room for.
   Cycle read_start_ = 0;
   int64_t read_room_ = 0;
-  std::optional<Cycle> blocked_since_;
+  Cycle blocked_since_ = kNever;
   Cycle blocked_cycles_ = 0;
+  Staircase passes_by_firing_;
   UnitWork work_;
+  std::unique_ptr<AttentionWork> attention_;
   std::vector<Range> frames_;
+  std::vector<Handover> handovers_;
+  int64_t batch_;
+
+  /// Tasks read these.
+  alignas(64) UnitId id_;
+  const SimulatedStage& simulated_;
+  const Unit& unit_;
+  const UnitPlan& plan_;
 
   /// These belong to the tasks, and so have cache lines of their own.
   alignas(64) int64_t computed_ = 0;

@@ -7,7 +7,7 @@
 namespace tilecast {
 
 Tile::Tile(const Setup& setup) : setup_(setup) {
-  setup.alarm.wake(*this);
+  setup.alarm.part = this;
   for (int32_t mesh = 0; mesh < setup.program.arch.noc.meshes(); ++mesh) {
     const Position router = {setup.at.x, setup.at.y + mesh * setup.program.mesh.height};
     endpoints_.emplace_back(MeshPort{.at = {router, kLocal}, .mesh = setup.mesh, .alarm = setup.alarm},

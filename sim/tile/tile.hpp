@@ -31,7 +31,7 @@ class Tile final : public Part {
     Position at;
     MeshAccess& mesh;
     Messages& messages;
-    Alarm& alarm;
+    PartAlarm& alarm;
     /// Rung as each visit is over.
     Alarm& host_alarm;
     /// Null unless someone else's model does its work.

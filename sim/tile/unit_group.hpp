@@ -20,10 +20,23 @@ class UnitGroup final : public Occupant {
   void add_counters(Counters& counters) const override;
 
  private:
+  /// On a shared tile, a unit is asked only when one of its flows has rung, or an engine may be free for it.
+  struct Member final : Alarm {
+    explicit Member(Alarm& of_tile) : tile_alarm(of_tile) {}
+    void ring(Cycle cycle) override {
+      due = std::min(due, cycle);
+      tile_alarm.ring(cycle);
+    }
+
+    Alarm& tile_alarm;
+    Cycle due = 0;
+    std::unique_ptr<RunningUnit> unit;
+  };
+
   Engines engines_;
   /// The unit that has first call on the crossbar.
   size_t turn_ = 0;
-  boost::container::small_vector<std::unique_ptr<RunningUnit>, 1> units_;
+  boost::container::small_vector<Member, 1> members_;
   Alarm& alarm_;
 };
 

@@ -13,7 +13,6 @@ namespace tilecast::test {
 namespace {
 
 struct NoAlarm final : Alarm {
-  void wake(Part& /*part*/) override {}
   void ring(Cycle /*cycle*/) override {}
 };
 
