@@ -58,6 +58,7 @@ class Annealer {
     for (int32_t place = 0; place < mesh.routers(); ++place)
       of_type_[layout.types[place]].push_back(mesh.position(place));
     for (size_t net = 0; net < nets.size(); ++net) {
+      if (!Prices::needs_telling(nets[net])) continue;
       for (const int32_t pin : nets[net].pins) nets_of_[pin].push_back(net);
     }
   }
@@ -121,7 +122,7 @@ class Annealer {
       exchange_tiles(from, to);
       return false;
     }
-    prices_.keep_change();
+    prices_.keep_change(moved_tiles_);
     return true;
   }
 
@@ -143,22 +144,24 @@ class Annealer {
       exchange_all();
       return false;
     }
-    prices_.keep_change();
+    prices_.keep_change(moved_tiles_);
     return true;
   }
 
   /// Of the total cost, now that the tiles at these places have moved.
   double change_at(std::span<const Position> places) {
     ++mark_;
+    moved_tiles_.clear();
     moved_.clear();
     for (const Position at : places) {
       const std::optional<int32_t> unit = occupants_[mesh_.index(at)];
       if (!unit) continue;
+      moved_tiles_.push_back(*unit);
       for (const size_t net : nets_of_[*unit]) {
         if (std::exchange(net_marks_[net], mark_) != mark_) moved_.push_back(net);
       }
     }
-    return prices_.change(moved_);
+    return prices_.change(moved_tiles_, moved_);
   }
 
   const Layout& layout_;
@@ -170,6 +173,7 @@ class Annealer {
   std::vector<std::optional<int32_t>> occupants_;
   std::map<int32_t, std::vector<Position>> of_type_;
   std::vector<std::vector<size_t>> nets_of_;
+  std::vector<int32_t> moved_tiles_;
   std::vector<size_t> moved_;
   /// A net is among those only if it carries the latest mark, so nothing need be cleared.
   int64_t mark_ = 0;

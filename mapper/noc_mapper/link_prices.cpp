@@ -13,6 +13,7 @@ LinkPrices::LinkPrices(const Layout& layout, const std::vector<Net>& nets, const
       headings_(topology.is_whole() ? 0 : mesh_.routers()),
       links_(static_cast<size_t>(mesh_.routers()) * kLocal * topology.noc().meshes()),
       trees_(nets.size()),
+      changes_(links_.size() + 1),
       marks_(mesh_.routers()) {
   for (int32_t place = 0; place < mesh_.routers(); ++place) {
     positions_.push_back(mesh_.position(place));
@@ -103,10 +104,9 @@ void LinkPrices::trace(const Net& net, std::vector<int32_t>& links) {
   }
 }
 
-double LinkPrices::change(std::span<const size_t> nets) {
+double LinkPrices::change(std::span<const int32_t> /*tiles*/, std::span<const size_t> nets) {
   moved_.clear();
   new_links_.clear();
-  changes_.clear();
   for (const size_t net : nets) {
     const int64_t bytes = nets_[net].bytes;
     for (const int32_t link : trees_[net]) links_[link].more -= bytes;
@@ -115,20 +115,24 @@ double LinkPrices::change(std::span<const size_t> nets) {
     for (size_t index = first; index < new_links_.size(); ++index) links_[new_links_[index]].more += bytes;
     moved_.emplace_back(net, new_links_.size());
   }
-  double sum = 0;
-  const auto settle = [&](int32_t index) {
-    LinkEntry& link = links_[index];
-    if (link.more == 0) return;
-    sum += price(link, link.bytes + link.more) - link.price;
-    changes_.emplace_back(index, std::exchange(link.more, 0));
+  // A link that the move leaves as it was is passed over, without a branch.
+  size_t count = 0;
+  const auto collect = [&](int32_t index) {
+    const int64_t more = std::exchange(links_[index].more, 0);
+    changes_[count] = {index, more};
+    count += more != 0 ? 1 : 0;
   };
-  for (const size_t net : nets) std::ranges::for_each(trees_[net], settle);
-  std::ranges::for_each(new_links_, settle);
+  for (const size_t net : nets) std::ranges::for_each(trees_[net], collect);
+  std::ranges::for_each(new_links_, collect);
+  changed_ = count;
+  double sum = 0;
+  for (const auto& [index, more] : std::span(changes_).first(changed_))
+    sum += price(links_[index], links_[index].bytes + more) - links_[index].price;
   return sum;
 }
 
-void LinkPrices::keep_change() {
-  for (const auto& [index, more] : changes_) {
+void LinkPrices::keep_change(std::span<const int32_t> /*tiles*/) {
+  for (const auto& [index, more] : std::span(changes_).first(changed_)) {
     LinkEntry& link = links_[index];
     link.bytes += more;
     link.price = price(link, link.bytes);

@@ -19,11 +19,12 @@ class LinkPrices {
   /// The links of all nets, each counted once for each of its pins.
   int64_t pin_links() const;
 
+  static bool needs_telling(const Net& /*net*/) { return true; }
   double total() const;
   void put(int32_t tile, int32_t place) { routers_of_tiles_[tile] = routers_[place]; }
   /// Of the total, now that pins of these nets have moved.
-  double change(std::span<const size_t> nets);
-  void keep_change();
+  double change(std::span<const int32_t> tiles, std::span<const size_t> nets);
+  void keep_change(std::span<const int32_t> tiles);
 
  private:
   struct LinkEntry {
@@ -56,7 +57,9 @@ class LinkPrices {
   /// The move in hand: its nets, and their new links end to end.
   std::vector<std::pair<size_t, size_t>> moved_;
   std::vector<int32_t> new_links_;
+  /// What it adds to each of the first `changed_` links. It has room for all of them.
   std::vector<std::pair<int32_t, int64_t>> changes_;
+  size_t changed_ = 0;
   /// A router is in the tree in hand only if it carries the latest mark, so nothing need be cleared.
   std::vector<int64_t> marks_;
   int64_t mark_ = 0;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <numeric>
 #include <span>
 
 #include "mapper/noc_mapper/placement.hpp"
@@ -15,24 +14,41 @@ class NetLengths {
   /// order.
   template <class Spot>
   NetLengths(const Layout& layout, const std::vector<Net>& nets, MeshSize mesh, const Spot& spot_of)
-      : nets_(nets), columns_(spot_of(Position{mesh.width - 1, 0}).x + 1) {
+      : nets_(nets), pairs_of_(layout.places.size()), columns_(spot_of(Position{mesh.width - 1, 0}).x + 1) {
     for (int32_t place = 0; place < mesh.routers(); ++place) plane_.push_back(spot_of(mesh.position(place)));
     for (const Position at : layout.places) spots_.push_back(spot_of(at));
-    for (const Net& net : nets) costs_.push_back(cost_of(net));
+    kept_spots_ = spots_;
+    for (const Net& net : nets) {
+      total_ += costs_.emplace_back(cost_of(net));
+      if (needs_telling(net) || net.pins[0] == net.pins[1]) continue;
+      pairs_of_[net.pins[0]].push_back({net.pins[1], net.bytes});
+      pairs_of_[net.pins[1]].push_back({net.pins[0], net.bytes});
+    }
   }
 
-  double total() const {
-    return static_cast<double>(std::accumulate(costs_.begin(), costs_.end(), int64_t{0}));
-  }
+  /// Most nets have two pins, and it finds those from the tiles that move.
+  static bool needs_telling(const Net& net) { return net.pins.size() != 2; }
+  double total() const { return static_cast<double>(total_); }
   void put(int32_t tile, int32_t place) { spots_[tile] = plane_[place]; }
-  /// Of the total, now that pins of these nets have moved.
-  double change(std::span<const size_t> nets) {
-    int64_t sum = 0;
+  /// Of the total, now that these tiles have moved, which are pins of these nets.
+  double change(std::span<const int32_t> tiles, std::span<const size_t> nets) {
+    change_ = 0;
+    // One tile after the other, so that a net between two of them counts once.
+    for (const int32_t tile : tiles) {
+      const Position to = spots_[tile];
+      const Position from = spots_[tile] = std::exchange(kept_spots_[tile], to);
+      for (const auto& [other, bytes] : pairs_of_[tile])
+        change_ += bytes * (distance(to, kept_spots_[other]) - distance(from, kept_spots_[other]));
+    }
+    for (const int32_t tile : tiles) std::swap(spots_[tile], kept_spots_[tile]);
     changed_.clear();
-    for (const size_t net : nets) sum += changed_.emplace_back(net, cost_of(nets_[net])).second - costs_[net];
-    return static_cast<double>(sum);
+    for (const size_t net : nets)
+      change_ += changed_.emplace_back(net, cost_of(nets_[net])).second - costs_[net];
+    return static_cast<double>(change_);
   }
-  void keep_change() {
+  void keep_change(std::span<const int32_t> tiles) {
+    total_ += change_;
+    for (const int32_t tile : tiles) kept_spots_[tile] = spots_[tile];
     for (const auto& [net, cost] : changed_) costs_[net] = cost;
   }
 
@@ -93,7 +109,14 @@ class NetLengths {
   /// The spots of the tiles, and of all places by MeshSize::index.
   std::vector<Position> spots_;
   std::vector<Position> plane_;
+  /// Where the tiles were before the move in hand.
+  std::vector<Position> kept_spots_;
+  /// For each tile, the other pin and the bytes of its nets of two pins. Only the other nets' costs are kept
+  /// up.
+  std::vector<std::vector<std::pair<int32_t, int64_t>>> pairs_of_;
   std::vector<int64_t> costs_;
+  int64_t total_ = 0;
+  int64_t change_ = 0;
   std::vector<std::pair<size_t, int64_t>> changed_;
   /// A column is current only if it carries the latest mark, so nothing need be cleared.
   int64_t mark_ = 0;

@@ -24,8 +24,8 @@ TEST(LinkPrices, RiseWithTheLoadAndFollowAMove) {
   EXPECT_EQ(prices.busiest(), 200);
   EXPECT_EQ(prices.total(), 100 * (1 + 1) + 200 * (1 + 16));
   prices.put(1, topology.mesh().index({2, 1}));
-  EXPECT_EQ(prices.change(std::vector<size_t>{1}), 3 * 200 - prices.total());
-  prices.keep_change();
+  EXPECT_EQ(prices.change({}, std::vector<size_t>{1}), 3 * 200 - prices.total());
+  prices.keep_change({});
   EXPECT_EQ(prices.total(), 3 * 200);
 }
 
