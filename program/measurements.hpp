@@ -143,6 +143,8 @@ struct SteadyRun {
   SteadyState steady;
   /// As in Measurements::busy_runs.
   Counters busy;
+  /// The frame by itself that came before them.
+  Counters alone;
 };
 
 /// What the mapper learns of a candidate, and the flits that were moved through routers to learn it.

@@ -82,6 +82,11 @@ RunningChip::RunningChip(const Program& program, const Schedule& schedule, Simul
 
 void RunningChip::advance(Cycle now) {
   if (has_ended_) return;
+  if (options_.later_frames_in_flight && !runs_.empty()) {
+    // Nothing has run dry or ended yet, so the chip cannot tell that these frames did not start in cycle 0.
+    raise_frames_in_flight();
+    start_frames(0);
+  }
   for (StageRun& run : runs_) {
     if (!run.is_open()) break;
     host_.collect(run.stage(), run.edge(), run.frames().begin, now);
@@ -96,6 +101,17 @@ void RunningChip::advance(Cycle now) {
     return around_.end();
   }
   open_runs(now);
+  if (options_.later_frames_in_flight &&
+      (host_.works_before_sending() || !runs_.front().edge().ring_before_dry(options_.frames_in_flight)))
+    raise_frames_in_flight();
+  start_frames(now);
+}
+
+void RunningChip::raise_frames_in_flight() {
+  options_.frames_in_flight = std::exchange(options_.later_frames_in_flight, nullptr)();
+}
+
+void RunningChip::start_frames(Cycle now) {
   host_.work(now);
   for (StageRun& run : runs_) {
     if (run.is_open()) host_.offer(run.stage(), run.edge(), run.frames().begin, now);

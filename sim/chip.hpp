@@ -41,6 +41,9 @@ class RunningChip final : public Part {
   bool retire_runs();
   void add_runs(Cycle now);
   void open_runs(Cycle now);
+  void raise_frames_in_flight();
+  /// The host takes up as many as may be in flight, and offers the inputs that are ready.
+  void start_frames(Cycle now);
   void add_result(const StageResult& result);
   void report_progress(const StageRun& run, double frames) const;
 

@@ -14,6 +14,11 @@ class Host {
   Host(const Program& program, Precedence precedence, const SimulationOptions& options, int64_t batch,
        Alarm& alarm);
 
+  /// Whether one of its operators needs nothing of the chip, and so runs as soon as a frame starts.
+  bool works_before_sending() const {
+    return std::ranges::any_of(precedence_.steps,
+                               [](const Precedence::Step& step) { return step.after.empty(); });
+  }
   /// Takes in the stage's outputs that are complete by `now`.
   void collect(size_t stage, StageEdge& edge, int64_t first_frame, Cycle now);
   /// True if one more frame has ended by `now`; then call again.

@@ -73,6 +73,19 @@ void StageEdge::offer(size_t input, const Tensor& pixels, Cycle cycle) {
   }
 }
 
+bool StageEdge::ring_before_dry(int64_t frames) {
+  const int64_t packet_bytes = simulated_.program.arch.noc.payload_bytes(false);
+  for (const Input& input : inputs_) {
+    if (!input.reads.empty()) return false;
+    for (Outflow* outflow : input.outflows) {
+      const Flow& flow = outflow->flow();
+      if (flow.bytes_per_frame() < packet_bytes || outflow->has_sent((frames - 2) * flow.pixels_per_frame()))
+        return false;
+    }
+  }
+  return true;
+}
+
 void StageEdge::sent(int64_t bytes) {
   constexpr int64_t kPacketsPerReport = 64;
   sent_bytes_ += bytes;

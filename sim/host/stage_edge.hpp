@@ -33,6 +33,10 @@ class StageEdge final : public PortWatcher {
   /// Its next frame may be sent from that cycle on. `pixels` are read only if it needs values.
   void offer(size_t input, const Tensor& pixels, Cycle cycle);
 
+  /// Has the host's alarm ring while each flow has a packet's worth left of that many frames. False if that
+  /// cannot be: a memory sends an input, or one packet could hold a frame.
+  bool ring_before_dry(int64_t frames);
+
   int64_t collected(size_t output) const { return outputs_[output].frames; }
   /// The frames of which every output has been collected.
   int64_t collected() const;

@@ -19,11 +19,13 @@ size_t memory_named(const Schedule& schedule, const std::string& name) {
 }  // namespace
 
 struct ChipModule::Inside {
-  Inside(const Program& program, std::function<void()> on_end) : core("core", program, std::move(on_end)) {}
+  Inside(const Program& program, std::function<void()> on_end)
+      : core(program), scheduler("scheduler", core, std::move(on_end)) {}
 
   /// The core's chip refers to these to the last.
   std::map<Position, OpenTile> tiles;
   ChipCore core;
+  Scheduler scheduler;
   std::map<std::string, MemorySocket> memories;
   RunningChip* chip = nullptr;
 };
@@ -37,13 +39,13 @@ ChipModule::ChipModule(const sc_core::sc_module_name& name, Program program, con
     const size_t number = memory_named(core.schedule(), memory);
     core.memory_models[number] = &inside_->memories
                                       .try_emplace(memory, fmt::format("socket_{}", number).c_str(), memory,
-                                                   core.scheduler(), core.memory_alarm(number))
+                                                   inside_->scheduler, core.memory_alarm(number))
                                       .first->second;
   }
   for (const Position at : open.tiles) {
     require(core.has_tile(at), "the mapping has no unit at {}; floor.svg shows where they are",
             position_text(at));
-    core.stand_ins[at] = &inside_->tiles.try_emplace(at, at, core.scheduler()).first->second.slot;
+    core.stand_ins[at] = &inside_->tiles.try_emplace(at, at, inside_->scheduler).first->second.slot;
   }
 }
 
@@ -66,7 +68,7 @@ TilePort& ChipModule::tile_port(Position at) {
 }
 
 bool ChipModule::is_busy() const {
-  return inside_->core.scheduler().is_running() ||
+  return inside_->scheduler.is_running() ||
          std::ranges::any_of(inside_->memories, [](const auto& entry) { return entry.second.is_serving(); });
 }
 
@@ -77,20 +79,20 @@ void ChipModule::start(int64_t frames, HostValues* values) {
           program_.no_values_reason);
 
   inside_->chip = nullptr;
-  inside_->chip = &inside_->core.start({.frames = frames,
-                                        .frames_in_flight = frames,
-                                        .values = values,
-                                        .after_frame =
-                                            [this](const Counters& /*counters*/) {
-                                              frame_done_.notify(sc_core::SC_ZERO_TIME);
-                                              return true;
-                                            },
-                                        .all_stages = true});
+  inside_->chip = &inside_->scheduler.start({.frames = frames,
+                                             .frames_in_flight = frames,
+                                             .values = values,
+                                             .after_frame =
+                                                 [this](const Counters& /*counters*/) {
+                                                   frame_done_.notify(sc_core::SC_ZERO_TIME);
+                                                   return true;
+                                                 },
+                                             .all_stages = true});
 }
 
 const Counters& ChipModule::counters() const {
   require(inside_->chip != nullptr, "the chip has not been started");
-  if (const std::exception_ptr failure = inside_->core.scheduler().failure()) std::rethrow_exception(failure);
+  if (const std::exception_ptr failure = inside_->scheduler.failure()) std::rethrow_exception(failure);
   return inside_->chip->counters();
 }
 

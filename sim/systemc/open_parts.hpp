@@ -4,7 +4,7 @@
 #include <tlm_utils/simple_initiator_socket.h>
 
 #include "sim/chip_module.hpp"
-#include "sim/systemc/chip_core.hpp"
+#include "sim/systemc/scheduler.hpp"
 
 namespace tilecast {
 

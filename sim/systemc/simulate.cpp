@@ -1,8 +1,8 @@
 // `simulate`: runs a chip in a SystemC context of its own.
 #include "sim/simulate.hpp"
 
-#include "sim/systemc/chip_core.hpp"
 #include "sim/systemc/fresh_context.hpp"
+#include "sim/systemc/scheduler.hpp"
 #include "support/error.hpp"
 
 /// The SystemC library refers to this symbol, though no program of ours starts through it.
@@ -18,10 +18,11 @@ namespace tilecast {
 Counters simulate(const Program& program, const SimulationOptions& options) {
   require(options.stage < program.stages.size(), "the program has no stage {}", options.stage);
   const FreshContext context;
-  ChipCore core("chip", program, sc_core::sc_pause);
-  RunningChip& chip = core.start(options);
+  ChipCore core(program);
+  Scheduler scheduler("chip", core, sc_core::sc_pause);
+  RunningChip& chip = scheduler.start(options);
   sc_core::sc_start();
-  if (core.scheduler().failure()) std::rethrow_exception(core.scheduler().failure());
+  if (scheduler.failure()) std::rethrow_exception(scheduler.failure());
   if (!chip.has_ended()) chip.report_stall();
   return chip.counters();
 }

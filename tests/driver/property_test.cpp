@@ -10,6 +10,7 @@
 #include "program/model/pacing.hpp"
 #include "report/analysis.hpp"
 #include "report/die_figures.hpp"
+#include "sim/steady_run.hpp"
 #include "tests/support/net.hpp"
 #include "tests/support/random_chip.hpp"
 #include "tests/support/support.hpp"
@@ -209,6 +210,26 @@ TEST_P(RandomModel, KeepsToThePerformanceModel) {
         ASSERT_GE((link.is_injection ? run.flits.injected : run.flits.out)[port], (kFrames - 1) * link.flits);
       }
     }
+  }
+}
+
+TEST_P(RandomModel, HasTheSameIntervalIfThatIsMeasuredBesideTheLatency) {
+  for (int i = 0; i < seeds_per_part(); ++i) {
+    const int seed = GetParam() + 4 * i;
+    SCOPED_TRACE(seed);
+    Net net(seed);
+    const std::vector<ValueId> outputs = RandomGraph(net).outputs();
+    const Program program = net.map(outputs, random_chip(net.random()));
+    if (program.stages.empty() || takes_turns(program)) continue;
+    SteadyRunAside aside(program);
+    const LoneFrame lone(program, simulate(program, {.frames_in_flight = 1, .all_stages = true}));
+    aside.give(lone);
+    const SteadyRun after = find_steady_state(program, lone, 0, {});
+    const SteadyRun beside = aside.wait({});
+    ASSERT_EQ(beside.steady.interval_cycles, after.steady.interval_cycles);
+    ASSERT_EQ(beside.steady.energy_curve.pj, after.steady.energy_curve.pj);
+    ASSERT_EQ(beside.busy.flits.out, after.busy.flits.out);
+    ASSERT_EQ(beside.busy.most_held, after.busy.most_held);
   }
 }
 

@@ -1,5 +1,6 @@
 // What the mapper does about contention, and its trials.
 #include "mapper/noc_mapper/link_prices.hpp"
+#include "mapper/noc_mapper/net_lengths.hpp"
 #include "mapper/search/search.hpp"
 #include "program/io/program_file.hpp"
 #include "tests/support/net.hpp"
@@ -27,6 +28,19 @@ TEST(LinkPrices, RiseWithTheLoadAndFollowAMove) {
   EXPECT_EQ(prices.change({}, std::vector<size_t>{1}), 3 * 200 - prices.total());
   prices.keep_change({});
   EXPECT_EQ(prices.total(), 3 * 200);
+}
+
+TEST(NetLengths, CountANetBetweenTwoTilesThatMoveOnce) {
+  const MeshSize mesh{4, 2};
+  const std::vector<tilecast::Net> nets = {{{0, 1}, 100}, {{1, 2}, 10}, {{2, 0, 1}, 1}};
+  NetLengths lengths(layout_of({{0, 0}, {1, 0}, {2, 0}}, mesh, {}), nets, mesh, std::identity());
+  EXPECT_EQ(lengths.total(), 100 + 10 + 2);
+  lengths.put(0, mesh.index({0, 1}));
+  lengths.put(1, mesh.index({3, 1}));
+  const std::vector<int32_t> tiles = {0, 1};
+  EXPECT_EQ(lengths.change(tiles, std::vector<size_t>{2}), 2 * 100 + 10 + 3);
+  lengths.keep_change(tiles);
+  EXPECT_EQ(lengths.total(), 3 * 100 + 2 * 10 + 5);
 }
 
 TEST(Placer, MovesATileOffACrowdedLinkAndAwayFromADeadOne) {
@@ -76,12 +90,22 @@ TEST_F(Crowded, ATrialStandsForTheMeasurementOnlyIfItIsTheSameRun) {
   const std::optional<SteadyRun> trial = measure_briefly(program, INT64_MAX).value_or(BriefRun()).in_full;
   ASSERT_TRUE(trial.has_value());
   const Measurements anew = measure(program, 1, nullptr);
-  const Progress no_interval = [](std::string_view task, double, int64_t) { EXPECT_NE(task, "interval"); };
-  const Measurements spared = measure(program, 1, nullptr, no_interval, nullptr, trial);
+  const Progress no_run = [](std::string_view task, double, int64_t) { ADD_FAILURE() << task; };
+  const Measurements spared = measure(program, 1, nullptr, no_run, nullptr, trial);
+  EXPECT_EQ(spared.latency_cycles, anew.latency_cycles);
   EXPECT_EQ(spared.steady.interval_cycles, anew.steady.interval_cycles);
   EXPECT_EQ(spared.steady.peak_cycle_pj, anew.steady.peak_cycle_pj);
   EXPECT_EQ(spared.busy_runs[0].flits.out, anew.busy_runs[0].flits.out);
   EXPECT_EQ(spared.busy_runs[0].most_held, anew.busy_runs[0].most_held);
+}
+
+TEST_F(Crowded, ATrialThatIsCutShortStandsForNothing) {
+  const Program program = net.map({y}, chip_with("basic"));
+  const BriefRun whole = measure_briefly(program, INT64_MAX).value_or(BriefRun());
+  const BriefRun cut = measure_briefly(program, whole.flits / 2).value_or(BriefRun());
+  EXPECT_GT(cut.flits, 0);
+  EXPECT_LT(cut.flits, whole.flits);
+  EXPECT_FALSE(cut.in_full.has_value());
 }
 
 TEST_F(Crowded, TrialsKeepTheFastestAndStayWithinTheirBudget) {

@@ -1,6 +1,7 @@
 // The two ends of flows, over a real mesh, with receivers that stall.
 #include <cstdlib>
 #include <deque>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -102,6 +103,22 @@ TEST(TimedCount, TakesRisesInAnyOrder) {
   EXPECT_EQ(count.reaches(8), kNever);
   EXPECT_EQ(count.at(9), 5);
   EXPECT_EQ(count.at(10), 7);
+}
+
+TEST(TimedCount, AgreesWithAPlainListAsItsRingWrapsAndGrows) {
+  Random random(0);
+  TimedCount count;
+  std::multimap<Cycle, int64_t> rises;
+  for (Cycle now = 0; now < 400; ++now) {
+    for (int64_t more = random.below(3); more > 0; --more)
+      count.add(more, rises.emplace(now + random.below(1 + now / 8), more)->first);
+    int64_t total = 0;
+    int64_t present = 0;
+    for (const auto& [cycle, more] : rises) present += cycle <= now ? more : 0;
+    ASSERT_EQ(count.at(now), present);
+    for (const auto& [cycle, more] : rises) ASSERT_EQ(count.reaches(total += more), cycle <= now ? 0 : cycle);
+    ASSERT_EQ(count.reaches(total + 1), kNever);
+  }
 }
 
 TEST(ByteWork, KeepsItsOrderOnTheSecondThreadAndPassesOnAFailure) {

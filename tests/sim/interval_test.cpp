@@ -1,6 +1,8 @@
 // The interval's estimate and its bound, and packets that wait to be filled.
 #include "sim/interval.hpp"
 
+#include <cstdlib>
+
 #include "program/model/bound.hpp"
 #include "tests/support/net.hpp"
 #include "tests/support/support.hpp"
@@ -60,6 +62,43 @@ TEST(Interval, TakesThePaceOfEvenFlowsIfOnlyBunchesSetTheEndsApart) {
   const IntervalEstimate estimate = estimate_of(12, 1000, 1000, end_of);
   EXPECT_NEAR(estimate.cycles, 1000, 1e-6);
   EXPECT_NEAR(estimate.uncertainty, 44, 1);
+}
+
+TEST(Interval, IsDroppedIfTheRunBesideItFails) {
+  Net net;
+  const Program program = net.map({net.conv(net.round(net.input({1, 16, 32, 32})), 16, 3)}, chip());
+  setenv("TILECAST_THREADS", "2", 1);
+  // The first fails before the other thread has been given the lone frame, and the second after.
+  for (const std::string_view failing : {"latency", "frames"}) {
+    const Progress progress = [&](std::string_view task, double, int64_t) {
+      require(task != failing, "it failed");
+    };
+    EXPECT_EQ(refusal([&] { measure(program, 2, nullptr, progress); }), "it failed");
+  }
+  unsetenv("TILECAST_THREADS");
+}
+
+TEST(Interval, AsksForItsFramesInFlightOnlyWhenTheHostIsRunningOut) {
+  Net net;
+  // 64 pixels of 16 bytes, which pass a host port of one byte a cycle long before the first frame ends.
+  const Program program =
+      net.map({net.conv(net.round(net.input({1, 16, 8, 8})), 1)},
+              chip({"tile.mvm_cycles=1", "host.bytes_per_cycle=1", "host.latency_cycles=20000"}));
+  struct Sent final : Observer {
+    void carry(FlowId flow, int64_t more, Range /*cycles*/) override {
+      bytes += flow == FlowId(0) ? more : 0;
+    }
+    int64_t bytes = 0;
+  } sent;
+  int64_t sent_when_asked = 0;
+  const Counters late = simulate(
+      program, {.frames = 30, .frames_in_flight = 5, .observer = &sent, .later_frames_in_flight = [&] {
+                  sent_when_asked = sent.bytes;
+                  return 30;
+                }});
+  // Three of the five frames, in packets of 112 bytes.
+  EXPECT_EQ(sent_when_asked, ceil_div(3 * 1024, 112) * 112);
+  EXPECT_EQ(late.cycles, simulate(program, {.frames = 30, .frames_in_flight = 30}).cycles);
 }
 
 TEST(Bound, CountsWhatEveryMappingMustDo) {

@@ -1,5 +1,6 @@
 #include <deque>
 #include <map>
+#include <set>
 
 #include "sim/network/network.hpp"
 #include "sim/network/traffic.hpp"
@@ -59,6 +60,24 @@ Topology random_topology(MeshSize mesh, Random& random) {
 
 void run_out(Network& network) {
   while (network.next_cycle() != kNever) network.step();
+}
+
+TEST(Calendar, GivesEachItemInItsCycleWhetherThatIsNearOrFar) {
+  Random random(0);
+  Calendar calendar;
+  std::multiset<std::pair<Cycle, uint32_t>> expected;
+  Cycle now = 0;
+  for (uint32_t item = 0; item < 5000; ++item) {
+    const Cycle cycle = now + random.below(int64_t{1} << random.below(11));
+    calendar.add(cycle, item);
+    expected.emplace(cycle, item);
+    for (int64_t taken = random.below(3); taken > 0 && !expected.empty(); --taken) {
+      now = expected.begin()->first;
+      ASSERT_EQ(calendar.next(), now);
+      ASSERT_EQ(expected.erase({now, calendar.take()}), 1);
+    }
+    ASSERT_EQ(calendar.next() == kNever, expected.empty());
+  }
 }
 
 TEST(Mesh, IdleLatencyFollowsTheFormulaExactly) {

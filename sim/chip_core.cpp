@@ -1,4 +1,4 @@
-#include "sim/systemc/chip_core.hpp"
+#include "sim/chip_core.hpp"
 
 #include "support/error.hpp"
 
@@ -40,31 +40,43 @@ void require_simulable(const Arch& arch) {
 
 }  // namespace
 
-ChipCore::ChipCore(const sc_core::sc_module_name& name, const Program& program, std::function<void()> on_end)
-    : sc_module(name),
-      program_(program),
+ChipCore::ChipCore(const Program& program)
+    : program_(program),
       schedule_(program),
       tiles_(tiles_in_use(program)),
-      scheduler_("scheduler", program.arch.clock_mhz, tiles_.size() + schedule_.map.memories.size(),
-                 std::move(on_end)) {}
+      agenda_(tiles_.size() + schedule_.map.memories.size()) {}
 
-RunningChip& ChipCore::start(const SimulationOptions& options) {
+RunningChip& ChipCore::start(const SimulationOptions& options, std::function<void()> end) {
   require_simulable(program_.arch);
   chip_.reset();
   network_ = std::make_unique<Network>(schedule_.floor.topology, program_.arch.noc.meshes(),
                                        routers_in_use(program_, schedule_));
   around_ = std::make_unique<Surroundings>(Surroundings{.network = *network_,
-                                                        .host_alarm = scheduler_.host_alarm(),
+                                                        .host_alarm = agenda_.host_alarm(),
                                                         .memory_models = memory_models,
                                                         .stand_ins = stand_ins,
-                                                        .end = [this] { scheduler_.end(); }});
+                                                        .end = std::move(end)});
   size_t part = 0;
-  for (const Position at : tiles_) around_->tile_alarms[at] = &scheduler_.alarm(part++);
+  for (const Position at : tiles_) around_->tile_alarms[at] = &agenda_.alarm(part++);
   for (size_t memory = 0; memory < schedule_.map.memories.size(); ++memory)
     around_->memory_alarms.push_back(&memory_alarm(memory));
   chip_ = std::make_unique<RunningChip>(program_, schedule_, options, *around_);
-  scheduler_.start(*network_, memory_models.empty() && stand_ins.empty());
+  agenda_.start(*network_);
   return *chip_;
+}
+
+Counters simulate_aside(const Program& program, const SimulationOptions& options,
+                        std::function<void()> poll) {
+  // No sum of two cycles may overflow.
+  constexpr Cycle kLastCycle = kNever / 4;
+  ChipCore core(program);
+  core.agenda().poll = std::move(poll);
+  RunningChip& chip = core.start(options, [] {});
+  for (Cycle next = 0; !chip.has_ended(); next = core.agenda().run(next, kLastCycle)) {
+    if (next == kNever) chip.report_stall();
+    require(next <= kLastCycle, "the run would take more than {} cycles; make the chip faster", kLastCycle);
+  }
+  return chip.counters();
 }
 
 }  // namespace tilecast
