@@ -6,7 +6,7 @@ namespace tilecast {
 namespace {
 
 /// Firings whose arithmetic is done together, unless a receiver needs their bytes sooner.
-constexpr int64_t kBatch = 16;
+constexpr int64_t kBatch = 32;
 /// A unit that catches up has its senders do so first, and a longer chain of those could overflow the stack.
 constexpr int64_t kMostUnitsToBatch = 8192;
 
