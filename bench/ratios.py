@@ -25,12 +25,12 @@ from booksim import BookSim, Case, plot_curves, run_timed
 REPEATS = 3
 # The first pattern that a symbol matches says which part its time belongs to.
 PARTS = {
-    "routers": "step_routers",
-    "links and ports": "Network::|MeshModule",
+    "links and ports": "Network::",
+    "routers": "mesh::",
     "int8 products": "patch|multiply|Multiplier|Window::",
     "vector steps": "lanes::|Pooler|Prepend|Datapath",
-    "tiles and flows": "flow::|Endpoint|RunningUnit|Tile|TimedCount|Host|Grant",
-    "SystemC": "sc_core",
+    "tiles and flows": "flow::|Endpoint|FlowEnds|Running|UnitGroup|Tile|TimedCount|Host",
+    "scheduling": "Agenda|Calendar|sc_core",
     "copying": "memmove|memcpy|memset",
 }
 

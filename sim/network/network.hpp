@@ -12,7 +12,7 @@ namespace tilecast {
 
 /// The mesh: input-queued routers with virtual channels, credits and round-robin allocation, flit by flit.
 /// docs/mesh.md follows one flit through it. network.cpp moves flits and credits between routers and
-/// terminals; router.cpp is one router's cycle.
+/// terminals, and router.cpp is the routers' cycle.
 class Network final : public MeshAccess {
  public:
   /// Several meshes lie one below the other, with no links between them.
@@ -95,7 +95,8 @@ class Network final : public MeshAccess {
   mesh::Routers state_;
   /// For each place, the number of its router if that is in use, or -1.
   std::vector<int32_t> router_at_;
-  /// One for each port of those routers that has no link. The first is for all that are attached elsewhere.
+  /// One for each port of those routers that has no link. The first is for all that are attached elsewhere,
+  /// and have no packets.
   std::vector<Edge> edges_ = std::vector<Edge>(1);
   mesh::StepRouters step_routers_;
   std::optional<mesh::DieLinks> die_links_;

@@ -10,6 +10,8 @@
 #include <bit>
 #include <utility>
 
+#include "sim/network/post.hpp"
+
 namespace tilecast::mesh {
 namespace {
 
@@ -37,69 +39,8 @@ constexpr auto kWinners = [] {
   return winners;
 }();
 
-/// Fills a Worklist that has room for one more item than can ever be added. It stays in registers.
-template <class Item>
-class Filler {
- public:
-  Filler(Worklist<Item>& list, Item* from) : list_(list), first_(from) {}
-  explicit Filler(Worklist<Item>& list) : Filler(list, list.end()) {}
-  Filler(const Filler&) = delete;
-  ~Filler() { list_.close(first_ + count_); }
-
-  void add(Item item) { first_[count_++] = item; }
-  void add_if(bool wanted, Item item) {
-    first_[count_] = item;
-    count_ += wanted ? 1 : 0;
-  }
-
- private:
-  Worklist<Item>& list_;
-  Item* first_;
-  size_t count_ = 0;
-};
-
-/// Puts flits and credits on their way. Each is written to both of the lists that it may belong in, and only
-/// one of those grows.
-class Post {
- public:
-  Post(const CycleSlots& slots, size_t most)
-      : slots_(slots),
-        arrivals_(slots.arrivals->open(most)),
-        ejections_(slots.ejections->open(most)),
-        credits_(slots.credits->open(most)),
-        source_credits_(slots.source_credits->open(most)) {}
-  Post(const Post&) = delete;
-  ~Post() {
-    slots_.arrivals->close(arrivals_);
-    slots_.ejections->close(ejections_);
-    slots_.credits->close(credits_);
-    slots_.source_credits->close(source_credits_);
-  }
-
-  void send_flit(Channel* out, const RunningLink& link) {
-    const size_t ejects = link.ejects ? 1 : 0;
-    *arrivals_ = *ejections_ = out;
-    arrivals_ += 1 - ejects;
-    ejections_ += ejects;
-  }
-  /// `count` is 0 or 1.
-  void send_credit(Channel* in, const RunningLink& link, size_t count) {
-    const size_t to_source = count & static_cast<size_t>(link.injects);
-    *credits_ = *source_credits_ = in;
-    credits_ += count - to_source;
-    source_credits_ += to_source;
-  }
-
- private:
-  const CycleSlots& slots_;
-  Channel** arrivals_;
-  Channel** ejections_;
-  Channel** credits_;
-  Channel** source_credits_;
-};
-
-/// Most of a simulation's time is spent here. It is compiled for each width of a VC's number. The loops are
-/// not inlined, so that each has the registers to itself.
+/// Most of a simulation's time is spent here. It is compiled for each width of a VC's number. The longer
+/// phases are not inlined, so that each has the registers to itself.
 template <uint32_t VcBits>
 class RouterCycle {
  public:
@@ -144,6 +85,7 @@ class RouterCycle {
       for_each_bit(asks, [&](uint32_t bit) { wide_asks(link)[bit / 8] |= 1U << vc_of(in); });
     const uint64_t before = link.asks;
     link.asks = before | asks;
+    // Bits are only added, so this holds only where 0 has come round to the greatest number.
     return link.asks - 1 < before - 1;
   }
 
@@ -163,6 +105,7 @@ class RouterCycle {
       in->may_ask = ask_of(*in, to.side);
       return Filler(all_.ready).add_if(raise_asks(*in, if_any(in->buffered, in->may_ask)), in->link);
     }
+    // A fork that has been waiting for room sets the alarms of the free VCs anew, if it must.
     for (uint32_t vc = 0; vc <= kVcMask; ++vc) to.vcs[vc].alarm = ~to.free >> vc & 1U;
     Filler waiting(all_.waiting);
     unpark(to, waiting);
@@ -189,6 +132,7 @@ class RouterCycle {
       if (claim.out->best == claim.rank) [[likely]] {
         ready.add_if(grant_vc(in, *claim.out), in.link);
       } else if (all_.waiting.empty() || all_.waiting.end()[-1] != &in) {
+        // It asks again, and only once, however many of its branches have lost or are parked.
         in.link->parked_vcs &= ~(1U << vc_of(in));
         all_.waiting.add(&in);
       }
@@ -233,6 +177,7 @@ class RouterCycle {
       to.parked_sides |= in.link->bid;
       return;
     }
+    // A pointer that is on another side starts at this one's first VC.
     const uint32_t pointer = in.output_pointer ^ to.side << VcBits;
     Channel& out = to.vcs[round_robin(candidates, if_any(pointer <= kVcMask ? 1 : 0, pointer))];
     const auto rank = static_cast<uint8_t>(in.place - out.input_pointer);
@@ -369,6 +314,7 @@ class RouterCycle {
     for (Channel* in : all_.forks) {
       RunningLink& link = *in->link;
       Visit& visit = *in->front;
+      // The branches that bid are level. Their flit is freed if none is behind them, and all of them win.
       const uint32_t left = visit.outs[lowest(visit.bidding)]->left - 1;
       uint32_t frees = (left + 1 == visit.unfreed) & (visit.unallocated == 0);
       uint64_t served = 0;
@@ -387,9 +333,9 @@ class RouterCycle {
         tails.add_if(left == 0, out);
       });
       served &= in->may_ask;
-      const uint64_t ended = served ^ if_any(left, served);
-      in->may_ask ^= ended;
-      lower_asks(*in, link, served ^ if_any(left * (in->buffered + left - visit.unfreed), served));
+      const uint32_t unsent_in_buffer = in->buffered - (visit.unfreed - left);
+      in->may_ask ^= served ^ if_any(left, served);
+      lower_asks(*in, link, served ^ if_any(left * unsent_in_buffer, served));
       visit.unfreed -= frees;
       in->buffered -= frees;
       post.send_credit(in, link, frees);
