@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <list>
 
@@ -74,6 +75,8 @@ class Child {
     std::signal(SIGINT, SIG_IGN);
     std::signal(SIGTERM, SIG_DFL);
     interrupt_requested = nullptr;
+    // A job is one core, unless the user says otherwise.
+    setenv("TILECAST_THREADS", "1", 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     try {
       if (getppid() == parent) work(Wire(ends[1]));
