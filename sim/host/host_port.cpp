@@ -18,7 +18,7 @@ std::optional<Packet> HostPort::take(Cycle now) {
     // A poke may come while it is held.
     held_->is_last = false;
     const int64_t bytes = message(held_->tag).size;
-    ends_for(held_->tag).watcher->sent(bytes);
+    ends_for(held_->tag).watcher().sent(bytes);
     held_until_ = book(sending_until_, now, bytes) - held_->flits;
     if (held_until_ > now) port().mesh.poke(port().terminal, held_until_);
   }
@@ -34,7 +34,7 @@ void HostPort::deliver(int64_t tag, Cycle now) {
   port().mesh.pause(port().terminal, through - 2 * (noc.router_cycles + noc.link_cycles) - noc.packet_flits);
   FlowEnds& ends = ends_for(tag);
   ends.deliver(tag, now);
-  ends.watcher->received(flow, through);
+  ends.watcher().received(flow, through);
 }
 
 }  // namespace tilecast

@@ -44,7 +44,7 @@ StageEdge::~StageEdge() {
 
 FlowEnds& StageEdge::ends_of(FlowId flow, StageFlows& flows) {
   FlowEnds& ends = flows.ends_at(*parts_.ports.at(simulated_.stage.flows[flow].host_port));
-  ends.watcher = this;
+  ends.set_watcher(*this);
   return ends;
 }
 

@@ -43,6 +43,10 @@ class alignas(64) FlowEnds {
   }
   void add_counters(Counters& counters) const;
 
+  /// Only at a host port or a memory.
+  void set_watcher(PortWatcher& watcher) { watcher_ = &watcher; }
+  PortWatcher& watcher() const { return *watcher_; }
+
  private:
   Inflow*& chain_of(FlowId flow) { return chains_[flow.value & (chains_.size() - 1)]; }
 
@@ -51,11 +55,7 @@ class alignas(64) FlowEnds {
   boost::container::small_vector<Inflow*, 4> chains_ = {nullptr, nullptr, nullptr, nullptr};
   size_t next_sender_ = 0;
   boost::container::small_vector<Outflow*, 4> senders_;
-
- public:
-  PortWatcher* watcher = nullptr;
-
- private:
+  PortWatcher* watcher_ = nullptr;
   /// Tasks read it, so it shares no cache line with what changes.
   alignas(64) Fabric fabric_;
   Endpoint& endpoint_;
