@@ -58,12 +58,15 @@ int64_t table_kib(const Program& program) {
   return ceil_div(most * element_bytes(Element::kInt32), 1024);
 }
 
+template <class Test>
+bool any_unit(const Program& program, const Test& test) {
+  return std::ranges::any_of(program.stages,
+                             [&](const Stage& stage) { return std::ranges::any_of(stage.units, test); });
+}
+
 bool computes_in_float(const Program& program) {
   const auto is_real = [](const Step& step) { return std::holds_alternative<RealStep>(step); };
-  return std::ranges::any_of(program.stages, [&](const Stage& stage) {
-    return std::ranges::any_of(stage.units,
-                               [&](const Unit& unit) { return std::ranges::any_of(unit.steps, is_real); });
-  });
+  return any_unit(program, [&](const Unit& unit) { return std::ranges::any_of(unit.steps, is_real); });
 }
 
 void add_wear(std::vector<std::string>& notes, const Analysis& analysis) {
@@ -164,9 +167,7 @@ std::vector<std::string> run_notes(const Analysis& analysis, bool timing_only) {
     return unit.attention && !unit.runs_on.is_engine &&
            program.arch.tile_of(unit.runs_on.type).analog.is_on();
   };
-  if (!timing_only && std::ranges::any_of(program.stages, [&](const Stage& stage) {
-        return std::ranges::any_of(stage.units, is_spared);
-      }))
+  if (!timing_only && any_unit(program, is_spared))
     notes.emplace_back(
         "attention runs on analog crossbars, but its products are computed without their error, so the "
         "outputs are better than this chip's would be; tile.matrix_macs gives it an engine, which has none");
