@@ -76,7 +76,7 @@ IntervalEstimate IntervalMeter::trend(double End::*count) const {
   return whole;
 }
 
-IntervalEstimate IntervalMeter::estimate() const {
+IntervalEstimate IntervalMeter::estimate(bool trusts_ends) const {
   constexpr size_t kLeastEnds = 6;
   if (period_ > 0)
     return {.cycles = static_cast<double>(ends_.back().cycle - ends_.end()[-1 - period_].cycle) /
@@ -94,7 +94,7 @@ IntervalEstimate IntervalMeter::estimate() const {
   const double apart = std::abs(flows.cycles - ended.cycles);
   flows.uncertainty = std::max({flows.uncertainty, apart - ended.uncertainty / kErrors,
                                 std::abs(flows.cycles - trend(&End::by_bytes).cycles)});
-  ended.uncertainty = std::max(ended.uncertainty, apart / 2);
+  if (!trusts_ends) ended.uncertainty = std::max(ended.uncertainty, apart / 2);
   return flows.uncertainty < ended.uncertainty ? flows : ended;
 }
 

@@ -23,7 +23,9 @@ class IntervalMeter {
   /// To be called as each frame ends.
   void add(const Counters& counters);
   /// It needs two frames. With fewer than six that do not repeat, the uncertainty is as great as the mean.
-  IntervalEstimate estimate() const;
+  /// `trusts_ends` takes even ends at their word while buffers are still filling, which is sooner but
+  /// rougher.
+  IntervalEstimate estimate(bool trusts_ends = false) const;
 
  private:
   struct End {

@@ -77,6 +77,8 @@ struct EndlessRun {
 struct Patience {
   double certain = kCertain;
   int64_t most_flits = std::numeric_limits<int64_t>::max();
+  /// A poor mapping's buffers take longest to fill, and waiting for that would leave no time to try others.
+  bool trusts_ends = false;
 };
 
 struct EndlessSetup {
@@ -100,7 +102,7 @@ EndlessRun run_until_certain(const Program& program, const Schedule& schedule, c
     const LoneFrame& lone = setup.lone();
     const double overlap = lone.overlap;
     const double busiest = static_cast<double>(lone.counters.cycles) / overlap;
-    IntervalEstimate& interval = run.interval = meter.estimate();
+    IntervalEstimate& interval = run.interval = meter.estimate(with.trusts_ends);
     if (counters.frames < kFewFrames && overlap <= 1.5 && 3 * busiest >= kLeastCycles &&
         std::abs(interval.cycles - busiest) <= kAtBound * interval.cycles) {
       interval.uncertainty = std::abs(interval.cycles - busiest);
@@ -124,7 +126,9 @@ EndlessRun run_until_certain(const Program& program, const Schedule& schedule, c
                               static_cast<int64_t>(std::bit_ceil<uint64_t>(counters.frames))));
     meter.add(counters);
     const bool is_last = counters.frames > 1 && is_known(counters, setup.patience);
+    const IntervalEstimate own = run.interval;
     run.is_full = is_last && is_known(counters, {});
+    if (!run.is_full) run.interval = own;
     if (is_last || std::has_single_bit<uint64_t>(counters.frames)) run.marks.push_back(counters);
     return !is_last;
   };
@@ -189,8 +193,9 @@ SteadyRun find_steady_state(const Program& program, const LoneFrame& lone, Cycle
 
 BriefRun find_steady_state_briefly(const Program& program, const Schedule& schedule, const LoneFrame& lone,
                                    int64_t most_flits) {
-  const EndlessSetup setup{.lone = [&]() -> const LoneFrame& { return lone; },
-                           .patience = {kCertainEnoughToChoose, most_flits}};
+  const EndlessSetup setup{
+      .lone = [&]() -> const LoneFrame& { return lone; },
+      .patience = {.certain = kCertainEnoughToChoose, .most_flits = most_flits, .trusts_ends = true}};
   const EndlessRun run = run_until_certain(program, schedule, setup);
   return {std::max(run.interval.cycles,
                    stage_load(program.stages.front(), program.arch, schedule.floor.topology).pace()),

@@ -13,7 +13,8 @@ namespace {
 /// Of `frames` ends, at `end_of`. Two flows of 1,000 bytes a frame send a frame in `first` and `second`
 /// cycles.
 template <class End>
-IntervalEstimate estimate_of(int64_t frames, Cycle first, Cycle second, const End& end_of) {
+IntervalEstimate estimate_of(int64_t frames, Cycle first, Cycle second, const End& end_of,
+                             bool trusts_ends = false) {
   IntervalMeter meter(IdVector<FlowId, int64_t>(2, 1000));
   for (int64_t frame = 1; frame <= frames; ++frame) {
     Counters counters{.frames = frame, .cycles = end_of(frame)};
@@ -21,7 +22,7 @@ IntervalEstimate estimate_of(int64_t frames, Cycle first, Cycle second, const En
       counters.flows.push_back({.bytes = counters.cycles * 1000 / pace});
     meter.add(counters);
   }
-  return meter.estimate();
+  return meter.estimate(trusts_ends);
 }
 
 TEST(Interval, IsExactOnceARoundOfGapsHasComeTwice) {
@@ -47,10 +48,11 @@ TEST(Interval, LiesWithinItsUncertaintyIfFramesEndInBunches) {
 TEST(Interval, IsUncertainWhileAFlowRunsAheadIntoItsBuffer) {
   // The two flows send a frame in 2 / (1 / 800 + 1 / 1000) = 889 cycles, and half of the difference is 56.
   Random random(0);
-  const IntervalEstimate estimate =
-      estimate_of(24, 800, 1000, [&](int64_t frame) { return 5000 + 1000 * frame + random.below(200); });
+  const auto end_of = [&](int64_t frame) { return 5000 + 1000 * frame + random.below(200); };
+  const IntervalEstimate estimate = estimate_of(24, 800, 1000, end_of);
   EXPECT_NEAR(estimate.cycles, 1000, 20);
   EXPECT_NEAR(estimate.uncertainty, 56, 5);
+  EXPECT_LT(estimate_of(24, 800, 1000, end_of, true).uncertainty, 20);
 }
 
 TEST(Interval, TakesThePaceOfEvenFlowsIfOnlyBunchesSetTheEndsApart) {
