@@ -56,6 +56,10 @@ int64_t flits_moved(const PortFlits& flits) {
   return std::accumulate(flits.out.begin(), flits.out.end(), int64_t{0});
 }
 
+/// A mapping that is far from its busiest part's work need be known only to a fifth of what it loses beyond
+/// 5%.
+double trial_certainty(double interval, double busiest) { return (1 - busiest / interval - 0.05) / 5; }
+
 /// Before the pipeline has filled, frames meet less traffic than they will later.
 int64_t frames_to_fill(const LoneFrame& lone) {
   const double short_frames =
@@ -77,8 +81,8 @@ struct EndlessRun {
 struct Patience {
   double certain = kCertain;
   int64_t most_flits = std::numeric_limits<int64_t>::max();
-  /// A poor mapping's buffers take longest to fill, and waiting for that would leave no time to try others.
-  bool trusts_ends = false;
+  /// A poor mapping takes longest to settle, and waiting for that would leave no time to try others.
+  bool is_trial = false;
 };
 
 struct EndlessSetup {
@@ -102,7 +106,7 @@ EndlessRun run_until_certain(const Program& program, const Schedule& schedule, c
     const LoneFrame& lone = setup.lone();
     const double overlap = lone.overlap;
     const double busiest = static_cast<double>(lone.counters.cycles) / overlap;
-    IntervalEstimate& interval = run.interval = meter.estimate(with.trusts_ends);
+    IntervalEstimate& interval = run.interval = meter.estimate(with.is_trial);
     if (counters.frames < kFewFrames && overlap <= 1.5 && 3 * busiest >= kLeastCycles &&
         std::abs(interval.cycles - busiest) <= kAtBound * interval.cycles) {
       interval.uncertainty = std::abs(interval.cycles - busiest);
@@ -110,7 +114,8 @@ EndlessRun run_until_certain(const Program& program, const Schedule& schedule, c
     }
     if (interval.is_exact && static_cast<double>(counters.frames) >= 2 * overlap) return true;
     const int64_t hops = counters.flits.hops(program.mesh);
-    const double certain = std::max(with.certain, hops > kRoughFlitHops ? kRoughlyCertain : 0);
+    const double certain = std::max({with.certain, hops > kRoughFlitHops ? kRoughlyCertain : 0,
+                                     with.is_trial ? trial_certainty(interval.cycles, busiest) : 0});
     if (counters.frames >= frames_to_fill(lone) && interval.uncertainty <= certain * interval.cycles)
       return true;
     return (counters.frames >= kFewFrames &&
@@ -195,7 +200,7 @@ BriefRun find_steady_state_briefly(const Program& program, const Schedule& sched
                                    int64_t most_flits) {
   const EndlessSetup setup{
       .lone = [&]() -> const LoneFrame& { return lone; },
-      .patience = {.certain = kCertainEnoughToChoose, .most_flits = most_flits, .trusts_ends = true}};
+      .patience = {.certain = kCertainEnoughToChoose, .most_flits = most_flits, .is_trial = true}};
   const EndlessRun run = run_until_certain(program, schedule, setup);
   return {std::max(run.interval.cycles,
                    stage_load(program.stages.front(), program.arch, schedule.floor.topology).pace()),
