@@ -24,8 +24,9 @@ struct Message {
   int64_t offset = 0;
   int32_t size = 0;
   FlowId flow;
-  /// Receivers that have yet to read it. After that, the next slot that is spare.
+  /// Receivers that have yet to read it.
   int32_t readers = 0;
+  /// Once there are none, the next slot that is spare.
   int32_t next_spare = 0;
 };
 
